@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 from xlnn.books import open_book
 from xlnn.books.base import Book
-from xlnn.errors import DataError, OptionError, first_few
+from xlnn.common.wording import first_few
+from xlnn.errors import DataError, OptionError
+from xlnn.evaluation.evidence import weigh
 from xlnn.learning import learn
-from xlnn.model.shelf import load_model
-from xlnn.model.stored import decode, encode
-from xlnn.model.trained import Model
+from xlnn.model.model import Model
+from xlnn.model.store.format import decode, encode
+from xlnn.model.store.model_sheet import load_model
 from xlnn.report.data_check import Check, check_table, table_lines
 from xlnn.report.data_copy import data_copies
-from xlnn.report.evidence import weigh
 from xlnn.report.fit_report import fit_report, planned_sheets
 from xlnn.report.predictions import scored_sheet
 from xlnn.report.results import FitResult, Result

@@ -13,9 +13,10 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from xlnn.errors import DataError, counted
+from xlnn.common.wording import counted
+from xlnn.errors import DataError
 from xlnn.learning import learn
-from xlnn.model.arrays import Floats
+from xlnn.model.ops import Floats
 from xlnn.settings import Settings, parse_options
 from xlnn.table import find_column, from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, Task

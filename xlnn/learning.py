@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.errors import DataError
-from xlnn.model.arrays import Floats
 from xlnn.model.inputs import Input, describe_input, in_order, to_numbers
-from xlnn.model.trained import Model, input_matrix
+from xlnn.model.model import Model, input_matrix
+from xlnn.model.ops import Floats
 from xlnn.settings import Settings
 from xlnn.sheet import address
 from xlnn.table import label_key
@@ -52,7 +52,7 @@ def learn(
     )
 
     # Only now, when every mistake in the sheet has been found, is torch worth its second.
-    from xlnn.training.fit import train
+    from xlnn.training.train import train
 
     trained = train(data, settings, progress)
     positive, cutoff = _decision(classes, y, trained.outputs) if len(classes) == 2 else (1, 0.5)

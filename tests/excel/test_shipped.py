@@ -17,7 +17,7 @@ from pyopenvba.interpreter._preprocess import strip_directives
 import xlnn
 from templates import build
 from xlnn.excel.places import ADDIN, SHIPPED, SOURCES, XLWINGS
-from xlnn.excel.starter import write_starter
+from xlnn.excel.setup.starter import write_starter
 
 WITH_MACROS = [SHIPPED / name for name in build.COPIED]
 PLATFORMS = {

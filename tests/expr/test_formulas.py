@@ -8,7 +8,7 @@ from tests.expr.random_expressions import settled_expressions
 from tests.expr.recalculation import as_cells, formula, recalculated
 from tests.expr.sample import ROWS, alike, plain, result
 from xlnn.errors import ExpressionError
-from xlnn.expr.operations import OPERATIONS
+from xlnn.expr.functions.operations import OPERATIONS
 from xlnn.sheet import ROW
 
 # Excel 2007 had them all, so a file and a live workbook spell them alike, without _xlfn.

@@ -6,7 +6,8 @@ import pytest
 from tests.expr.cases import CASES
 from tests.expr.random_expressions import settled_expressions
 from tests.expr.sample import COLUMNS, ROWS, VALUES, alike, plain, result
-from xlnn.expr import evaluate, name_key, parse, with_totals_fixed
+from xlnn.common.names import name_key
+from xlnn.expr import evaluate, parse, with_totals_fixed
 
 
 @pytest.mark.parametrize(("text", "answer"), CASES, ids=[ascii(text)[:60] for text, _ in CASES])

@@ -16,7 +16,7 @@ from tests.expr.random_expressions import settled_expressions
 from tests.expr.sample import COLUMNS, KINDS, ROWS, VALUES, alike, result
 from xlnn.errors import ExpressionError
 from xlnn.expr import evaluate, parse, to_formula, with_totals_fixed
-from xlnn.expr.spellings import NAMES
+from xlnn.expr.syntax.aliases import NAMES
 
 SLOWEST = 2.0  # seconds of processor time for one expression
 CELLS = dict.fromkeys(COLUMNS, "B2")

@@ -11,7 +11,7 @@ import pandas as pd
 import xlnn
 from tests.made_up import flats, orders, seeds
 from tests.support import workbook
-from xlnn.model.stored import FORMAT
+from xlnn.model.store.format import FORMAT
 
 FOLDER = Path(__file__).parent
 

@@ -7,7 +7,7 @@ import pytest
 import xlnn
 from tests.stored.build import FOLDER, KINDS
 from tests.support import sheet_frame
-from xlnn.model.stored import FORMAT
+from xlnn.model.store.format import FORMAT
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.xlsx")), ids=lambda path: path.stem)

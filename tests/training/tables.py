@@ -6,7 +6,7 @@ import numpy as np
 
 from xlnn.settings import Settings
 from xlnn.training.base import Dataset
-from xlnn.training.fit import train
+from xlnn.training.train import train
 
 NOISE = 0.3
 

@@ -14,7 +14,7 @@ from torch import nn
 
 from tests.training.tables import curved, fit, fresh_error, held_error
 from xlnn.settings import Settings
-from xlnn.training.fit import train
+from xlnn.training.train import train
 
 
 def dropout(inputs, outputs):

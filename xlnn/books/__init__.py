@@ -18,7 +18,7 @@ __all__ = ["new_workbook", "open_book"]
 def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> Book:
     """Return the book for a path, an openpyxl Workbook, an xlwings Book, or a book as it is."""
     if isinstance(source, str | os.PathLike):
-        from xlnn.books.file import FileBook
+        from xlnn.books.files.book import FileBook
 
         return FileBook(source, output)
     if output is not None and os.fspath(output) != getattr(source, "destination", None):
@@ -29,11 +29,11 @@ def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> B
     # Going by the names of its classes spares importing libraries that the caller does not use.
     kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
     if ("openpyxl", "Workbook") in kinds:
-        from xlnn.books.memory import MemoryBook
+        from xlnn.books.openpyxl_book import MemoryBook
 
         return MemoryBook(source)
     if ("xlwings", "Book") in kinds:
-        from xlnn.books.live import LiveBook
+        from xlnn.books.live.book import LiveBook
 
         return LiveBook(source)
     if hasattr(source, "check_writable"):
@@ -46,6 +46,6 @@ def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> B
 
 def new_workbook(path: str | os.PathLike[str], sheets: Sequence[Sheet]) -> None:
     """Write an .xlsx of just these sheets, over any file there. Equal sheets give equal bytes."""
-    from xlnn.books.file import write_new
+    from xlnn.books.files.book import write_new
 
     write_new(path, sheets)

@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.errors import WorkbookError, suggestion
+from xlnn.common.wording import suggestion
+from xlnn.errors import WorkbookError
 from xlnn.sheet import Area, Mark, Sheet
 
 # The sheet-level defined name that marks a sheet as ours. It refers to its `Mark` as a text

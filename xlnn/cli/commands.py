@@ -109,7 +109,7 @@ def new(book: Path) -> None:
     Example:
       xlnn new starter.xlsm
     """
-    from xlnn.excel.starter import write_starter
+    from xlnn.excel.setup.starter import write_starter
 
     write_starter(book)
     show([f"Wrote {book}. Open it, or train on its example with xlnn fit."])
@@ -128,7 +128,7 @@ def addin() -> None:
 @addin.command()
 def install() -> None:
     """Add the xlnn tab and worksheet functions to Excel."""
-    from xlnn.excel import addin
+    from xlnn.excel.setup import addin
 
     show(addin.install())
 
@@ -136,7 +136,7 @@ def install() -> None:
 @addin.command()
 def remove() -> None:
     """Take the add-in out of Excel."""
-    from xlnn.excel import addin
+    from xlnn.excel.setup import addin
 
     show(addin.remove())
 
@@ -150,7 +150,7 @@ def doctor(self_test: bool) -> None:
     Example:
       xlnn doctor --self-test
     """
-    from xlnn.excel.doctor import diagnose
+    from xlnn.excel.setup.doctor import diagnose
 
     lines, is_well = diagnose(self_test)
     show(lines)

@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> int:
         if arguments[0] == "serve":
             xw.serve(arguments[1])
         else:
-            from xlnn.excel.macros import Click, press
+            from xlnn.excel.buttons.macros import Click, press
 
             press(Click.parse(arguments[0]))
     except Exception:  # there is no console, and Excel could not be told

@@ -18,11 +18,11 @@ import xlwings as xw
 from numpy.typing import NDArray
 
 from xlnn.books.dates import epoch
+from xlnn.common.names import name_key
 from xlnn.errors import StoredModelError, XlnnError
-from xlnn.excel.scoring import NOT_AVAILABLE, NUMBER, REFERENCE, VALUE, block, score_block
-from xlnn.expr import name_key
-from xlnn.model.stored import decode
-from xlnn.model.trained import Model
+from xlnn.excel.functions.scoring import NOT_AVAILABLE, NUMBER, REFERENCE, VALUE, block, score_block
+from xlnn.model.model import Model
+from xlnn.model.store.format import decode
 from xlnn.table import label_key
 
 Answer = tuple[NDArray[Any], NDArray[np.int64]]  # cells, and each row's error or 0

@@ -5,9 +5,8 @@ formula. Nothing in it ever runs as code.
 """
 
 from xlnn.expr.evaluation import evaluate, with_totals_fixed
-from xlnn.expr.names import name_key
-from xlnn.expr.parser import parse
-from xlnn.expr.printing import to_formula
+from xlnn.expr.excel.printing import to_formula
+from xlnn.expr.syntax.parser import parse
 from xlnn.expr.tree import Expression
 
-__all__ = ["Expression", "evaluate", "name_key", "parse", "to_formula", "with_totals_fixed"]
+__all__ = ["Expression", "evaluate", "parse", "to_formula", "with_totals_fixed"]

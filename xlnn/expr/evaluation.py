@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlnn.expr import dates
-from xlnn.expr.operation import Array, Kind, UnusableError
-from xlnn.expr.operations import CONVERSIONS
-from xlnn.expr.parser import parse
+from xlnn.expr.functions import dates
+from xlnn.expr.functions.operation import Array, Kind, UnusableError
+from xlnn.expr.functions.operations import CONVERSIONS
 from xlnn.expr.steps import Step, plan
+from xlnn.expr.syntax.parser import parse
 from xlnn.expr.tree import Constant, Expression, PlacedError, Reference
 
 _KIND_OF_DTYPE: dict[str, Kind] = {"f": "number", "i": "number", "M": "date", "b": "flag"}

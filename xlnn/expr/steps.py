@@ -9,9 +9,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from xlnn.expr import dates, labels
-from xlnn.expr.operation import Kind, Operation
-from xlnn.expr.operations import CONVERSIONS, OPERATIONS
+from xlnn.expr.functions import dates, labels
+from xlnn.expr.functions.operation import Kind, Operation
+from xlnn.expr.functions.operations import CONVERSIONS, OPERATIONS
 from xlnn.expr.tree import COMPARISONS, Constant, Expression, Node, PlacedError, Plain, Reference
 
 _WORDS: dict[Kind, str] = {

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xlnn.model.arrays import Floats
+from xlnn.model.ops import Floats
 
 _CHUNK = 512
 _FEW_ROWS = 32  # too few for BLAS to start threads of its own

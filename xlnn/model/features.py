@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlnn.model.arrays import Array, Floats, Indices, Numbers, Ops
+from xlnn.model.ops import Array, Floats, Indices, Numbers, Ops
 
 YEAR = 365.2425  # days
 

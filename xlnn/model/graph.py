@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.errors import StoredModelError
-from xlnn.model.arrays import Floats
+from xlnn.model.ops import Floats
 
 MAX_STEPS = 20_000
 MAX_CELLS = 2**22  # numbers worked out for one row; also the most that are held at once

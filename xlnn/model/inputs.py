@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.expr.dates import moments, serials
-from xlnn.model.arrays import Floats
+from xlnn.expr.functions.dates import moments, serials
+from xlnn.model.ops import Floats
 from xlnn.table import label_key, level_keys
 from xlnn.table.base import Column, ColumnType, Label
 

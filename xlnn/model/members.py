@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from xlnn.model.arrays import Array, Floats, Indices, Numbers, Ops, sigmoid
 from xlnn.model.features import Encoder
 from xlnn.model.graph import Graph
+from xlnn.model.ops import Array, Floats, Indices, Numbers, Ops, sigmoid
 
 Activation = Literal["relu", "leaky-relu", "tanh", "sigmoid", "silu", "gelu", "none"]
 LEAK = 0.01

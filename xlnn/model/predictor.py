@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from xlnn.model.arrays import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
 from xlnn.model.chunks import in_chunks
 from xlnn.model.features import Derived, with_derived
 from xlnn.model.members import Forest, Kernel, Network, Own
+from xlnn.model.ops import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
 
 Member = Network | Kernel | Forest | Own
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, astuple, dataclass, replace
 
 import numpy as np
 
-from xlnn.errors import counted, first_few
+from xlnn.common.wording import counted, first_few
 from xlnn.report.page import CELL, TEXT, wrapped_height
 from xlnn.sheet import HEADER, HEADING, TITLE, Area, Block, Sheet, Value, column_letters
 from xlnn.table.base import Column, Finding, Roles, Table

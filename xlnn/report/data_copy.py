@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.books.base import Book
-from xlnn.books.layout import copy_of
+from xlnn.books.cells import copy_of
 from xlnn.sheet import Sheet
 from xlnn.table import convert
 from xlnn.table.base import Table

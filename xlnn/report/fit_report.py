@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from xlnn.books.base import Book
+from xlnn.evaluation.evidence import Evidence
 from xlnn.learning import Learnt
-from xlnn.model.shelf import model_sheet
+from xlnn.model.store.model_sheet import model_sheet
 from xlnn.report.command import repeat_command, typed_options
 from xlnn.report.data_check import Check, data_check_sheet
-from xlnn.report.evidence import Evidence
 from xlnn.report.loss import loss_sheet
 from xlnn.report.predictions import fitted_answers, noted_rows, prediction_ranges, predictions_sheet
 from xlnn.report.results import FitResult
-from xlnn.report.summary import Origin, summary_sheet
+from xlnn.report.summary.sheet import Origin, summary_sheet
 from xlnn.report.verdict import cautions, verdict
 from xlnn.settings import Settings
 from xlnn.sheet import ASIDE, Block, Sheet, sheet_name
@@ -90,7 +90,7 @@ def fit_report(
 
 def _what_if(book: Book, name: str, learnt: Learnt, settings: Settings) -> list[Sheet]:
     if settings.formulas:
-        from xlnn.report.what_if import what_if_sheet
+        from xlnn.report.what_if.sheet import what_if_sheet
 
         return [what_if_sheet(name, learnt.model)]
     # An earlier model's formulas would disagree with every other sheet.

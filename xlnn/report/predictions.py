@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.layout import DATE
-from xlnn.errors import ExpressionError, counted, first_few
-from xlnn.expr import name_key, parse, to_formula
+from xlnn.books.cells import DATE
+from xlnn.common.names import name_key
+from xlnn.common.wording import counted, first_few
+from xlnn.errors import ExpressionError
+from xlnn.expr import parse, to_formula
 from xlnn.learning import Learnt
-from xlnn.model.arrays import Floats
-from xlnn.model.trained import Model, Scores, label_text
-from xlnn.report.classes import PredictionRanges
+from xlnn.model.model import Model, Scores, label_text
+from xlnn.model.ops import Floats
 from xlnn.report.reasons import reasons
+from xlnn.report.summary.classes import PredictionRanges
 from xlnn.report.units import PERCENT, own_format, plain_format
 from xlnn.settings import Computed
 from xlnn.sheet import ROW, Area, Field, Sheet, column_letters, quoted

@@ -8,9 +8,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.model.arrays import Floats
-from xlnn.model.effects import effects
-from xlnn.model.trained import Model
+from xlnn.model.explain import effects
+from xlnn.model.model import Model
+from xlnn.model.ops import Floats
 from xlnn.report.units import amount_writer
 
 _SHOWN = 3

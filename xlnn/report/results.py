@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from xlnn.errors import counted, first_few
-from xlnn.report.metrics import Metrics
+from xlnn.common.wording import counted, first_few
+from xlnn.evaluation.metrics import Metrics
 from xlnn.sheet import Field
 
 if TYPE_CHECKING:

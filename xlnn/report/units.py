@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Callable
 
-from xlnn.books.layout import shows_time
-from xlnn.model.trained import Model
+from xlnn.books.cells import shows_time
+from xlnn.model.model import Model
 
 PERCENT = "0.0%"
 COUNT = "#,##0"

@@ -1,9 +1,9 @@
 """How good a model is, in plain sentences and the target's own units."""
 
-from xlnn.errors import counted, first_few
-from xlnn.model.trained import Model, label_text
-from xlnn.report.evidence import Evidence
-from xlnn.report.metrics import Metrics
+from xlnn.common.wording import counted, first_few
+from xlnn.evaluation.evidence import Evidence
+from xlnn.evaluation.metrics import Metrics
+from xlnn.model.model import Model, label_text
 from xlnn.report.units import amount_writer, percent
 
 _FEW_ROWS = 100

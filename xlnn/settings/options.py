@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from xlnn.errors import OptionError, suggestion
+from xlnn.common.wording import suggestion
+from xlnn.errors import OptionError
 from xlnn.settings import values
 from xlnn.settings.values import MODELS, Computed
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from xlnn.errors import first_few
+from xlnn.common.wording import first_few
 
 MODELS = ("auto", "linear", "logistic", "perceptron", "mlp")
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.errors import DataError, ExpressionError, OptionError, counted
-from xlnn.expr import Expression, evaluate, name_key, parse, with_totals_fixed
+from xlnn.common.names import name_key
+from xlnn.common.wording import counted
+from xlnn.errors import DataError, ExpressionError, OptionError
+from xlnn.expr import Expression, evaluate, parse, with_totals_fixed
 from xlnn.expr.tree import Call, Constant, Node, Reference, walk
 from xlnn.settings import Computed, Settings
 from xlnn.table.base import Column, Finding, Table

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.names import Headers
 from xlnn.errors import DataError
-from xlnn.expr.names import Headers
 from xlnn.table.base import Column, ColumnType, Table, all_whole
-from xlnn.table.columns import build_column
-from xlnn.table.header_names import unique_names
-from xlnn.table.inference import label_type
-from xlnn.table.labels import as_text
+from xlnn.table.cells.labels import as_text
+from xlnn.table.cells.scan import BLANK, WORD, scan_column
+from xlnn.table.locate.header_names import unique_names
 from xlnn.table.places import Place
-from xlnn.table.scan import BLANK, WORD, scan_column
+from xlnn.table.types.columns import build_column
+from xlnn.table.types.inference import label_type
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.errors import counted, first_few
+from xlnn.common.wording import counted, first_few
 from xlnn.sheet import address
 from xlnn.table.base import Finding
-from xlnn.table.labels import as_text
+from xlnn.table.cells.labels import as_text
 
 IN_MESSAGE = 5
 IN_FULL = 50

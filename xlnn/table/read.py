@@ -7,22 +7,22 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.books.base import Book, Grid
-from xlnn.errors import DataError, counted
-from xlnn.expr import name_key
-from xlnn.expr.names import Headers
+from xlnn.common.names import Headers, name_key
+from xlnn.common.wording import counted
+from xlnn.errors import DataError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, ColumnType, Finding, Indexes, Table
-from xlnn.table.columns import TextFile, build_column
+from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, Scan
 from xlnn.table.computed import columns_mentioned, compute_and_filter
-from xlnn.table.conventions import decimal_mark
-from xlnn.table.dtypes import Request, parse_dtype
-from xlnn.table.findings import cell_findings
+from xlnn.table.locate.choose_sheet import Source, open_source, unsaved_error
 from xlnn.table.places import Place
-from xlnn.table.scan import CLOCK, DATE, NUMBER, Scan
 from xlnn.table.selection import Layout, find_name
-from xlnn.table.sheets import Source, open_source, unsaved_error
-from xlnn.table.tidying import Tidy, tidy
-from xlnn.table.total_formulas import sums_up
+from xlnn.table.tidy.steps import Tidy, tidy
+from xlnn.table.tidy.total_formulas import sums_up
+from xlnn.table.types.columns import TextFile, build_column
+from xlnn.table.types.decimal_and_day_order import decimal_mark
+from xlnn.table.types.dtypes import Request, parse_dtype
+from xlnn.table.types.findings import cell_findings
 
 
 def read_table(

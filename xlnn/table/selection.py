@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xlnn.books.references import parse_area
-from xlnn.errors import OptionError, suggestion
-from xlnn.expr.names import Headers
+from xlnn.common.names import Headers
+from xlnn.common.wording import suggestion
+from xlnn.errors import OptionError
 from xlnn.sheet import column_letters
 from xlnn.table.base import Column, Table
-from xlnn.table.header_names import unnamed
+from xlnn.table.locate.header_names import unnamed
 
 
 def find_name(names: Sequence[str], positions: Sequence[int | None], name: str) -> str | None:

@@ -1,1 +1,1 @@
-"""Hold rows out, train, blend and calibrate. `xlnn.training.fit.train` is the way in."""
+"""Hold rows out, train, blend and calibrate. `xlnn.training.train.train` is the way in."""

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.model.arrays import Floats
+from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
 
 Progress = Callable[[float, int, float], None]  # share of the work done, epoch, loss

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from xlnn.model.arrays import NUMPY, Floats, Indices
 from xlnn.model.features import YEAR, Cycle, Derived, Encoder, LevelEffects, Weekday, with_derived
+from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.model.predictor import Link
 from xlnn.training.base import Dataset
-from xlnn.training.holdout import Plan, stream
+from xlnn.training.splits import Plan, stream
 
 _SAMPLE = 20_000  # rows that are enough to place quantiles
 _MOST_LEVELS = 24_000  # level effects kept in one model

@@ -10,22 +10,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from xlnn.errors import OptionError, counted, first_few
-from xlnn.model.arrays import NUMPY
+from xlnn.common.wording import counted, first_few
+from xlnn.errors import OptionError
 from xlnn.model.features import Encoder, with_derived
 from xlnn.model.members import Network
+from xlnn.model.ops import NUMPY
 from xlnn.model.predictor import Member, Predictor
 from xlnn.settings import MODELS, Settings
 from xlnn.training.base import Dataset
 from xlnn.training.encoding import derive, encode, floor, link_targets, targets
-from xlnn.training.holdout import Plan, Split, part
-from xlnn.training.loop import Learner, Stopping, run, usual_batch
-from xlnn.training.losses import choose_loss
-from xlnn.training.modules import OwnNet, seeded
-from xlnn.training.nets import Net, Stack, activation, check_size
-from xlnn.training.optimizers import DEFAULT_DECAYS, DEFAULT_RATES, make_optimizer
+from xlnn.training.nets.loop import Learner, Stopping, run, usual_batch
+from xlnn.training.nets.losses import choose_loss
+from xlnn.training.nets.networks import Net, Stack, activation, check_size
+from xlnn.training.nets.optimizers import DEFAULT_DECAYS, DEFAULT_RATES, make_optimizer
 from xlnn.training.outcome import Outcome, held_outputs
+from xlnn.training.own_module.adapter import OwnNet, seeded
 from xlnn.training.runtime import Runtime
+from xlnn.training.splits import Plan, Split, part
 
 _ROWS_A_SECOND = 150_000  # with more for each second of a time limit, encoding would use it up
 _MOST_FLAGS = 256

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlnn.model.arrays import Floats, Indices
+from xlnn.model.ops import Floats, Indices
 from xlnn.model.predictor import Predictor
 from xlnn.training.base import Dataset, LossLog
-from xlnn.training.holdout import Plan
+from xlnn.training.splits import Plan
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from tests.books.samples import data_sheet, plain_sheet
 from tests.excel import shipped_vba, stand_in
 from tests.excel.stand_in import ComError, alerts, statuses
 from xlnn.books import new_workbook, open_book
-from xlnn.excel import places, self_test
+from xlnn.excel import places
 from xlnn.excel.__main__ import main
+from xlnn.excel.setup import self_test
 from xlnn.settings import OPTIONS, SETTINGS_SHEET
 from xlnn.settings_sheet import settings_sheet
 from xlnn.sheet import Block, Sheet

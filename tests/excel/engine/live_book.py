@@ -9,8 +9,12 @@ import xlnn
 from tests.books import samples
 from tests.excel import stand_in
 from tests.excel.stand_in import ComError, lacking
-from xlnn.books import live, live_calls, live_read, live_write, open_book
-from xlnn.books.live_write import LayoutWarning
+from xlnn.books import open_book
+from xlnn.books.live import book as live
+from xlnn.books.live import calls as live_calls
+from xlnn.books.live import read as live_read
+from xlnn.books.live import write as live_write
+from xlnn.books.live.write import LayoutWarning
 from xlnn.sheet import Area, Block, CellError, Field, Formula, Sheet, Style
 
 

@@ -1,0 +1,84 @@
+"""LibreOffice, given no saved results, must work out what the stored model predicts."""
+
+import pandas as pd
+import pytest
+
+from tests.report.what_if.conftest import SHEET, TRIALS
+from tests.report.what_if.tables import JOBS, differences
+from xlnn.report.what_if.sheet import what_if_sheet
+
+every_job = pytest.mark.parametrize("job", JOBS)
+
+
+@every_job
+@pytest.mark.parametrize("trial", range(len(TRIALS)))
+def test_the_sheet_gives_what_predict_gives(fitted, job, trial):
+    fit = fitted[job]
+    expected = fit.predict(fit.inputs[trial]).drop(columns="Note").iloc[0].dropna()
+
+    shown = fit.front(trial)
+
+    assert list(shown)[-len(expected) :] == list(expected.index)
+    assert not differences(map(shown.get, expected.index), expected)
+
+
+@every_job
+def test_every_formula_was_saved_with_the_value_that_it_gives(fitted, job):
+    fit = fitted[job]
+    for name in (SHEET, "D predictions"):
+        for written, recalculated in zip(fit.written[name], fit.recalculated[name], strict=True):
+            assert not differences(recalculated, written)
+
+
+@every_job
+@pytest.mark.parametrize("trial", [1, 2])
+def test_each_chart_follows_the_other_inputs(fitted, job, trial):
+    fit = fitted[job]
+    cells, charts = fit.sheet(trial), what_if_sheet(SHEET, fit.model).charts
+    assert len(charts) == 4
+    for chart in charts:
+        has_dot = chart.kind == "scatter"
+        header, *rows = cells[chart.y.top - 1 : chart.y.bottom - has_dot]
+        varied = header[chart.x.left - 1]
+        tried = [fit.inputs[trial] | {varied: row[chart.x.left - 1]} for row in rows]
+
+        expected = fit.predict(*tried)
+
+        for column in range(chart.y.left - 1, chart.y.right - has_dot):
+            label = f"P({header[column]})" if fit.model.classes else f"Predicted {header[column]}"
+            assert not differences([row[column] for row in rows], expected[label])
+
+
+def test_the_jobs_include_ranges_and_a_moved_cut_off(fitted):
+    assert list(fitted["auto value"].front(0))[-3:] == ["Predicted Price", "Low", "High"]
+    assert fitted["auto two"].model.cutoff < 0.5
+
+
+def test_doubtful_inputs_are_flagged(fitted):
+    typical, usual, blank, strange = (fitted["linear date"].front(trial, 3) for trial in range(4))
+
+    assert not any([*typical.values(), *usual.values()])
+    assert [blank[name] for name in ("Width", "Region", "Day", "Rush")] == [*["Blank"] * 3, ""]
+    assert [strange[name] for name in ("Width", "Height", "Region", "Day")] == [
+        "Below the training range",
+        "Above the training range",
+        "Not seen in training",
+        "Below the training range",
+    ]
+
+
+def test_computed_inputs_follow_the_columns_that_they_are_made_from(fitted):
+    fit = fitted["computed"]
+
+    assert list(fit.inputs[1]) == ["Width", "Height", "Region", "Shop", "Day", "Rush"]
+    assert [fit.front(1)[name] for name in ("Area", "Zone", "Month")] == [20, "Far", 13]
+
+
+def test_computed_columns_of_the_predictions_are_worked_out_afresh(fitted):
+    header, *rows = fitted["computed"].recalculated["D predictions"]
+    table = pd.DataFrame(rows, columns=header)
+    known = table[table.Width != ""]
+
+    assert not differences(known.Area, known.Width * known.Height)
+    assert set(table.Area[table.Width == ""]) == {""}
+    assert list(table.Tag) == list("=" + table.Region + table.Member)

@@ -1,0 +1,171 @@
+"""A book that is a file: where its results go, and what may be overwritten to put them there."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from xlnn.books import cells as layout
+from xlnn.books.base import Grid, Region, SheetInfo
+from xlnn.books.files import atomic
+from xlnn.books.files.sources import GRAFTABLE, XlsxSource, opened, source_at
+from xlnn.books.xlsx.structure import Structure
+from xlnn.books.xlsx.write.blank import blank_workbook
+from xlnn.books.xlsx.write.graft import graft, replaced_tabs
+from xlnn.common.wording import first_few
+from xlnn.errors import OptionError, WorkbookError
+from xlnn.sheet import Sheet
+
+StrPath = str | os.PathLike[str]
+
+
+class FileBook:
+    def __init__(self, path: StrPath, output: StrPath | None = None) -> None:
+        self._path = Path(path).expanduser()
+        self._source = source_at(self._path)
+        self._read: list[str] = []
+        suffix = self._path.suffix.lower()
+        self.label = self._path.name
+        self.holds_data = suffix in GRAFTABLE
+        beside = self._path if self.holds_data else self._path.with_suffix(".xlsx")
+        self._target = beside if output is None else Path(output).expanduser()
+        self.destination = str(self._target)
+        if self._target.suffix.lower() != beside.suffix.lower():
+            why = f"is a copy of '{self.label}'" if self.holds_data else "is a new workbook"
+            raise OptionError(
+                f"The output {why}, so its name must end in {beside.suffix.lower()}. Try --output "
+                f"'{self._target.stem or 'results'}{beside.suffix.lower()}'."
+            )
+
+    def sheets(self) -> Sequence[SheetInfo]:
+        return self._source.sheets()
+
+    def regions(self) -> Sequence[Region]:
+        return self._source.regions()
+
+    def read(self, sheet: str) -> Grid:
+        grid = self._source.read(sheet)
+        if sheet not in self._read:
+            self._read.append(sheet)
+        return grid
+
+    def check_writable(self, names: Sequence[str]) -> None:
+        names = [*self._to_copy(names).values(), *names]
+        with self._host(names) as (structure, _):
+            replaced_tabs(structure, names)
+
+    def write(self, sheets: Sequence[Sheet]) -> None:
+        copies = self._to_copy([sheet.name for sheet in sheets])
+        sheets = [*(layout.copy_of(self.read(old), new) for old, new in copies.items()), *sheets]
+        for sheet in sheets:
+            layout.check_fits(sheet)
+
+        def save(out: IO[bytes]) -> None:
+            with self._host([sheet.name for sheet in sheets]) as (structure, is_plain_copy):
+                graft(structure, sheets)
+                if is_plain_copy:
+                    structure.package.comment = self._stamp(structure)
+                structure.package.save(out)
+
+        atomic.check_replaceable(self._target)
+        atomic.replace(self._target, save, like=self._path)
+
+    def _to_copy(self, names: Sequence[str]) -> dict[str, str]:
+        """Return the sheets that the destination needs a copy of, and their names there."""
+        given = {name.lower() for name in names}
+        copies = {} if self.holds_data else {name: layout.legal_name(name) for name in self._read}
+        return {old: new for old, new in copies.items() if new.lower() not in given}
+
+    @contextmanager
+    def _host(self, names: Sequence[str]) -> Iterator[tuple[Structure, bool]]:
+        """Open the workbook that is to take the sheets.
+
+        Also say whether the result will be nothing but a copy of the source with xlnn's sheets.
+        """
+        target = self._target
+        atomic.check_replaceable(target)
+        exists = target.exists() and target.stat().st_size > 0
+        if not exists and not self.holds_data:
+            yield blank_workbook(target.name), False
+        elif exists and (target.samefile(self._path) or not self.holds_data):
+            if not self.holds_data:
+                self._check_made_here()
+            with opened(target) as structure:
+                if reason := structure.protection():
+                    raise WorkbookError(f"'{target.name}' {reason}. Instead, {atomic.ELSEWHERE}.")
+                yield structure, False
+        else:
+            host, is_plain_copy = self._for_existing_output(names) if exists else (self._path, True)
+            with opened(host) as structure:
+                yield structure, is_plain_copy
+
+    def _check_made_here(self) -> None:
+        try:
+            marks = [info.mark for info in XlsxSource(self._target).sheets()]
+        except WorkbookError:
+            marks = []
+        if "data" not in marks:
+            raise self._in_the_way(f"xlnn did not make it from '{self.label}'")
+
+    def _for_existing_output(self, names: Sequence[str]) -> tuple[Path, bool]:
+        """Choose a fresh copy of the source or the earlier one, so that nothing is lost."""
+        try:
+            with opened(self._target) as earlier, opened(self._path) as source:
+                untouched = earlier.package.comment == self._stamp(earlier)
+                signed_since = earlier.protection() not in (None, source.protection())
+        except WorkbookError as error:
+            raise self._in_the_way("is not a workbook that xlnn can add to") from error
+        fresh = {name.lower() for name in (*names, *(info.name for info in self.sheets()))}
+        results = [info.name for info in XlsxSource(self._target).sheets() if info.mark]
+        kept = [name for name in results if name.lower() not in fresh]
+        if untouched and not kept:
+            return self._path, True
+        if not signed_since and self._has_same_data(XlsxSource(self._target)):
+            return self._target, untouched
+        if untouched:
+            older = first_few(f"'{name}'" for name in kept)
+            raise self._in_the_way(f"holds {older}, made before '{self.label}' last changed")
+        raise self._in_the_way(f"is not an unchanged copy of '{self.label}'")
+
+    def _has_same_data(self, other: XlsxSource) -> bool:
+        there = {info.name for info in other.sheets()}
+        names = [info.name for info in self.sheets() if info.mark != "result"]
+        return there.issuperset(names) and all(
+            _same_cells(self._source.read(name), other.read(name)) for name in names
+        )
+
+    def _stamp(self, structure: Structure) -> bytes:
+        """Return a zip comment that stops being true once anything else has saved the file."""
+        return f"xlnn {structure.package.checksum():08x} ".encode() + os.fsencode(self.label)
+
+    def _in_the_way(self, cause: str) -> WorkbookError:
+        return WorkbookError(
+            f"'{self._target.name}' already exists and {cause}, so it was left alone. Delete or "
+            "rename it, or choose another file with --output."
+        )
+
+
+def write_new(path: StrPath, sheets: Sequence[Sheet]) -> None:
+    visible = [position for position, sheet in enumerate(sheets) if not sheet.hidden]
+    if not visible:
+        raise ValueError("a workbook needs a visible sheet")
+    for sheet in sheets:
+        layout.check_fits(sheet)
+
+    def save(out: IO[bytes]) -> None:
+        structure = blank_workbook(Path(path).name, active=visible[0])
+        graft(structure, sheets)
+        structure.package.save(out)
+
+    atomic.check_replaceable(Path(path))
+    atomic.replace(Path(path), save)
+
+
+def _same_cells(one: Grid, other: Grid) -> bool:
+    pairs = (one.rows, other.rows), (one.columns, other.columns), (one.cells, other.cells)
+    return all(np.array_equal(*pair) for pair in pairs)

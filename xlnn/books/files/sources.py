@@ -1,0 +1,115 @@
+"""The kinds of file that can be read. None is held open between questions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
+from xlnn.books.cells import legal_name
+from xlnn.books.files.xls_ods import OlderSource
+from xlnn.books.xlsx.package import Package, damaged, encrypted
+from xlnn.books.xlsx.read.sheet import read_sheet
+from xlnn.books.xlsx.structure import Structure
+from xlnn.common.wording import suggestion
+from xlnn.errors import WorkbookError
+
+GRAFTABLE = (".xlsx", ".xlsm", ".xltx", ".xltm")
+_TEXT = (".csv", ".tsv", ".txt", ".tab")
+_OLDER = (".xls", ".xlsb", ".ods")
+_ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Structure]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    with file:
+        yield Structure(Package(file, path.name))
+
+
+@dataclass(frozen=True)
+class XlsxSource:
+    path: Path
+
+    def sheets(self) -> Sequence[SheetInfo]:
+        with opened(self.path) as structure:
+            return [tab.info for tab in structure.tabs() if tab.part]
+
+    def regions(self) -> Sequence[Region]:
+        with opened(self.path) as structure:
+            return structure.regions()
+
+    def read(self, sheet: str) -> Grid:
+        with opened(self.path) as structure:
+            parts = {tab.info.name: tab.part for tab in structure.tabs() if tab.part}
+            check_sheet(sheet, list(parts), self.path.name)
+            return read_sheet(structure, sheet, parts[sheet])
+
+
+@dataclass(frozen=True)
+class TextSource:
+    path: Path
+
+    def sheets(self) -> Sequence[SheetInfo]:
+        return [SheetInfo(legal_name(self.path.stem))]
+
+    def regions(self) -> Sequence[Region]:
+        return []
+
+    def read(self, sheet: str) -> Grid:
+        check_sheet(sheet, [info.name for info in self.sheets()], self.path.name)
+        return self._grid
+
+    @cached_property
+    def _grid(self) -> Grid:
+        from xlnn.books.files.delimited import read_text  # its libraries take 0.1 s to import
+
+        return read_text(self.path, self.sheets()[0].name)
+
+
+Source = XlsxSource | TextSource | OlderSource
+
+
+def source_at(path: Path) -> Source:
+    suffix = path.suffix.lower()
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    if suffix in _TEXT and start not in (_ZIP, _COMPOUND):
+        return TextSource(path)
+    if suffix not in (*GRAFTABLE, *_OLDER, *_TEXT):
+        raise WorkbookError(
+            f"'{path.name}' is not a kind of file that xlnn reads. Save it as .xlsx, .xlsm, .xls, "
+            ".xlsb, .ods, .csv or .tsv."
+        )
+    if start == _COMPOUND and suffix != ".xls":
+        # Excel wraps a workbook that has a password in the container that .xls files use.
+        if "EncryptedPackage".encode("utf-16-le") in path.read_bytes():
+            raise encrypted(path.name)
+        raise damaged(path.name, f"it is not the {suffix} file that its name says")
+    if start == _ZIP and suffix not in (".xlsb", ".ods"):
+        return XlsxSource(path)  # exports are often named .xls or .csv whatever they are
+    if suffix in GRAFTABLE:
+        raise damaged(path.name, "it is not a zip file" if start else "it is empty")
+    return OlderSource(path)
+
+
+def _unreadable(path: Path, error: OSError) -> WorkbookError:
+    if not isinstance(error, FileNotFoundError):
+        return WorkbookError(
+            f"'{path}' cannot be read ({error.strerror}). Check that it is a file you may open."
+        )
+    known = (*GRAFTABLE, *_OLDER, *_TEXT)
+    beside = [
+        other.name for other in sorted(path.parent.glob("*")) if other.suffix.lower() in known
+    ]
+    remedy = suggestion(path.name, beside) if beside else "Check its name and folder."
+    return WorkbookError(f"There is no file '{path}'. {remedy}")

@@ -1,0 +1,149 @@
+"""Read .xls, .xlsb and .ods files, of which calamine gives the values and little else."""
+
+from __future__ import annotations
+
+import datetime as dt
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import python_calamine as calamine
+from numpy.typing import NDArray
+
+from xlnn.books import grids, limits
+from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
+from xlnn.books.xlsx.package import Package, damaged, encrypted
+from xlnn.errors import LimitError
+from xlnn.sheet import Area
+
+# An .ods file counts its empty rows and cells, and calamine would fill memory with them. So a
+# long gap is swapped for one cell of text that says how long it is.
+_GAP = "\ufdd0"  # a character that Unicode keeps out of all text
+_GAP_CELL = b'<table:table-cell office:value-type="string" office:string-value="%b%b%b"/>'
+_EMPTY_ROWS = re.compile(
+    rb'<table:table-row\b[^<>]*?number-rows-repeated="(\d{4,7})"[^<>]*>'
+    rb"(?:<table:table-cell\b(?![^<>]*value)[^<>]*/>)*+</table:table-row>"
+)
+_EMPTY_CELLS = re.compile(
+    rb'<table:table-cell\b(?=[^<>]*?number-columns-repeated="(\d{3,5})")(?![^<>]*value)[^<>]*/>'
+    rb"(?!</table:table-row>)"
+)
+# calamine hands over a duration of a day or more as the file spells it.
+_LONG_DURATION = re.compile(r"PT(\d{2,7})H(\d\d)M(\d\d(?:\.\d+)?)S")
+
+
+class OlderSource:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # Loaded once, because calamine parses every sheet of an .xls or .ods when it opens one.
+        with self._explained():
+            self._workbook = calamine.CalamineWorkbook.from_filelike(self._contents())
+
+    def sheets(self) -> Sequence[SheetInfo]:
+        return [
+            SheetInfo(sheet.name, hidden=sheet.visible != calamine.SheetVisibleEnum.Visible)
+            for sheet in self._workbook.sheets_metadata
+            if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+
+    def regions(self) -> Sequence[Region]:
+        return []
+
+    def read(self, sheet: str) -> Grid:
+        check_sheet(sheet, self._workbook.sheet_names, self._path.name)
+        with self._explained():
+            try:
+                found = self._workbook.get_sheet_by_name(sheet, load_merged_cells=True)
+                merged = found.merged_cell_ranges
+            except calamine.MergedCellsNotSupported:  # an .ods file
+                found, merged = (
+                    self._workbook.get_sheet_by_name(sheet, load_merged_cells=False),
+                    None,
+                )
+        with grids.dates_in_range(sheet):
+            cells = _filled_rows(found)
+        if merged is None:
+            return _reopened(sheet, *cells)
+        areas = [Area(*(at + 1 for at in (*start, *end))) for start, end in merged]
+        return grids.compact(sheet, *cells, merged=areas)
+
+    def _contents(self) -> io.BytesIO:
+        if not zipfile.is_zipfile(self._path):
+            size = self._path.stat().st_size
+            limits.check_unpacked(self._path.name, size, size)
+            return io.BytesIO(self._path.read_bytes())
+        contents = io.BytesIO()
+        with self._path.open("rb") as file:
+            package = Package(file, self._path.name)
+            for part in package.parts():
+                package.check_size(part)
+            if "content.xml" in package:
+                package.put("content.xml", [_closed_up(b"".join(package.blocks("content.xml")))])
+            package.save(contents)
+        contents.seek(0)
+        return contents
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except calamine.PasswordError as error:
+            raise encrypted(self._path.name) from error
+        except BaseException as error:
+            if not isinstance(error, calamine.CalamineError | OSError) and not grids.is_panic(
+                error
+            ):
+                raise
+            if "limit exceeded" not in str(error):
+                raise damaged(self._path.name, error) from error
+            raise LimitError(
+                f"A sheet of '{self._path.name}' spans more than {limits.MAX_CELLS:,} cells. Save "
+                "the file as .xlsx, where empty rows and columns do not count."
+            ) from error
+
+
+def _filled_rows(
+    sheet: calamine.CalamineSheet,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.object_]]:
+    """Return the numbers of the rows and columns, and the cells of the rows that hold any."""
+    rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.start else ()
+    filled = {at: row for at, row in enumerate(rows, 1) if row.count(None) < len(row)}
+    cells, types = grids.from_calamine(list(filled.values()))
+    for place in grids.places_of(cells, int) if int in types else ():
+        cells[place] = float(cells[place])
+    left = sheet.start[1] if sheet.start else 0
+    return np.array(list(filled), np.int64), np.arange(cells.shape[1]) + left + 1, cells
+
+
+def _closed_up(content: bytes) -> bytes:
+    def gap(direction: bytes, found: re.Match[bytes]) -> bytes:
+        return _GAP_CELL % (_GAP.encode(), direction, found[1])
+
+    content = _EMPTY_ROWS.sub(
+        lambda rows: b"<table:table-row>%b</table:table-row>" % gap(b"v", rows), content
+    )
+    return _EMPTY_CELLS.sub(lambda cells: gap(b">", cells), content)
+
+
+def _reopened(
+    sheet: str, rows: NDArray[np.int64], columns: NDArray[np.int64], cells: NDArray[np.object_]
+) -> Grid:
+    """Undo `_closed_up`: take out the cells that stand for gaps, and move what follows them."""
+    down, across = np.zeros(len(rows), np.int64), np.zeros(cells.shape, np.int64)
+    for row, column in grids.places_of(cells, str):
+        if gap := re.fullmatch(f"{_GAP}([v>])([0-9]{{3,7}})", cells[row, column]):
+            if gap[1] == "v":
+                down[row] = int(gap[2]) - 1
+            else:
+                across[row, column] = int(gap[2]) - 1
+            cells[row, column] = None
+        elif long := _LONG_DURATION.fullmatch(cells[row, column]):
+            hours, minutes, seconds = map(float, long.groups())
+            cells[row, column] = dt.timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    filled = np.nonzero(np.not_equal(cells, np.array(None)))
+    places = (rows + down.cumsum())[filled[0]], (columns + across.cumsum(axis=1))[filled]
+    return grids.scattered(sheet, *places, cells[filled])

@@ -1,0 +1,208 @@
+"""Read a sheet of an open workbook, in a number of calls that does not grow with its rows."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.books.base import Grid
+from xlnn.books.cells import shows_time
+from xlnn.books.limits import check_cells
+from xlnn.books.live.calls import Calls, excel_errors
+from xlnn.books.live.values import cell_error, from_serial, is_duration
+from xlnn.books.references import parse_area
+from xlnn.sheet import Area, address
+
+Cells = NDArray[np.object_]
+
+_PIECE = 500_000  # cells in one call; macOS times out on a few million
+_SMALL = 20_000  # cells that are cheaper to read than to ask about
+_FORMAT_QUESTIONS = 32  # for one column of mixed formats
+_types: Any = np.frompyfunc(type, 1, 1)
+
+
+def read_sheet(calls: Calls, sheet: Any, name: str, date1904: bool) -> Grid:
+    reader = _Reader(calls, sheet, date1904)
+    used = parse_area(sheet.used_range.address)
+    assert used is not None
+    pieces = []
+    rows = columns = np.empty(0, np.int64)
+    for area in reader.filled_parts(used):
+        piece = reader.piece(area)
+        if not piece.cells.size:
+            continue
+        pieces.append(piece)
+        rows, columns = np.union1d(rows, piece.rows), np.union1d(columns, piece.columns)
+        check_cells(name, len(rows), len(columns))
+    cells = np.full((len(rows), len(columns)), None, object)
+    for piece in pieces:
+        places = np.ix_(rows.searchsorted(piece.rows), columns.searchsorted(piece.columns))
+        cells[places] = piece.cells
+    return Grid(
+        name,
+        rows,
+        columns,
+        cells,
+        formulas=_Formulas(reader, pieces),
+        hidden_rows=sorted({row for piece in pieces for row in reader.hidden_rows(piece.area)}),
+        merged=list(dict.fromkeys(area for p in pieces for area in reader.merged(p.area))),
+        number_format=reader.number_format,
+    )
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """An area's cells, without its empty rows and columns."""
+
+    area: Area
+    rows: NDArray[np.int64]
+    columns: NDArray[np.int64]
+    cells: Cells
+
+
+@dataclass(frozen=True)
+class _Reader:
+    calls: Calls
+    sheet: Any
+    date1904: bool
+
+    def filled_parts(self, area: Area) -> Iterator[Area]:
+        """Cut an area into parts worth reading. A stray cell makes the used range vast."""
+        height, width = _shape(area)
+        if height * width <= _SMALL:
+            yield area
+        elif filled := self.calls.count_filled(self._cells(area)):
+            is_dense = filled * 8 >= height * width
+            if is_dense and height * width <= _PIECE:
+                yield area
+            else:
+                for half in _halves(area, side_by_side=width > 32 and not is_dense):
+                    yield from self.filled_parts(half)
+
+    def piece(self, area: Area) -> _Piece:
+        cells = self._values(area)
+        cells[cells == ""] = None
+        filled = np.not_equal(cells, np.array(None))
+        rows, columns = np.flatnonzero(filled.any(1)), np.flatnonzero(filled.any(0))
+        return _Piece(area, rows + area.top, columns + area.left, cells[np.ix_(rows, columns)])
+
+    def number_format(self, row: int, column: int) -> str | None:
+        text = self.get(Area(row, column, row, column), "NumberFormat")
+        return None if text == "General" else text
+
+    def hidden_rows(self, area: Area) -> list[int]:
+        try:
+            shown = self.sheet.range(area.address()).get_special_cells("visible")
+        except excel_errors():  # a protected sheet does not say
+            return []
+        is_hidden = np.ones(_shape(area)[0], bool)
+        for part in filter(None, (parse_area(cells.address) for cells in shown)):
+            is_hidden[part.top - area.top : part.bottom - area.top + 1] = False
+        return list((np.flatnonzero(is_hidden) + area.top).tolist())
+
+    def merged(self, area: Area) -> Iterator[Area]:
+        is_merged = self.get(area, "MergeCells")  # None when only some cells are
+        if is_merged is False:
+            return
+        if is_merged:
+            first = parse_area(self.sheet.range(address(area.top, area.left)).merge_area.address)
+            if first and first.bottom >= area.bottom and first.right >= area.right:
+                yield first
+                return
+        height, width = _shape(area)
+        for half in _halves(area, side_by_side=width > height):
+            yield from self.merged(half)
+
+    def get(self, area: Area, member: str) -> Any:
+        return self.calls.get(self._cells(area), member)
+
+    def block(self, area: Area, member: str) -> Cells:
+        return np.array(self.get(area, member), object).reshape(_shape(area))
+
+    def _cells(self, area: Area) -> Any:
+        return self.sheet.range(area.address()).api
+
+    def _values(self, area: Area) -> Cells:
+        if errors := self.calls.count_unreadable(self._cells(area)):
+            return self._values_among_errors(area, errors)
+        # Value rounds currency to four decimals, and Value2 does not tell dates from numbers.
+        cells, typed = self.block(area, "Value2"), _types(self.block(area, "Value"))
+        kinds = _types(cells)
+        is_date = np.isin(typed, [kind for kind in set(typed.flat) if issubclass(kind, dt.date)])
+        cells[is_date] = [from_serial(serial, self.date1904) for serial in cells[is_date]]
+        is_error = np.equal(kinds, np.array(int))
+        cells[is_error] = [cell_error(code) for code in cells[is_error]]
+        is_number = np.equal(kinds, np.array(float)) & ~is_date
+        for at in np.flatnonzero(is_number.any(0)).tolist():
+            self._find_times(
+                cells[:, at], np.flatnonzero(is_number[:, at]), area.top, area.left + at
+            )
+        return cells
+
+    def _values_among_errors(self, area: Area, errors: float) -> Cells:
+        height, width = _shape(area)
+        if errors == height * width:
+            return np.asarray(np.frompyfunc(cell_error, 1, 1)(self.block(area, "StringValue")))
+        parts = [self._values(half) for half in _halves(area, side_by_side=width > 1)]
+        return np.concatenate(parts, axis=1 if width > 1 else 0)
+
+    def _find_times(self, cells: Cells, numbers: NDArray[np.intp], top: int, column: int) -> None:
+        """Excel hands over a time of day as a plain number, so only its format gives it away."""
+        runs = [numbers]
+        for run in runs:
+            text = self.get(Area(top + run[0], column, top + run[-1], column), "NumberFormat")
+            if text is None and len(runs) < _FORMAT_QUESTIONS:
+                runs += np.array_split(run, 2)
+            elif text and is_duration(text):
+                cells[run] = [dt.timedelta(milliseconds=round(n * 86_400_000)) for n in cells[run]]
+            elif shows_time(text):
+                cells[run] = [from_serial(serial, self.date1904) for serial in cells[run]]
+
+
+class _Formulas(Mapping[tuple[int, int], str]):
+    """A sheet's formulas, fetched when they are first asked for."""
+
+    def __init__(self, reader: _Reader, pieces: list[_Piece]) -> None:
+        self._reader, self._pieces = reader, pieces
+
+    def __getitem__(self, cell: tuple[int, int]) -> str:
+        return self._found[cell]
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return iter(self._found)
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    @cached_property
+    def _found(self) -> dict[tuple[int, int], str]:
+        found = {}
+        for piece in self._pieces:
+            area = piece.area
+            if self._reader.get(area, "HasFormula") is False:
+                continue
+            values = np.full(_shape(area), None, object)
+            values[np.ix_(piece.rows - area.top, piece.columns - area.left)] = piece.cells
+            for (row, column), text in np.ndenumerate(self._reader.block(area, "Formula")):
+                # Text that only looks like a formula is its own value.
+                if str(text).startswith("=") and text != values[row, column]:
+                    found[area.top + row, area.left + column] = text[1:]
+        return found
+
+
+def _shape(area: Area) -> tuple[int, int]:
+    return area.bottom - area.top + 1, area.right - area.left + 1
+
+
+def _halves(area: Area, *, side_by_side: bool) -> tuple[Area, Area]:
+    if side_by_side:
+        middle = (area.left + area.right) // 2
+        return replace(area, right=middle), replace(area, left=middle + 1)
+    middle = (area.top + area.bottom) // 2
+    return replace(area, bottom=middle), replace(area, top=middle + 1)

@@ -1,0 +1,283 @@
+"""A book that is an openpyxl Workbook in memory. Saving it is the caller's business."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from openpyxl import Workbook
+from openpyxl.cell import Cell
+from openpyxl.chart.chartspace import ChartSpace
+from openpyxl.chart.reader import read_chart
+from openpyxl.styles import Alignment, Border, PatternFill, Side
+from openpyxl.utils.datetime import MAC_EPOCH, from_excel
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.formula import ArrayFormula
+from openpyxl.worksheet.page import PageMargins
+from openpyxl.worksheet.pagebreak import Break
+from openpyxl.worksheet.properties import PageSetupProperties
+from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.xml.functions import fromstring
+
+from xlnn.books import cells as layout
+from xlnn.books import grids
+from xlnn.books.base import MARK_NAME, Grid, Region, SheetInfo, check_sheet, mark_in
+from xlnn.books.references import named_region, parse_area
+from xlnn.books.xlsx.dialect import Dialect
+from xlnn.books.xlsx.markup import coded_controls, decoded_controls
+from xlnn.books.xlsx.styles import RULE_COLOUR, argb
+from xlnn.books.xlsx.write.charts import ChartWriter
+from xlnn.books.xlsx.write.rows import storable
+from xlnn.books.xlsx.write.worksheet import MARGINS
+from xlnn.errors import WorkbookError
+from xlnn.sheet import Area, CellError, Formula, Sheet, Style, Value, address, column_letters
+
+_LAST_DAY = 2_950_000  # late in the year 9976
+_CENTIMETRES_PER_PIXEL = 2.54 / 96
+
+
+class MemoryBook:
+    label = "the workbook"
+    destination = None
+    holds_data = True
+
+    def __init__(self, workbook: Workbook) -> None:
+        if workbook.write_only:
+            raise WorkbookError(
+                "A write-only Workbook cannot be read. Save it and pass the file's path instead."
+            )
+        self._workbook = workbook
+
+    def sheets(self) -> Sequence[SheetInfo]:
+        return [_info(sheet) for sheet in self._workbook.worksheets]
+
+    def regions(self) -> Sequence[Region]:
+        sheets: list[Any] = self._workbook.worksheets
+        tables = [
+            Region(
+                table.displayName,
+                sheet.title,
+                area,
+                is_table=True,
+                has_header=table.headerRowCount != 0,
+                totals_rows=table.totalsRowCount or 0,
+            )
+            for sheet in sheets
+            for table in getattr(sheet, "tables", {}).values()
+            if (area := parse_area(table.ref))
+        ]
+        named = (
+            named_region(name.name, name.attr_text or "")
+            for scope in (self._workbook, *sheets)
+            for name in scope.defined_names.values()
+            if not name.hidden
+        )
+        titles = {sheet.title for sheet in sheets}
+        return tables + [region for region in named if region and region.sheet in titles]
+
+    def read(self, sheet: str) -> Grid:
+        check_sheet(sheet, [info.name for info in self.sheets()], self.label)
+        source: Any = self._workbook[sheet]
+        filled = {
+            (cell.row, cell.column): cell for cell in _cells(source) if cell.value is not None
+        }
+        places = np.array(list(filled), np.int64).reshape(-1, 2)
+        formulas = {
+            place: _formula(cell) for place, cell in filled.items() if cell.data_type == "f"
+        }
+        heights = getattr(source, "row_dimensions", {})
+        merged = source.merged_cells.ranges if hasattr(source, "merged_cells") else ()
+
+        def number_format(row: int, column: int) -> str | None:
+            code = filled[row, column].number_format if (row, column) in filled else None
+            return None if code == "General" else code
+
+        return grids.scattered(
+            sheet,
+            places[:, 0],
+            places[:, 1],
+            np.fromiter(map(_value, filled.values()), object, len(filled)),
+            unsaved=sorted(formulas),
+            formulas=formulas,
+            hidden_rows=[
+                row
+                for row in np.unique(places[:, 0]).tolist()
+                if row in heights and heights[row].hidden
+            ],
+            merged=[
+                Area(area.min_row, area.min_col, area.max_row, area.max_col) for area in merged
+            ],
+            number_format=number_format,
+        )
+
+    def check_writable(self, names: Sequence[str]) -> None:
+        workbook = self._workbook
+        if workbook.read_only:
+            raise WorkbookError(
+                "A Workbook loaded with read_only=True cannot take new sheets. Load it without "
+                "that option, or pass the file's path instead."
+            )
+        if workbook.security and workbook.security.lockStructure:
+            raise WorkbookError(
+                "The workbook has a locked structure, so it cannot take new sheets. Unlock it, or "
+                "pass the file's path with another file as the output."
+            )
+        charts = [SheetInfo(sheet.title) for sheet in workbook.chartsheets]
+        layout.check_names(names, [*self.sheets(), *charts], self.label)
+
+    def write(self, sheets: Sequence[Sheet]) -> None:
+        self.check_writable([sheet.name for sheet in sheets])
+        for sheet in sheets:
+            layout.check_fits(sheet)
+        workbook = self._workbook
+        for sheet in sheets:
+            titles = [title.lower() for title in workbook.sheetnames]
+            position = titles.index(sheet.name.lower()) if sheet.name.lower() in titles else None
+            old: Any = None if position is None else workbook[workbook.sheetnames[position]]
+            is_active = old is not None and old is workbook.active
+            if old is not None:
+                workbook.remove(old)
+            target = workbook.create_sheet(sheet.name, position)
+            if old is not None:
+                target.defined_names = old.defined_names
+                target.sheet_properties.codeName = old.sheet_properties.codeName
+            target.sheet_view.tabSelected = is_active
+            target.sheet_state = "hidden" if sheet.hidden and not is_active else "visible"
+            _render(sheet, target, date1904=workbook.epoch == MAC_EPOCH)
+
+
+def _info(sheet: Any) -> SheetInfo:
+    name = sheet.defined_names.get(MARK_NAME)
+    return SheetInfo(sheet.title, sheet.sheet_state != "visible", mark_in(name and name.attr_text))
+
+
+def _cells(sheet: Any) -> Iterator[Any]:
+    if isinstance(sheet, Worksheet):
+        # iter_rows would create every cell up to a stray one, in the caller's workbook.
+        yield from vars(sheet)["_cells"].values()
+    else:
+        sheet.reset_dimensions()
+        for row in sheet.iter_rows():
+            yield from row
+
+
+def _value(cell: Any) -> Any:
+    """Return what reading the cell from a saved file would give."""
+    value = layout.plain(cell.value)
+    if value is None or cell.data_type == "f":
+        return None
+    if cell.data_type == "n":
+        if cell.has_style and layout.shows_time(cell.number_format) and 0 <= value < _LAST_DAY:
+            value = from_excel(float(value), cell.parent.parent.epoch)
+        else:
+            return float(value)
+    if isinstance(value, dt.datetime):
+        day, time = value.date(), value.time()
+        return day if time == dt.time() else dt.datetime.combine(day, time)
+    if cell.data_type == "e":
+        return CellError(value)
+    return decoded_controls(str(value)) if cell.data_type == "s" else value
+
+
+def _formula(cell: Any) -> str:
+    text = cell.value.text if isinstance(cell.value, ArrayFormula) else cell.value
+    return text.removeprefix("=") if isinstance(text, str) else ""
+
+
+def _render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
+    strips = layout.strips(sheet)
+    painted: dict[Style, Any] = {}
+    for strip in strips:
+        looks: dict[str | None, Any] = {}
+        for row, value in enumerate(strip.cells(strip.row, strip.end), strip.row):
+            cell: Any = target.cell(row, strip.column)
+            _set_value(cell, value, date1904)
+            code = layout.cell_format(value, strip.style.number_format)
+            if code not in looks:
+                style = replace(strip.style, number_format=code)
+                looks[code] = painted[style] = painted.get(style) or _paint(cell, style)
+            cell._style = copy(looks[code])  # setting fonts and fills cell by cell is 20x slower
+    for area in layout.merges(sheet):
+        target.merge_cells(area.address())
+    for column, width in layout.widths(sheet).items():
+        target.column_dimensions[column_letters(column)].width = width
+        target.column_dimensions[column_letters(column)].hidden = not width
+    for row, height in sheet.heights.items():
+        target.row_dimensions[row].height = height
+    if table := layout.table_area(sheet):
+        target.freeze_panes, target.auto_filter.ref = "A2", table.address()
+    for drop_down in sheet.drop_downs:
+        validation = DataValidation(
+            "list",
+            layout.choices_formula(drop_down),
+            allow_blank=True,
+            showErrorMessage=drop_down.strict,
+            sqref=address(drop_down.row, drop_down.column),
+        )
+        target.add_data_validation(validation)
+    target.sheet_view.showGridLines = sheet.gridlines
+    target.defined_names.pop(MARK_NAME, None)
+    if sheet.mark:
+        target.defined_names.add(DefinedName(MARK_NAME, hidden=True, attr_text=f'"{sheet.mark}"'))
+    _set_page(sheet, target)
+    typeface = Cell(target, 1, 1).font.name or "Calibri"
+    _add_charts(sheet, target, ChartWriter(sheet.name, strips, Dialect(), date1904, typeface))
+
+
+def _set_value(cell: Any, value: Value, date1904: bool) -> None:
+    if isinstance(value, Formula):
+        cell.value = coded_controls(value.text)
+        return
+    stored = storable(value, date1904)
+    if isinstance(stored, str):
+        # Past the setter, which takes "=1+1" for a formula and "#N/A" for an error.
+        cell._value, cell.data_type = coded_controls(stored), "s"
+    elif isinstance(stored, CellError):
+        cell.value = stored.code
+    else:
+        cell.value = value
+
+
+def _paint(cell: Any, style: Style) -> Any:
+    """Style one cell, and return the style in the form that other cells can share."""
+    cell._style = None
+    if style.bold or style.italic or style.size or style.colour:
+        font = copy(cell.font)
+        font.b, font.i, font.sz = style.bold, style.italic, style.size or font.sz
+        font.color = argb(style.colour) if style.colour else font.color
+        cell.font = font
+    if style.fill:
+        cell.fill = PatternFill("solid", fgColor=argb(style.fill))
+    if style.rule:
+        cell.border = Border(bottom=Side("thin", color=argb(RULE_COLOUR)))
+    if style.align or style.valign or style.wrap:
+        cell.alignment = Alignment(style.align, style.valign, wrap_text=style.wrap or None)
+    cell.number_format = style.number_format or "General"
+    return cell._style
+
+
+def _set_page(sheet: Sheet, target: Worksheet) -> None:
+    target.page_margins = PageMargins(**MARGINS)
+    if sheet.print_area:
+        target.print_area = sheet.print_area.address()
+        target.sheet_properties.pageSetUpPr = PageSetupProperties(fitToPage=True)
+        target.page_setup.fitToHeight = 0
+    for row in sheet.page_breaks:
+        target.row_breaks.append(Break(id=row - 1))
+
+
+def _add_charts(sheet: Sheet, target: Worksheet, writer: ChartWriter) -> None:
+    """Have openpyxl load the XML that a file gets, so that the two cannot look different."""
+    for chart in sheet.charts:
+        tree: Any = fromstring(writer.xml(chart).encode())
+        space: Any = ChartSpace.from_tree(tree)
+        drawn = read_chart(space)  # type: ignore[no-untyped-call]
+        drawn.graphical_properties, drawn.visible_cells_only = space.spPr, False
+        drawn.width = chart.width * _CENTIMETRES_PER_PIXEL
+        drawn.height = chart.height * _CENTIMETRES_PER_PIXEL
+        target.add_chart(drawn, address(chart.row, chart.column))

@@ -1,0 +1,1 @@
+"""The Office Open XML package, as reading and writing both need it."""

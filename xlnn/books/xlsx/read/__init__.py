@@ -1,0 +1,1 @@
+"""From a sheet's XML to cells and formulas."""

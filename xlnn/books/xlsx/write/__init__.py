@@ -1,0 +1,1 @@
+"""From `Sheet` values to XML parts, grafted into the package."""

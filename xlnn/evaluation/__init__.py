@@ -1,0 +1,1 @@
+"""Measure a trained model on held-out rows. Nothing here lays out a sheet."""

@@ -1,0 +1,1 @@
+"""What the ribbon's and the starter's buttons do."""

@@ -1,0 +1,194 @@
+"""What the buttons do. Whatever happens, the user gets at most one plain message box."""
+
+from __future__ import annotations
+
+import logging
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import filelock
+import xlwings as xw
+
+from xlnn import api
+from xlnn.books.base import Grid
+from xlnn.books.live.book import LiveBook
+from xlnn.books.live.calls import excel_errors, explained
+from xlnn.books.live.write import LayoutWarning
+from xlnn.books.references import parse_area
+from xlnn.common.names import name_key
+from xlnn.common.wording import counted
+from xlnn.errors import OptionError, XlnnError
+from xlnn.excel.buttons.selection import Selection, holds_data
+from xlnn.excel.places import log_file, user_folder
+from xlnn.settings import OPTIONS, SETTINGS_SHEET
+from xlnn.settings_sheet import read_settings_sheet, settings_sheet
+from xlnn.sheet import Area, address
+
+_STATUS_SECONDS = 0.25
+# A taller message box has its OK button below the screen.
+_MOST_LINES, _MOST_CHARACTERS = 24, 1_800
+
+
+@dataclass(frozen=True)
+class Click:
+    action: str
+    workbook: str
+    sheet: str
+    row: int  # 0 on a chart sheet
+    column: int
+
+    @classmethod
+    def parse(cls, request: str) -> Click:
+        """Read what vba/XlnnButtons.bas spells."""
+        action, *names, row, column = request.split(".")
+        workbook, sheet = (bytes.fromhex(name).decode("utf-16-be") for name in names)
+        return cls(action, workbook, sheet, int(row), int(column))
+
+
+def press(click: Click) -> None:
+    workbook = _find(click.workbook)
+    if workbook is None:  # closed while Python was starting
+        for app in xw.apps:
+            app.status_bar = False
+        return
+    app, mode = workbook.app, "info"
+    try:
+        # The system frees the lock if this process dies, so a crash cannot jam the buttons.
+        with filelock.FileLock(user_folder() / "running.lock", timeout=0):
+            lines = _Job(workbook, click).run()
+    except filelock.Timeout:
+        lines = ["xlnn is still working on the last click. Its progress is in the status bar."]
+    except XlnnError as error:
+        lines, mode = [str(error)], "critical"
+        if "--" in lines[0]:
+            lines.append("In Excel, click Settings to give an option that starts with --.")
+    except Exception:
+        logging.exception("The %s button failed.", click.action)
+        lines = [f"xlnn stopped on a fault of its own. The details are in {log_file()}."]
+        mode = "critical"
+    if lines:
+        with suppress(*excel_errors()):  # macOS gives up on a box that is left open
+            app.alert(_fitted(lines), title="xlnn", mode=mode)
+
+
+def _find(name: str) -> Any:
+    """The Excel in front comes first. Looking a workbook up by its path can fail on OneDrive."""
+    for app in xw.apps:
+        with suppress(KeyError):
+            return app.books[name]
+    return None
+
+
+def _fitted(lines: list[str]) -> str:
+    shown, room = [], _MOST_CHARACTERS
+    for line in lines[:_MOST_LINES]:
+        if room > 0:
+            shown.append(line if len(line) <= room else line[:room] + "…")
+            room -= len(line)
+    if left := len(lines) - len(shown):
+        shown.append(f"({counted(left, 'more line')})")
+    return "\n".join(shown)
+
+
+class _ReadOnce(LiveBook):
+    """Finding the selected column and doing the job both need the same cells."""
+
+    def __init__(self, book: Any) -> None:
+        super().__init__(book)
+        self._grids: dict[str, Grid] = {}
+
+    def read(self, sheet: str) -> Grid:
+        if sheet not in self._grids:
+            self._grids[sheet] = super().read(sheet)
+        return self._grids[sheet]
+
+
+class _Job:
+    def __init__(self, workbook: Any, click: Click) -> None:
+        self._workbook, self._app, self._click = workbook, workbook.app, click
+        self._next_status = 0.0
+
+    def run(self) -> list[str]:
+        actions: dict[str, Callable[[LiveBook], list[str]]] = {
+            "train": self._train,
+            "predict": self._predict,
+            "check": self._check,
+            "settings": self._settings,
+        }
+        try:
+            with explained("carry on"), warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", LayoutWarning)
+                self._app.status_bar = "xlnn: reading the sheet"
+                lines = actions[self._click.action](_ReadOnce(self._workbook))
+        finally:
+            with suppress(*excel_errors()):
+                self._app.status_bar = False
+        return lines + [f"Warning: {w.message}" for w in caught if w.category is LayoutWarning]
+
+    def _train(self, book: LiveBook) -> list[str]:
+        on_sheet = read_settings_sheet(book, OPTIONS)
+        selected = self._selected(book, on_sheet)
+        if "target" not in selected | on_sheet and (selected or "sheet" not in on_sheet):
+            raise OptionError(
+                "Select a cell in the column to predict, on the sheet that holds your table, and "
+                "click Train again. Or click Settings and fill in target."
+            )
+        result = api.fit(book, progress=self._progress, defaults=selected)
+        self._workbook.sheets[result.sheets[0]].activate()
+        return result.lines()
+
+    def _predict(self, book: LiveBook) -> list[str]:
+        selection = self._selection(book)
+        if selection is None:
+            raise OptionError(
+                "Select a cell in the table that has the rows to predict, and click Predict again."
+            )
+        result = api.score(book, **selection.place())
+        self._workbook.sheets[result.sheets[0]].activate()
+        return result.lines()
+
+    def _check(self, book: LiveBook) -> list[str]:
+        checked = api.check(book, defaults=self._selected(book, read_settings_sheet(book, OPTIONS)))
+        # A message box cannot line up the table that a terminal shows.
+        columns = [f"{column.name}: {column.type}, {column.role}" for column in checked.columns]
+        doubts = [f"Warning: {warning}" for warning in checked.warnings]
+        return [*checked.overview(), *doubts, *checked.notes, "", *columns]
+
+    def _settings(self, book: LiveBook) -> list[str]:
+        names = (sheet.name for sheet in book.sheets())
+        name = next((name for name in names if name_key(name) == name_key(SETTINGS_SHEET)), None)
+        if name is None:
+            selected: dict[str, object] = {}
+            with suppress(XlnnError):  # the settings may be just what it takes to read the table
+                selected = self._selected(book, {})
+            book.write([settings_sheet(selected)])
+        sheet = self._workbook.sheets[name or SETTINGS_SHEET]
+        sheet.visible = True
+        sheet.activate()
+        return []
+
+    def _selected(self, book: LiveBook, on_sheet: dict[str, Any]) -> dict[str, object]:
+        selection = self._selection(book)
+        return selection.options(on_sheet) if selection else {}
+
+    def _selection(self, book: LiveBook) -> Selection | None:
+        """Return what was selected, if it was a cell on a sheet of data."""
+        click = self._click
+        cell = Area(click.row, click.column, click.row, click.column)
+        if not click.row or not holds_data(book, click.sheet):
+            return None
+        island = cell
+        with suppress(*excel_errors()):  # a protected sheet does not say
+            cells = self._workbook.sheets[click.sheet].range(address(click.row, click.column))
+            island = parse_area(cells.current_region.address) or cell
+        return Selection(book, click.sheet, cell, island)
+
+    def _progress(self, share: float, epoch: int, loss: float) -> None:
+        if time.monotonic() >= self._next_status:
+            state = f"{share:.0%} done, epoch {epoch}, loss {loss:.4g}"
+            self._app.status_bar = f"xlnn: training, {state}"
+            self._next_status = time.monotonic() + _STATUS_SECONDS

@@ -1,0 +1,1 @@
+"""What the worksheet functions of `xlnn.excel.udfs` work out."""

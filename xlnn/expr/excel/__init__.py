@@ -1,0 +1,1 @@
+"""From an expression's tree to an Excel formula."""

@@ -1,0 +1,1 @@
+"""How a model is kept in a workbook."""

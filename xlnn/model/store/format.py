@@ -1,0 +1,83 @@
+"""The stored form of a model: lines of text for the first column of a hidden sheet.
+
+docs/stored-format.md describes it. What a released xlnn stored must open in every later one.
+"""
+
+import base64
+import hashlib
+import re
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from xlnn.errors import LimitError, StoredModelError, XlnnError
+from xlnn.model.explain import effects
+from xlnn.model.model import Model
+from xlnn.model.store.codec import from_bytes, to_bytes
+
+FORMAT = 1
+MAX_BYTES = 256 * 2**20
+_CHUNK = 8_000  # older Excels refuse a block of cells in which one text is much longer
+_PREFIX = "m:"  # so that no program takes a chunk for a number or a formula
+_ABOUT = "xlnn keeps a trained model here. Editing this sheet breaks the model."
+_REMEDY = "Train again with xlnn fit, or go back to an earlier copy of the workbook."
+
+
+def encode(model: Model) -> list[str]:
+    data = to_bytes(model)
+    if len(data) > MAX_BYTES:
+        raise LimitError(
+            f"The model takes {len(data) >> 20} MB, and a workbook may hold {MAX_BYTES >> 20} MB. "
+            "Use fewer or narrower hidden layers."
+        )
+    text = base64.b64encode(zlib.compress(data, 1)).decode()
+    chunks = [_PREFIX + text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK)]
+    return [f"xlnn model format {FORMAT}", _checksum(chunks), _ABOUT, *chunks]
+
+
+def decode(cells: Iterable[object], sheet: str = "") -> Model:
+    """Rebuild a model from the cells of its sheet's first column."""
+    subject = f"The model stored on sheet '{sheet}'" if sheet else "The stored model"
+    lines = [str(cell) for cell in cells if cell not in (None, "")]
+    version = re.fullmatch(r"xlnn model format (\d{1,9})", lines[0]) if lines else None
+    if version and int(version[1]) > FORMAT:
+        raise StoredModelError(
+            f"{subject} has format {version[1]}, from a newer xlnn than this one, which reads "
+            f"format {FORMAT}. Upgrade xlnn, or train again with this version."
+        )
+    chunks = [line for line in lines[2:] if line.startswith(_PREFIX)]
+    if not version or int(version[1]) != FORMAT or lines[1:2] != [_checksum(chunks)]:
+        raise StoredModelError(f"{subject} is damaged: its cells were changed. {_REMEDY}")
+    try:
+        packed = base64.b64decode("".join(chunk.removeprefix(_PREFIX) for chunk in chunks))
+        model = from_bytes(zlib.decompressobj().decompress(packed, MAX_BYTES), Model)
+        _try_out(model)
+    except (ValueError, TypeError, LookupError, ArithmeticError, zlib.error, XlnnError) as error:
+        raise StoredModelError(f"{subject} is damaged: its parts do not fit. {_REMEDY}") from error
+    return model
+
+
+def _checksum(chunks: list[str]) -> str:
+    digest = hashlib.sha256("".join(chunks).encode(errors="replace"))
+    return f"sha256 {digest.hexdigest()}"
+
+
+def _try_out(model: Model) -> None:
+    """A checksum shows that the cells are unchanged, not that xlnn wrote them."""
+    if len(model.importance) not in (0, len(model.inputs)):
+        raise ValueError("wrong number of inputs")
+    typical = np.array([item.typical for item in model.inputs], float)
+    x = np.array([typical, typical * np.nan, typical + 1])
+    with np.errstate(all="ignore"):
+        for rows in (x, x[:1]):
+            scores = model.answer(rows)
+            model.columns(scores)
+            if scores.outputs.shape != (len(rows), len(model.classes) or 1):
+                raise ValueError("wrong number of outputs")
+        effects(model.predictor, x, model.ranked()[:1], typical)
+    types = [*dict(model.types).values(), *(item.type for item in (*model.inputs, *model.sources))]
+    if any(len(kind.answers) not in (0, 2) for kind in types):
+        raise ValueError("a yes/no column needs two answers")
+    if model.positive not in (0, 1) or not 0 <= model.spread < np.inf:
+        raise ValueError("impossible target")

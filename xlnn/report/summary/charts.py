@@ -1,0 +1,199 @@
+"""The summary's charts. Each puts its figures beside the page and returns an unplaced chart."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.books.cells import DATE
+from xlnn.evaluation.evidence import Evidence
+from xlnn.evaluation.metrics import roc_curve
+from xlnn.learning import Learnt
+from xlnn.model.inputs import Input
+from xlnn.model.model import Model, label_text
+from xlnn.model.ops import Floats
+from xlnn.report.page import Page
+from xlnn.report.units import currency, own_format, plain_format, short
+from xlnn.sheet import Axis, Chart, Style, Value
+
+_POINTS = 400  # more dots show no more, and slow Excel down
+_SERIES = 6
+_BARS = 10
+_SHARE = Axis("", "0%", 0, 1)
+
+
+def predicted_against_actual(page: Page, model: Model, evidence: Evidence) -> Chart:
+    shown = _spread(len(evidence.y), _POINTS)
+    actual, predicted = evidence.y[shown], evidence.outputs[shown, 0]
+    axis = _target_axis(model, np.r_[actual, predicted])
+    rows: list[list[Value]] = [[a, p, None] for a, p in np.c_[actual, predicted].tolist()]
+    rows += [[end, None, end] for end in (axis.low, axis.high)]
+    axes = [replace(axis, title=f"{word} {axis.title}") for word in ("Actual", "Predicted")]
+    header = ["Actual", "Predicted", "Perfect"]
+    return _chart(page, "Predicted against actual", header, rows, *axes, marks=("dots", "guide"))
+
+
+def fitted_line(page: Page, learnt: Learnt) -> Chart:
+    """For one input: the rows, and the model's line through them."""
+    model, item = learnt.model, learnt.model.inputs[0]
+    known = np.flatnonzero(~np.isnan(learnt.data.x[:, 0]))
+    shown = known[_spread(len(known), _POINTS)]
+    x, y = learnt.data.x[shown, 0], learnt.data.y[shown]
+    grid = np.linspace(np.nanmin(learnt.x), np.nanmax(learnt.x), 60)
+    line = model.predictor.predict(grid[:, None])[:, 0]
+    rows: list[list[Value]] = [[a, b, None] for a, b in np.c_[x, y].tolist()]
+    rows += [[a, None, b] for a, b in np.c_[grid, line].tolist()]
+    axes = _input_axis(item, grid), _target_axis(model, np.r_[y, line])
+    header = [item.name, "Actual", "Fitted"]
+    return _chart(page, "The fitted line", header, rows, *axes, marks=("dots", "line"), legend=True)
+
+
+def class_map(page: Page, learnt: Learnt) -> Chart:
+    """For two inputs: the rows, coloured by their predicted class."""
+    model, x = learnt.model, learnt.data.x
+    known = np.flatnonzero(~np.isnan(x).any(1))
+    shown = known[_spread(len(known), _POINTS)]
+    chosen = model.chosen(learnt.trained.outputs[shown])
+    classes = _commonest(chosen, 10)
+    rows = [
+        [a, *(b if own == k else None for k in classes)]
+        for (a, b), own in zip(x[shown].tolist(), chosen.tolist(), strict=True)
+    ]
+    header = [model.inputs[0].name, *(label_text(model.classes[k]) for k in classes)]
+    axes = [_input_axis(item, x[:, j]) for j, item in enumerate(model.inputs)]
+    marks = ("dots",) * len(classes)
+    title = f"Predicted {short(model.target)}"
+    return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
+
+
+def roc(page: Page, model: Model, evidence: Evidence) -> Chart:
+    classes = _charted_classes(model, evidence.y)
+    grid = np.linspace(0, 1, 41) ** 2  # the curve bends most near zero
+    curves = [np.interp(grid, *roc_curve(evidence.y == k, evidence.outputs[:, k])) for k in classes]
+    rows = [[0.0] * (len(classes) + 2), *np.column_stack([grid, *curves, grid]).tolist()]
+    header = ["False alarms", *(label_text(model.classes[k]) for k in classes), "Guessing"]
+    axes = (
+        replace(_SHARE, title="Other rows wrongly flagged"),
+        replace(_SHARE, title="Rows of the class found"),
+    )
+    marks = ("line",) * len(classes) + ("guide",)
+    title = "Finds against false alarms (ROC)"
+    return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
+
+
+def calibration(page: Page, model: Model, evidence: Evidence) -> Chart:
+    y, outputs = evidence.y, evidence.outputs
+    classes = np.full(len(y), model.positive) if len(model.classes) == 2 else outputs.argmax(1)
+    said, happened = outputs[np.arange(len(y)), classes], y == classes
+    bins = np.array_split(np.argsort(said), int(np.clip(len(y) // 20, 1, 10)))
+    rows: list[list[Value]] = [
+        [float(said[rows].mean()), float(happened[rows].mean()), None] for rows in bins
+    ]
+    # The probabilities of a rare class would all sit in one corner.
+    top = min(
+        1.0, float(np.ceil(10 * max(said[bins[-1]].mean(), happened[bins[-1]].mean())) + 1) / 10
+    )
+    rows += [[0, None, 0], [top, None, top]]
+    axes = (
+        replace(_SHARE, title="Probability that the model gave", high=top),
+        replace(_SHARE, title="How often it came true", high=top),
+    )
+    header, title = ["Probability", "Came true", "Perfect"], "Are the probabilities true?"
+    return _chart(page, title, header, rows, *axes, marks=("dots", "guide"))
+
+
+def importance(page: Page, model: Model) -> Chart:
+    rows = [(short(model.inputs[j].name), model.importance[j]) for j in model.ranked()[:_BARS]]
+    axes = Axis("Column"), Axis("Share of the error added by shuffling it", "0%", 0)
+    return _chart(page, "Which columns matter", ["Column", "Share"], rows, *axes, kind="bar")
+
+
+def response(page: Page, learnt: Learnt, column: int) -> Chart:
+    """The average prediction for some real rows, as one input is set to each of its values."""
+    model, x = learnt.model, learnt.data.x
+    item = model.inputs[column]
+    known = x[:, column][x[:, column] >= (0 if item.kind == "category" else -np.inf)]
+    if item.kind == "category":
+        grid = np.sort(np.array(_commonest(known.astype(int), _BARS), float))
+    else:
+        grid = np.unique(np.quantile(known, np.linspace(0.01, 0.99, 21), method="nearest"))
+    sample = x[_spread(len(x), 30)]
+    edited = np.tile(sample, (len(grid), 1))
+    edited[:, column] = grid.repeat(len(sample))
+    means = model.predictor.predict(edited).reshape(len(grid), len(sample), -1).mean(1)
+    if model.classes:
+        classes = _charted_classes(model, learnt.data.y)
+        names, means = [label_text(model.classes[k]) for k in classes], means[:, classes]
+        y_axis = Axis(
+            f"Probability of {short(names[0])}" if len(names) == 1 else "Probability", "0%", 0
+        )
+    else:
+        names, y_axis = ["Predicted"], _target_axis(model, means)
+        y_axis = replace(y_axis, title=f"Predicted {y_axis.title}")
+    header, title = [item.name, *names], f"Effect of {short(item.name)}"
+    if item.kind != "category":
+        rows, marks = np.c_[grid, means].tolist(), ("line",) * len(names)
+        axes = _input_axis(item, grid), y_axis
+        return _chart(page, title, header, rows, *axes, marks=marks, legend=len(names) > 1)
+    labels = [short(label_text(level)) for level in item.shown(grid)]
+    rows = [[label, *row] for label, row in zip(labels, means.tolist(), strict=True)]
+    if not model.target_is_date:  # a bar's length should be its value
+        y_axis = replace(y_axis, low=0 if means.min() >= 0 else None, high=None)
+    axes = Axis(short(item.name)), y_axis
+    return _chart(page, title, header, rows, *axes, kind="bar", legend=len(names) > 1)
+
+
+def _chart(
+    page: Page,
+    title: str,
+    header: Sequence[Value],
+    rows: Sequence[Sequence[Value]],
+    *axes: Axis,
+    kind: Literal["scatter", "bar"] = "scatter",
+    **looks: Any,
+) -> Chart:
+    x_axis, y_axis = axes
+    x, y = page.figures(title, header, rows, Style())
+    return Chart(kind, title, x, y, x_axis, y_axis, row=0, column=0, **looks)
+
+
+def _spread(count: int, most: int) -> NDArray[np.int64]:
+    """At most this many of the numbers below `count`, at random but always the same."""
+    return np.random.default_rng(0).choice(count, min(count, most), replace=False)
+
+
+def _commonest(codes: NDArray[Any], most: int) -> list[int]:
+    values, counts = np.unique(codes, return_counts=True)
+    return sorted(int(value) for value in values[np.argsort(-counts, kind="stable")[:most]])
+
+
+def _charted_classes(model: Model, y: Floats) -> list[int]:
+    return [model.positive] if len(model.classes) == 2 else _commonest(y, _SERIES)
+
+
+def _target_axis(model: Model, values: Floats) -> Axis:
+    number_format = DATE if model.target_is_date else own_format(model.number_format)
+    return _axis(model.target, values, number_format)
+
+
+def _input_axis(item: Input, values: Floats) -> Axis:
+    is_percent = "%" in (item.number_format or "")
+    return _axis(
+        item.name, values, "mmm yy" if item.kind == "date" else "0%" if is_percent else None
+    )
+
+
+def _axis(title: str, values: Floats, number_format: str | None) -> Axis:
+    """Round ends that hug the values; left alone, Excel starts years and dates at zero."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    span = (high - low) or abs(high) or 1.0
+    unit = 10.0 ** np.floor(np.log10(span / 4))
+    step = float(next(unit * k for k in (1, 2, 5, 10) if span / (unit * k) <= 7))
+    low, high = float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
+    if step >= 20_000:  # long labels would be slanted, and squeeze the plot
+        suffix = ',,"M"' if step >= 1e6 else ',"k"'
+        symbol = currency(number_format)
+        number_format = (f'"{symbol}"' if symbol else "") + "#,##0" + suffix
+    return Axis(short(title), number_format or plain_format(step, 1), low, max(high, low + step))

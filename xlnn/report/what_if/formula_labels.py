@@ -1,0 +1,100 @@
+"""Lists of a model's labels in cells, and the formulas that turn a typed label into its number."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xlnn.expr.excel.code import number_code
+from xlnn.model.inputs import UNSEEN, Input
+from xlnn.model.model import label_text
+from xlnn.report.what_if.formula_cells import MAX_WORKING_CELLS, TOP, WORKING, heading, too_large
+from xlnn.sheet import Area, Block
+from xlnn.table import convert, label_key, level_keys
+from xlnn.table.base import Label
+from xlnn.table.cells.labels import UNTICKED, YES
+
+
+@dataclass(frozen=True)
+class _Spellings:
+    """The level number of each way, in lower case, in which a category's labels may be typed."""
+
+    codes: dict[str, float]
+    blank: float = np.nan  # the number of an empty cell
+    other: float = UNSEEN  # and of any other text
+
+
+def _spellings(item: Input) -> _Spellings:
+    codes = {key: float(code) for key, code in level_keys(item.levels).items()}
+    for code, level in enumerate(item.levels):
+        key = label_key(level)
+        if isinstance(level, str):  # it may gain a full stop, and LOWER folds less than we do
+            variants = [key + "." * key[-1:].isalpha(), " ".join(level.lower().split())]
+        else:  # some languages show 1.5 as 1,5
+            variants = [key.replace(".", ",")]
+        codes |= dict.fromkeys((key, *variants), float(code))
+    if not (item.type.tick or item.type.answers):
+        return _Spellings(codes)
+    words = [*codes, *sorted(YES | UNTICKED)]
+    labels, _ = convert(item.type, np.array([*words, None, "anything else"], object))
+    *numbers, blank, other = item.numbers(labels).tolist()
+    known = {word: code for word, code in zip(words, numbers, strict=True) if not np.isnan(code)}
+    return _Spellings(known, blank, other)
+
+
+class LabelLists:
+    """A column of classes and of choices for drop-downs, and two of spellings and their numbers."""
+
+    WIDTH = 3
+
+    def __init__(self, classes: Sequence[Label], items: Sequence[Input], left: int) -> None:
+        self._left = left
+        self._labels: list[list[Label]] = []
+        self._keys: list[list[str | float]] = []
+        self.classes = _stacked(self._labels, [[label] for label in classes], left)
+        self.choices: dict[str, Area] = {}
+        self._known: dict[str, tuple[_Spellings, Area]] = {}
+        for item in (item for item in items if item.kind == "category"):
+            # Picked from a list, the text TRUE becomes the value, and every program shows it so.
+            choices = [[label_text(v) if isinstance(v, bool) else v] for v in item.levels]
+            self.choices[item.name] = _stacked(self._labels, choices, left)
+            known = _spellings(item)
+            keys = [[key, code - known.other] for key, code in known.codes.items()]
+            self._known[item.name] = known, _stacked(self._keys, keys or [["", 0.0]], left + 1)
+        if len(self._keys) > MAX_WORKING_CELLS:
+            raise too_large(f"its categories have {len(self._labels):,} labels")
+
+    def blocks(self) -> Iterator[Block]:
+        for column, title, rows in ((0, "Labels", self._labels), (1, "Spellings", self._keys)):
+            if rows:
+                yield heading(self._left + column, title)
+                yield Block(TOP, self._left + column, rows, WORKING)
+
+    def reading(self, item: Input, cell: str) -> str:
+        """The formula for the level number of the label in a cell; "" for a blank.
+
+        MATCH would be shorter, but it takes * and ? for wildcards, and tells 1 from "1".
+        """
+        known, area = self._known[item.name]
+        keys, codes = (
+            Area(area.top, column, area.bottom, column).address(fixed=True)
+            for column in (area.left, area.left + 1)
+        )
+        key = f'LOWER(TRIM(SUBSTITUTE({cell},"\xa0"," ")))'
+        if {"true", "false"} & known.codes.keys():  # which Excel spells in the user's language
+            key = f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),{key})'
+        blank = '""' if np.isnan(known.blank) else number_code(known.blank).text
+        code = f"SUMPRODUCT(EXACT({keys},{key})*{codes}){known.other:+.0f}"
+        # On accents and line breaks LOWER and TRIM may differ from xlnn, yet a choice must match.
+        if not all(text.isascii() and text.isprintable() for text in map(str, item.levels)):
+            choices = self.choices[item.name].address(fixed=True)
+            same, place = f"EXACT({choices},{cell})", f"(ROW({choices})-MIN(ROW({choices})))"
+            code = f"IF(SUMPRODUCT({same}*1)=1,SUMPRODUCT({same}*{place}),{code})"
+        return f'=IF({key}="",{blank},{code})'
+
+
+def _stacked(rows: list[Any], more: Sequence[Any], column: int) -> Area:
+    """Add rows to a list that starts at the top, and return where they lie."""
+    rows += more
+    return Area(TOP + len(rows) - len(more), column, TOP + len(rows) - 1, column)

@@ -1,0 +1,206 @@
+"""The what if sheet: inputs to edit, and the model as plain formulas that need nothing of xlnn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from xlnn.common.wording import counted
+from xlnn.expr.excel.code import number_code
+from xlnn.model.inputs import UNSEEN, Input, to_dates
+from xlnn.model.model import Model, label_text
+from xlnn.report.predictions import prediction_format
+from xlnn.report.units import PERCENT, short
+from xlnn.report.what_if.formula_inputs import Entry, entries
+from xlnn.report.what_if.sweeps import CHART_HEIGHT, CHART_WIDTH, input_format, label_format
+from xlnn.report.what_if.working import Workings
+from xlnn.sheet import (
+    ASIDE,
+    EDITABLE,
+    HEADER,
+    TITLE,
+    Area,
+    Block,
+    DropDown,
+    Formula,
+    Sheet,
+    Style,
+    Value,
+    address,
+)
+
+_FIRST_INPUT = 5
+_CHART_COLUMNS, _CHART_ROWS = (6, 7), CHART_HEIGHT // 20 + 1
+_WORKING = 10  # the first column of working cells
+_SEEN_WIDTH = 28
+_BOLD = 1.2  # how much wider the prediction's row is set
+_ON_SCREEN = 20  # inputs; with more, the prediction is repeated above the charts
+_LINE = Style(rule=True)
+_REMARK = replace(ASIDE, rule=True)
+_WARNING = Style(colour="#C23B3B", rule=True)
+_ANSWER = Style(bold=True, size=12, colour="#1F3864", fill="#DDE6F3")
+_HELP = "Change the yellow cells: the prediction and the charts follow. Empty means unknown."
+_CHART_HELP = "Each chart varies one input and keeps your others. A dot marks your own value."
+
+
+def what_if_sheet(name: str, model: Model) -> Sheet:
+    listed = entries(model)
+    rows = {entry.name: row for row, entry in enumerate(listed, _FIRST_INPUT)}
+    cells = {entry: address(row, 2, fixed=True) for entry, row in rows.items()}
+    workings = Workings(model, listed, cells, _WORKING)
+    places = [(4 + n // 2 * _CHART_ROWS, _CHART_COLUMNS[n % 2]) for n in range(4)]
+    working, charts = workings.finished(places)
+    answer_row = _FIRST_INPUT + len(listed)
+    answers = list(_answers(model, workings, answer_row))
+    blocks = [
+        Block(1, 1, [[f"What if: {model.target}"]], TITLE),
+        Block(2, 1, [[_HELP]], ASIDE),
+        Block(4, 1, [["Input"]], HEADER),
+        Block(4, 2, [["Value"]], replace(HEADER, align="right")),
+        Block(4, 3, [["  Seen in training", "Warning"]], HEADER),
+        *_inputs(listed, workings, cells),
+        *answers,
+    ]
+    if charts:
+        blocks.append(Block(3, _CHART_COLUMNS[0], [[_CHART_HELP]], ASIDE))
+    if len(listed) > _ON_SCREEN:
+        blocks += _repeated(answers[1], answer_row)
+    last = max(answers[-1].row + len(answers[-1].rows), *(c.row + _CHART_ROWS for c in charts), 0)
+    return Sheet(
+        name,
+        blocks=(*blocks, *working),
+        charts=tuple(charts),
+        drop_downs=tuple(
+            DropDown(rows[entry.name], 2, workings.lists.choices[entry.name])
+            for entry in listed
+            if entry.item and entry.item.levels and not entry.expression
+        ),
+        widths=_widths(model, listed, workings),
+        heights={1: 26, answer_row: 20},
+        gridlines=False,
+        print_area=Area(1, 1, last, _CHART_COLUMNS[-1]),
+    )
+
+
+def _inputs(listed: Sequence[Entry], workings: Workings, cells: dict[str, str]) -> Iterator[Block]:
+    yield Block(_FIRST_INPUT, 1, [[entry.name] for entry in listed], _LINE)
+    yield Block(_FIRST_INPUT, 3, [["  " + _seen(entry)] for entry in listed], _REMARK)
+    checks = [[_check(entry, workings, cells[entry.name])] for entry in listed]
+    yield Block(_FIRST_INPUT, 4, checks, _WARNING)
+    row = _FIRST_INPUT
+    for style, alike in groupby(listed, _value_style):
+        values = [
+            [workings.computed(entry, cells) if entry.expression else workings.shown(entry.name)]
+            for entry in alike
+        ]
+        yield Block(row, 2, values, style)
+        row += len(values)
+
+
+def _value_style(entry: Entry) -> Style:
+    number_format = input_format(entry.item, typed=not entry.expression)
+    style = _LINE if entry.expression else EDITABLE
+    return replace(style, number_format=number_format, align="right")
+
+
+def _seen(entry: Entry) -> str:
+    item = entry.item
+    if entry.expression or item is None:
+        return "Computed from the cells above"
+    if np.isnan(item.typical):
+        return "Only blanks"
+    if item.kind != "category":
+        return f"{_spelt(item, item.low)} to {_spelt(item, item.high)}"
+    labels = ", ".join(map(label_text, item.levels[:_SEEN_WIDTH]))
+    return labels if len(labels) < _SEEN_WIDTH else counted(len(item.levels), "choice")
+
+
+def _spelt(item: Input, number: float) -> str:
+    if item.kind == "date":
+        return str(to_dates(np.array(number)))[:10]
+    if "%" in (item.number_format or ""):
+        return f"{number * 100:.4g}%"
+    is_large = 1e4 <= max(-item.low, item.high) < 1e15
+    return f"{number:,.0f}" if is_large else f"{number:.5g}"
+
+
+def _check(entry: Entry, workings: Workings, cell: str) -> Value:
+    """What makes the prediction less sure, as in the Note column of the predictions."""
+    if (item := entry.item) is None:
+        return None
+    term = workings.read[item.name]
+    read, value = workings.cell(term), term.values[0]
+    tests = [(f'{cell}=""', value != value, "Blank")] if not item.type.tick else []
+    if item.kind == "category":
+        tests.append((f"{read}={UNSEEN:.0f}", value == UNSEEN, "Not seen in training"))
+    else:
+        tests.append((f'{read}=""', False, f"Not a {item.kind}: taken as blank"))
+    if item.kind != "category" and item.low == item.low:
+        low, high = number_code(item.low).text, number_code(item.high).text
+        tests.append((f"{read}<{low}", value < item.low, "Below the training range"))
+        tests.append((f"{read}>{high}", value > item.high, "Above the training range"))
+    text = "".join(f'IF({test},"{words}",' for test, _, words in tests) + '""' + ")" * len(tests)
+    return Formula("=" + text, next((words for _, holds, words in tests if holds), ""))
+
+
+def _answers(model: Model, workings: Workings, row: int) -> Iterator[Block]:
+    """The prediction, then its range or each class's probability."""
+    if model.classes:
+        prediction = _likeliest(model, workings, row + 1)
+        own_format, number_format = label_format(model.classes, typed=False), PERCENT
+        labels = [f"P({label_text(label)})" for label in model.classes]
+        terms, remark = workings.outputs.terms, "The chance of each class"
+    else:
+        prediction = workings.output(workings.outputs.terms[0])
+        own_format = number_format = prediction_format(model)
+        labels = ["Low", "High"]
+        terms, remark = workings.ends, "About 9 in 10 true values fall in this range"
+    if len(model.classes) == 2:
+        watched = short(label_text(model.classes[model.positive]))
+        remark = f"'{watched}' is predicted when its chance is {model.cutoff * 100:.3g}% or more"
+    yield Block(row, 1, [[f"Predicted {model.target}"]], _ANSWER)
+    yield Block(row, 2, [[prediction]], replace(_ANSWER, align="right", number_format=own_format))
+    yield Block(row, 3, [[None, None]], _ANSWER)
+    if terms:
+        yield Block(row + 1, 3, [["  " + remark]], ASIDE)
+        yield Block(row + 1, 1, [[label] for label in labels])
+        figures = [[workings.output(term)] for term in terms]
+        yield Block(row + 1, 2, figures, Style(number_format=number_format, align="right"))
+
+
+def _likeliest(model: Model, workings: Workings, first: int) -> Formula:
+    """The predicted class, from the probabilities in column B from row `first` down."""
+    if len(model.classes) == 2:
+        chance, cutoff = address(first + model.positive, 2), number_code(model.cutoff).text
+        place = f"IF({chance}>={cutoff},{model.positive + 1},{2 - model.positive})"
+    else:
+        chances = Area(first, 2, first + len(model.classes) - 1, 2).address()
+        place = f"MATCH(MAX({chances}),{chances},0)"
+    chosen = model.classes[model.chosen(workings.outputs.values[:1])[0]]
+    return Formula(f"=INDEX({workings.lists.classes.address(fixed=True)},{place})", chosen)
+
+
+def _repeated(answer: Block, row: int) -> list[Block]:
+    prediction = answer.rows[0][0]
+    assert isinstance(prediction, Formula)
+    echo = replace(prediction, text=f"={address(row, 2)}")
+    label = f"The prediction (from row {row}):  "
+    return [
+        Block(1, _CHART_COLUMNS[0], [[label]], replace(_ANSWER, align="right")),
+        Block(1, _CHART_COLUMNS[1], [[echo]], replace(answer.style, align="left")),
+    ]
+
+
+def _widths(model: Model, listed: Sequence[Entry], workings: Workings) -> dict[int, float]:
+    names = [len(f"Predicted {model.target}") * _BOLD, *(len(entry.name) for entry in listed)]
+    names += [len(f"P({label_text(label)})") for label in model.classes]
+    # A number that does not fit shows as ###, so leave room for its format and for it to grow.
+    number = len(f"{workings.outputs.values.max():,.0f}") + len(prediction_format(model))
+    answers = [len(label_text(label)) for label in model.classes] or [number]
+    levels = (level for item in workings.items for level in item.levels[:50])
+    values = [max(answers) * _BOLD, *(len(label_text(level)) for level in levels)]
+    front = (min(max(16, *names) + 2, 60), min(max(16, *values) + 2, 40), _SEEN_WIDTH, 26, 2)
+    charts = dict.fromkeys(_CHART_COLUMNS, CHART_WIDTH / 7)
+    working = dict.fromkeys(range(_WORKING, workings.right + 1), 18)
+    return dict(enumerate(front, 1)) | charts | working

@@ -1,0 +1,145 @@
+"""The what if sheet's charts: each varies one input, and holds the others as the user set them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+import numpy as np
+
+from xlnn.books.cells import DATE
+from xlnn.model.inputs import Input
+from xlnn.model.model import Model, label_text
+from xlnn.model.ops import Floats
+from xlnn.report.units import COUNT, PERCENT, own_format, short
+from xlnn.report.what_if.formula_inputs import Entry, Values, case_values
+from xlnn.sheet import Area, Axis, Chart
+from xlnn.table.base import Label
+
+_CHARTS, _BARS, _CLASSES = 4, 10, 5
+_POINTS, _DATE_POINTS = 21, 49  # dates need more, to show the seasons
+_MOST_TRIED = 200  # levels, among which the bars are chosen
+CHART_WIDTH, CHART_HEIGHT = 420, 300
+
+
+@dataclass(frozen=True)
+class Sweep:
+    item: Input
+    points: Floats  # as the model reads them
+    first: int  # the number of its first case; case 0 is the user's own inputs
+
+    @property
+    def cases(self) -> range:
+        return range(self.first, self.first + len(self.points))
+
+
+def sweeps(model: Model, listed: Sequence[Entry]) -> list[Sweep]:
+    """For the editable inputs that matter most."""
+    weight = dict(zip(model.features, model.importance, strict=False))
+    matters = {entry.name: 0.0 for entry in listed if not entry.expression}
+    for entry in listed:
+        for name in entry.edited:
+            matters[name] += weight.get(entry.name, 0.0)
+    items = [entry.item for entry in listed if entry.item and not entry.expression]
+    varied = [item for item in items if len(item.levels) > 1 or item.high > item.low]
+    chosen = sorted(varied, key=lambda item: -matters[item.name])[:_CHARTS]
+    points = [_levels(model, listed, item) if item.levels else _steps(item) for item in chosen]
+    firsts = accumulate(map(len, points), initial=1)
+    return [Sweep(*parts) for parts in zip(chosen, points, firsts, strict=False)]
+
+
+def all_cases(listed: Sequence[Entry], swept: Sequence[Sweep]) -> Values:
+    count = 1 + sum(len(sweep.points) for sweep in swept)
+    changes = {sweep.item.name: np.full(count, sweep.item.typical) for sweep in swept}
+    for sweep in swept:
+        changes[sweep.item.name][sweep.cases] = sweep.points
+    return case_values(listed, changes, count)
+
+
+def _steps(item: Input) -> Floats:
+    """Across the training range, and through the typical value, where the dot starts out."""
+    count, span = _DATE_POINTS if item.kind == "date" else _POINTS, item.high - item.low
+    offsets = np.linspace(item.low, item.high, count) - item.typical
+    if item.kind == "date" and span >= 100:
+        offsets = 7 * np.trunc(offsets / 7)  # one day of the week throughout, or it would zigzag
+    elif _is_whole(item) and span >= 4:
+        offsets = offsets.round()
+    return np.unique(item.typical + np.append(offsets, 0))
+
+
+def _is_whole(item: Input) -> bool:
+    return not any(value % 1 for value in (item.low, item.typical, item.high))
+
+
+def _levels(model: Model, listed: Sequence[Entry], item: Input) -> Floats:
+    """Every level or, of many, a few that span the predictions."""
+    codes = np.arange(len(item.levels), dtype=float)
+    if len(codes) <= _BARS:
+        return codes
+    codes = codes[:: len(codes) // _MOST_TRIED + 1]
+    x = model.matrix(case_values(listed, {item.name: codes}, len(codes)))
+    ranked = codes[np.argsort(-model.predictor.predict(x)[:, -1], kind="stable")]
+    return np.take(ranked, np.linspace(0, len(ranked) - 1, _BARS).round().astype(int))
+
+
+def charted_outputs(model: Model, outputs: Floats) -> list[int]:
+    """The value, the class that is watched for, or the few classes that come out likeliest."""
+    if len(model.classes) <= 2:
+        return [model.positive if model.classes else 0]
+    return sorted(np.argsort(-outputs.max(0), kind="stable")[:_CLASSES].tolist())
+
+
+def input_format(item: Input | None, *, typed: bool = False) -> str | None:
+    if item is None:
+        return None
+    if item.kind == "date":
+        return DATE if _is_whole(item) else DATE + " hh:mm"
+    if item.kind == "category":
+        return label_format(item.levels, typed=typed)
+    return own_format(item.number_format)
+
+
+def label_format(labels: Sequence[Label], *, typed: bool) -> str | None:
+    """Keeps a typed label 001 from turning into 1, and LibreOffice from showing TRUE as 1."""
+    kinds = set(map(type, labels))
+    if kinds == {bool}:
+        return '"TRUE";"TRUE";"FALSE"'
+    # Excel would show a formula in a Text cell as text, once it is edited.
+    return "@" if typed and kinds == {str} else None
+
+
+def chart(sweep: Sweep, model: Model, x: Area, y: Area, y_axis: Axis, at: tuple[int, int]) -> Chart:
+    """For a number, the last column of `y` is the dot that marks the user's own input."""
+    item, name = sweep.item, short(sweep.item.name)
+    kind: Literal["scatter", "column", "bar"] = "scatter"
+    marks: list[Literal["line", "dots"]] = []
+    if item.kind == "category":
+        kind = "column" if model.target_is_date else "bar"  # dates side by side would overlap
+        title = f"By {name}" + f" ({_BARS} of {len(item.levels):,})" * (len(item.levels) > _BARS)
+    else:
+        title = f"As {name} varies"
+        marks += ["line"] * (y.right - y.left)
+        marks.append("dots")
+    axes = Axis(name, _axis_format(item)), y_axis
+    size = CHART_WIDTH, CHART_HEIGHT
+    return Chart(kind, title, x, y, *axes, *at, *size, tuple(marks), len(model.classes) > 2)
+
+
+def output_axis(model: Model, charted: Floats) -> Axis:
+    if model.classes:
+        watched = short(label_text(model.classes[model.positive]))
+        title = "Chance" if model.classes[2:] else f"Chance of {watched}"
+        # On an axis up to 100%, the lines of a rare class would lie flat along the bottom.
+        return Axis(title, "0%", 0, 1) if charted.max() > 0.4 else Axis(title, PERCENT, 0)
+    plain = COUNT if model.spread >= 1000 else "General"
+    shown = DATE if model.target_is_date else own_format(model.number_format) or plain
+    return Axis(short(model.target), shown)
+
+
+def _axis_format(item: Input) -> str | None:
+    if item.kind == "category":
+        return input_format(item)
+    span = item.high - item.low
+    if item.kind == "date":
+        return "mmm yy" if span > 180 else "d mmm" if span > 5 else "d mmm hh:mm"
+    return "0%" if "%" in (item.number_format or "") else COUNT if span >= 5000 else "General"

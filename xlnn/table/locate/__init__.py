@@ -1,0 +1,1 @@
+"""Step 2: which sheet, which rectangle and which header rows."""

@@ -1,0 +1,200 @@
+"""Find the rows that head a block of cells."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.common.names import name_key
+from xlnn.sheet import Area
+from xlnn.table.base import Mask
+from xlnn.table.cells.labels import label_key
+from xlnn.table.cells.numbers import UNIT
+from xlnn.table.cells.scan import DATE, DATE_TEXT, MISSING, among, plain_text
+from xlnn.table.locate.block import Block
+from xlnn.table.locate.header_names import header_text
+from xlnn.table.tidy.notes import is_note
+
+_SAMPLE = 400  # rows that are enough to show what the columns hold
+_MOST_HEADER_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Heading:
+    rows: tuple[int, ...]  # of the block; none if the table has no header
+    first_data: int
+    units: int | None = None  # a row of units or column numbers beneath the names
+
+    def moved_up(self, by: int) -> "Heading":
+        units = None if self.units is None else self.units - by
+        return Heading(tuple(row - by for row in self.rows), self.first_data - by, units)
+
+
+def find_heading(
+    block: Block, merged: Sequence[Area], *, required: bool = False, known: Collection[str] = ()
+) -> Heading:
+    """`required` takes the first full row whatever it holds. `known` are keys of likely names."""
+    top = block.take(slice(_SAMPLE))
+    usual = float(np.median(top.counts[len(top.rows) // 3 :]))
+    full = (top.counts > 0.7 * usual) & (top.counts >= min(2, top.counts.max()))
+    first_full = int(full.argmax())
+    main = 0 if required and full[0] else _main_row(top, first_full, full)
+    if known and not required:
+        main = _named_row(top, main, first_full, known)
+    if main is None and not required:
+        start = first_full
+        while start and top.values[start - 1, top.value_columns].any():
+            start -= 1
+        return Heading((), start)
+    rows = [first_full if main is None else main]
+    if _numbers_columns(top, rows[0]) and top.words[rows[0] + 1].all() and not required:
+        return Heading((rows[0] + 1,), rows[0] + 2)
+    while len(rows) < _MOST_HEADER_ROWS and _groups_columns(top, rows[0] - 1, merged):
+        rows.insert(0, rows[0] - 1)
+    while rows[-1] + 2 < len(top.rows):
+        below = rows[-1] + 1
+        if _holds_units(top, below) or _numbers_columns(top, below):
+            return Heading(tuple(rows), below + 1, below)
+        if len(rows) == _MOST_HEADER_ROWS or not _continues_header(top, below):
+            break
+        rows.append(below)
+    return Heading(tuple(rows), rows[-1] + 1)
+
+
+def _main_row(top: Block, first_full: int, full: Mask) -> int | None:
+    """Return the row above the data with the most words over columns of values."""
+    measured = top.take(slice(first_full, None)).value_columns
+    words, values = top.words[:, measured].sum(axis=1), top.values[:, measured].sum(axis=1)
+    data = full & (values > words)
+    if not data.any():
+        return None if _recurs(top, first_full) else first_full
+    first = int(data.argmax())
+    wide = top.counts >= min(2, top.counts.max())
+    # A lone word above a column of values heads it, where one in the first column is a title.
+    wide |= ~top.filled[:, 0] & (len(top.columns) == 2)
+    scores = np.where(wide & (words > 0), top.counts + words, 0)[:first]
+    best = np.flatnonzero((scores > 0) & (scores == scores.max(initial=0))).tolist()
+    while len(best) > 1 and _is_preamble(top, best[0], best[1]):
+        best.pop(0)
+    if (not best or top.counts[best[0]] < top.counts[first] - 1) and _values_are_names(top, first):
+        return first
+    if best:
+        return int(best[0])
+    mixed = words[first] and not measured.all() and not _recurs(top, first)
+    return first if mixed else None
+
+
+def _is_preamble(top: Block, row: int, rival: int) -> bool:
+    """Whether a row is a line such as 'Author: Finance', with the header at `rival`."""
+    if _recurs(top, rival) or top.values[rival].any() or _holds_units(top, rival):
+        return False
+    apart = top.gaps[row + 1 : rival + 1].any()
+    pairs = top.value_columns.tolist() == [True, True]  # as wide as 'Author', 'Finance'
+    return bool(apart or pairs) or is_note(top.cells(row)[0])
+
+
+def _named_row(top: Block, main: int | None, first_full: int, known: Collection[str]) -> int | None:
+    """Return a row that holds more of the expected names than `main` does, or else `main`."""
+
+    def matches(row: int) -> int:
+        return len({name_key(header_text(cell)) for cell in top.cells(row)} & {*known})
+
+    if main is None and matches(first_full):
+        return first_full
+    best = max(range(min(len(top.rows), (main or first_full) + 10)), key=matches)
+    return best if matches(best) > max(1, 0 if main is None else matches(main)) else main
+
+
+def _recurs(top: Block, row: int) -> bool:
+    """Whether a row's words turn up again beneath it, as labels do and names do not."""
+    columns = np.flatnonzero(top.words[row] & ~top.value_columns)
+    if not len(columns):
+        return False
+    same = np.array([top.scans[c].cells[row + 1 :] == top.scans[c].cells[row] for c in columns])
+    if len(columns) > 1:
+        same = same[:, ~same.all(axis=0)]  # a repeated header proves nothing
+    return bool(same.any(axis=1).mean() > 0.5)
+
+
+def _values_are_names(top: Block, row: int) -> bool:
+    """Whether a row's values are years, dates or even steps that head the columns."""
+    columns = np.flatnonzero(top.values[row])
+    below = top.take(slice(row + 1, row + 30), columns)
+    if not len(below.rows):
+        return False
+    dated = among(top.kinds[row, columns], DATE, DATE_TEXT)
+    if dated.all():
+        return len(columns) > 1 and not among(below.kinds, DATE, DATE_TEXT).any()
+    numbers = top.numbers(row)[columns]
+    later = np.array([scan.numbers for scan in below.scans])
+    steps = np.diff(numbers)
+    named = top.words[row, top.value_columns].any()
+    if are_years(numbers).all():
+        near = len(steps) > 0 and (np.abs(steps) <= 10).all() and steps.all()
+        ordered = near or (len(steps) > 2 and (steps > 0).all())
+        runs_on = len(steps) > 1 and (steps == 1).all()
+        runs_on = runs_on and (np.diff(later, axis=0) != 1).mean() > 0.9
+        return bool(runs_on or (are_years(later).mean() <= 0.5 and (ordered or named)))
+    if named and len(steps) > 1 and (steps > 0).all():
+        return not (np.diff(later[:, 0]) > 0).all()
+    if len(steps) < (2 if numbers[0] == 0 else 3) or not steps[0] > 0:
+        return False
+    even_below = np.isclose(np.diff(later[:, 0]), later[1, 0] - later[0, 0]).all()
+    return bool(np.allclose(steps, steps[0]) and not even_below and not _recurs(top, row))
+
+
+def are_years(numbers: NDArray[np.float64]) -> Mask:
+    return np.asarray((numbers >= 1700) & (numbers <= 2100) & (numbers == np.rint(numbers)))
+
+
+def _groups_columns(top: Block, row: int, merged: Sequence[Area]) -> bool:
+    """Whether a row names groups of the columns beneath it, and is not a title."""
+    if row < 0 or top.gaps[row + 1]:
+        return False
+    filled = np.flatnonzero(top.filled[row])
+    texts = [header_text(cell) for cell in top.cells(row) if cell is not None]
+    if any(is_note(text) or len(text) > 40 for text in texts):
+        return False
+    number, (left, right) = top.rows[row], top.columns[[0, -1]]
+    merges = [area for area in merged if area.top == number]
+    if any(area.left > left or area.right < right for area in merges) and filled[-1] > 0:
+        return True
+    beneath = [name_key(header_text(cell)) for cell in top.cells(row + 1)]
+    if len(set(beneath)) < len(beneath) or not top.filled[row + 1, filled].all():
+        return bool(filled[-1] > 0)
+    return len(filled) > 1 and filled[-1] >= len(filled) and bool(top.words[row, filled].all())
+
+
+def _holds_units(top: Block, row: int) -> bool:
+    if top.values[row].any() or not top.filled[row, top.value_columns].any():
+        return False
+    texts = [plain_text(header_text(cell)) for cell in top.cells(row)]
+    dashes = top.kinds[row] == MISSING
+    units = np.array([bool(UNIT.fullmatch(t) or re.fullmatch(r"[(\[].*[)\]]", t)) for t in texts])
+    if (top.words[row] & ~top.value_columns & ~units).any() or _recurs(top, row):
+        return False
+    return bool((units | dashes).sum() >= top.counts[row] / 2)
+
+
+def _numbers_columns(top: Block, row: int) -> bool:
+    """Whether a row runs 1, 2, 3 across a form, over columns of text too."""
+    if row + 2 >= len(top.rows) or len(top.columns) < 3 or top.value_columns.all():
+        return False
+    counts = np.abs(top.numbers(row))  # (2) reads as -2
+    return np.array_equal(counts, np.arange(len(counts)) + 1)
+
+
+def _continues_header(top: Block, row: int) -> bool:
+    if top.gaps[row]:
+        return False
+    above = [name_key(header_text(cell)) for cell in top.cells(row - 1)]
+    spans = "" in above[1:] or len(set(above)) < len(above)
+    if top.values[row].any():
+        return spans and _values_are_names(top, row)
+    named = int(top.words[row, top.value_columns].sum())
+    if not named or _recurs(top, row) or top.cells(row) == top.cells(row - 1):
+        return False
+    different = len({label_key(cell) for cell in top.cells(row) if cell is not None})
+    return different > 1 and (spans or named > 1) and top.counts[row] > 1

@@ -1,0 +1,1 @@
+"""Step 5: decide what each column is for."""

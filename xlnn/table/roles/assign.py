@@ -1,0 +1,167 @@
+"""Decide what each column is for: the target, an input, or only carried to the output."""
+
+from collections.abc import Mapping
+
+from xlnn.books.base import Book
+from xlnn.common.wording import first_few
+from xlnn.errors import DataError, OptionError
+from xlnn.settings import Settings
+from xlnn.table.base import Column, Finding, Roles, Table
+from xlnn.table.roles.group_and_time import (
+    calls_for_time,
+    given_column,
+    is_repeated_identifier,
+    meets_strangers,
+)
+from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
+from xlnn.table.roles.leaks import find_leaks
+from xlnn.table.roles.target import Target, choose_target
+from xlnn.table.selection import find_column
+
+FEATURE, LEAK = "feature", "leak"
+
+
+def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
+    """Without a book there are no formulas to follow."""
+    target = choose_target(table, settings)
+    others = [column for column in table.columns if column is not target.column]
+    named = _named(table, settings.features or (), "features", target)
+    excluded = _named(table, settings.exclude, "exclude", target)
+    if both := sorted(named & excluded):
+        raise OptionError(
+            f"Column '{both[0]}' is in both features and exclude. Take it out of one."
+        )
+    candidates = [column for column in others if column.name not in excluded]
+    idle = {c.name: verdict for c in candidates if (verdict := useless(table, c, target))}
+    leaks = find_leaks(table, candidates, target, book, idle)
+
+    verdicts: dict[str, Verdict] = {}
+    for column in others:
+        if column.name in named:
+            verdicts[column.name] = FEATURE, "It was asked for."
+        elif column.name in excluded:
+            verdicts[column.name] = "excluded", "It is named in exclude."
+        elif named:
+            verdicts[column.name] = "not used", "It is not named in features."
+        else:
+            verdicts[column.name] = _verdict(table, column, target, leaks, idle)
+    _keep_the_only_input(verdicts)
+    group, time, notices = _validation(table, settings, target, verdicts, named)
+
+    features = tuple(name for name, (role, _) in verdicts.items() if role == FEATURE)
+    if not features:
+        raise _no_features(table, target, verdicts)
+    findings = [*target.findings, *_about(verdicts, leaks), *notices]
+    verdicts[target.column.name] = "target", target.reason
+    reasons = {column.name: verdicts[column.name] for column in table.columns}
+    return Roles(
+        target.column.name,
+        target.task,
+        features,
+        target.labelled,
+        target.new,
+        reasons,
+        group,
+        time,
+        tuple(findings),
+    )
+
+
+def _named(table: Table, names: tuple[str, ...], option: str, target: Target) -> set[str]:
+    found = {find_column(table, name, option).name for name in names}
+    if target.column.name in found:
+        raise OptionError(
+            f"Column '{target.column.name}' is the one to predict, so it cannot be in {option}. "
+            "Take it out, or name another --target."
+        )
+    return found
+
+
+def _verdict(
+    table: Table,
+    column: Column,
+    target: Target,
+    leaks: Mapping[str, str],
+    idle: Mapping[str, Verdict],
+) -> Verdict:
+    if column.name == table.index:
+        return "index", "It labels the rows."
+    if column.position is None:
+        return "computed", "A computed column is an input only when it is named in features."
+    if column.name in leaks:
+        return LEAK, leaks[column.name]
+    if column.name in idle:
+        return idle[column.name]
+    if is_repeated_identifier(column, target):
+        return "identifier", "It says whom or what each row is about, and repeats."
+    uses = {"number": "an amount", "date": "a trend, a season and a day of the week"}
+    return FEATURE, f"It is used as {uses.get(column.type.kind, 'a category')}."
+
+
+def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
+    if all(role != FEATURE for role, _ in verdicts.values()):
+        for name in [name for name, (role, _) in verdicts.items() if role == COUNTER][-1:]:
+            verdicts[name] = FEATURE, "It rises like a row counter, but it is the only input."
+
+
+def _validation(
+    table: Table, settings: Settings, target: Target, verdicts: dict[str, Verdict], named: set[str]
+) -> tuple[str | None, str | None, list[Finding]]:
+    """Return the group and the time column, and note their part in `verdicts`."""
+    group = given_column(table, settings.group, "group", target)
+    time = given_column(table, settings.time, "time", target)
+    notices = []
+    if settings.test_size != 0 and group is None and time is None:
+        columns = [c for c in table.columns if c is not target.column and c.position is not None]
+        if settings.time is None:
+            time = next((c for c in columns if calls_for_time(c, target)), None)
+        if settings.group is None:
+            group = next((c for c in columns if is_repeated_identifier(c, target)), None)
+        if time and group and not meets_strangers(group, target):
+            group = None  # what is asked for is the future of those already known
+        if time:
+            notices.append(
+                f"The rows to predict are all later in '{time.name}', so the model is tested on "
+                "later rows than it learnt from. Turn this off with --time none."
+            )
+        if group:
+            notices.append(
+                f"Rows that share a '{group.name}' are held out together as a group, so the error "
+                "is that on ones never seen before. Turn this off with --group none."
+            )
+    if group and group.name not in named:
+        verdicts[group.name] = "group", "Rows that share its value are held out together."
+    if time:
+        role, reason = verdicts[time.name]
+        verdicts[time.name] = role, f"{reason} Held-out rows are later in it than training rows."
+    findings = [Finding(notice, warning=False) for notice in notices]
+    return (group.name if group else None), (time.name if time else None), findings
+
+
+def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Finding]:
+    findings = []
+    for name, reason in leaks.items():
+        if verdicts[name][0] == LEAK:
+            advice = "To use it all the same, name it in --features."
+            findings.append(Finding(f"Left out column '{name}'. {reason} {advice}"))
+        elif verdicts[name][0] == FEATURE:
+            advice = "The error that is reported may be too good to be true."
+            findings.append(Finding(f"Column '{name}' is used as asked. {reason} {advice}"))
+    carried = [
+        f"'{name}' ({role})"
+        for name, (role, _) in verdicts.items()
+        if role in ("identifier", COUNTER, "constant", "empty", "free text")
+    ]
+    if carried:
+        findings.append(Finding(f"Not used as inputs: {first_few(carried, 8)}.", warning=False))
+    return findings
+
+
+def _no_features(table: Table, target: Target, verdicts: Mapping[str, Verdict]) -> DataError:
+    roles = first_few(f"'{name}' ({role})" for name, (role, _) in verdicts.items())
+    why = f"Left out: {roles}. To use one anyway, name it in --features."
+    if not roles:
+        why = "Add the columns that it depends on."
+    return DataError(
+        f"Sheet '{table.sheet}' has no column to predict '{target.column.name}' from. {why}"
+    )

@@ -1,0 +1,172 @@
+"""Follow a column's formulas, to see whether they lead back to the target."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.books.base import Book, Region
+from xlnn.books.references import mentioned
+from xlnn.common.names import name_key
+from xlnn.sheet import Area, address, quoted
+from xlnn.table.base import Column, Table
+from xlnn.table.cells.labels import as_text
+
+Cell = tuple[str, int, int]  # sheet, row, column
+
+_SAMPLE = 40  # formulas are filled down, so a few cells of a column speak for it
+_MOST_CELLS = 20_000  # followed from one column
+_TEXT = re.compile(r'"(?:[^"]|"")*"')
+_PLACE_ONLY = re.compile(r"\b(?:ROWS?|COLUMNS?)\([^()]*\)", re.IGNORECASE)
+_STRUCTURED = re.compile(
+    r"(?<![\w.\]])([\w.\\]*)\[((?:[^\[\]']|'.|\[(?:[^\[\]']|'.)*\])*)\](?![\w.]+!)"
+)
+_LOOKUP = re.compile(r"(?<=VLOOKUP\()([^,()]*),\s*([^,()]+),\s*(\d+)\s*(?=[,)])", re.IGNORECASE)
+
+
+class Tracer:
+    """Follows references from cell to cell, through names, tables and other sheets."""
+
+    def __init__(self, book: Book, table: Table, target: Column) -> None:
+        self._book, self._table, self._target = book, table, target
+        self._formulas: dict[str, Mapping[tuple[int, int], str]] = {table.sheet: table.formulas}
+        self._cells: dict[str, NDArray[np.int64]] = {}
+        self._headers: dict[str, dict[str, int]] = {}
+        self._harmless: set[tuple[str, Area]] = set()
+
+    def leaking_cell(self, column: Column) -> str | None:
+        """Return the address of one of the column's cells that is worked out from the target."""
+        if column.position is None or self._target.position is None or not self._table.formulas:
+            return None
+        rows = self._table.rows
+        area = Area(int(rows[0]), column.position, int(rows[-1]), column.position)
+        for cell in self._formula_cells(self._table.sheet, area, _SAMPLE):
+            if cell[1] in rows and self._leads_to_target(cell):
+                return address(*cell[1:])
+        return None
+
+    def _leads_to_target(self, start: Cell) -> bool:
+        waiting, seen = [start], set[tuple[str, Area]]()
+        # A chain such as a running total passes each column again and again. A few are enough.
+        visits: dict[tuple[str, int], int] = {}
+        while waiting and len(seen) < _MOST_CELLS:
+            for sheet, area in self._references(waiting.pop()):
+                if (sheet, area) in seen or (sheet, area) in self._harmless:
+                    continue
+                if self._holds_target(sheet, area):
+                    return True
+                seen.add((sheet, area))
+                for cell in self._formula_cells(sheet, area, 3):
+                    visits[sheet, cell[2]] = visits.get((sheet, cell[2]), 0) + 1
+                    if visits[sheet, cell[2]] <= _SAMPLE:
+                        waiting.append(cell)
+        self._harmless |= seen
+        return False
+
+    def _holds_target(self, sheet: str, area: Area) -> bool:
+        rows, column = self._table.rows, self._target.position or 0
+        if sheet != self._table.sheet or not area.left <= column <= area.right:
+            return False
+        return bool(area.top <= rows[-1] and area.bottom >= rows[0])
+
+    def _formula_cells(self, sheet: str, area: Area, most: int) -> Iterator[Cell]:
+        """Yield up to `most` formula cells from each column of an area, evenly spread."""
+        if sheet not in self._formulas:
+            self._formulas[sheet] = self._book.read(sheet).formulas
+        if (area.top, area.left) == (area.bottom, area.right):
+            if (area.top, area.left) in self._formulas[sheet]:
+                yield sheet, area.top, area.left
+            return
+        if sheet not in self._cells:
+            cells = np.fromiter(self._formulas[sheet], np.dtype((np.int64, 2))).reshape(-1, 2)
+            self._cells[sheet] = np.ascontiguousarray(cells[np.lexsort(cells.T)].T)
+        rows, columns = self._cells[sheet]
+        start, stop = columns.searchsorted((area.left, area.right + 1))
+        while start < stop:
+            column = int(columns[start])
+            down = rows[start : columns.searchsorted(column + 1)]
+            start += len(down)
+            down = down[slice(*down.searchsorted((area.top, area.bottom + 1)))]
+            for place in np.linspace(0, len(down) - 1, min(most, len(down))).astype(int):
+                yield sheet, int(down[place]), column
+
+    @cached_property
+    def _sheets(self) -> dict[str, str]:
+        return {info.name.casefold(): info.name for info in self._book.sheets()}
+
+    def _region(self, name: str, sheet: str) -> Region | None:
+        found = [r for r in self._book.regions() if r.name.casefold() == name.casefold()]
+        return next((region for region in found if region.sheet == sheet), next(iter(found), None))
+
+    def _references(self, cell: Cell) -> Iterator[tuple[str, Area]]:
+        sheet, row, column = cell
+        formula = _PLACE_ONLY.sub("0", _TEXT.sub('""', self._formulas[sheet][row, column]))
+        formula = _STRUCTURED.sub(lambda match: self._as_cells(match, cell), formula)
+        formula = _LOOKUP.sub(lambda match: self._looked_up(match, sheet), formula)
+        yield from self._areas(formula, sheet)
+
+    def _areas(self, formula: str, sheet: str) -> Iterator[tuple[str, Area]]:
+        for there, what in mentioned(formula):
+            if isinstance(what, Area):
+                if name := self._sheets.get((there or sheet).casefold()):
+                    yield name, what
+            elif what and (region := self._region(what, sheet)):
+                yield region.sheet, region.area
+
+    def _looked_up(self, match: re.Match[str], sheet: str) -> str:
+        """VLOOKUP reads only two columns of its range."""
+        for there, area in self._areas(match[2], sheet):
+            columns = (area.left, area.left + int(match[3]) - 1)
+            parts = (Area(area.top, column, area.bottom, column).address() for column in columns)
+            return ",".join([match[1], *(f"{quoted(there)}!{part}" for part in parts)])
+        return match[0]
+
+    def _as_cells(self, match: re.Match[str], cell: Cell) -> str:
+        """Spell a reference such as Sales[@Cost] or [[#This Row],[Cost]:[Tax]] as cells."""
+        sheet, row, _ = cell
+        region = self._region(match[1], sheet) if match[1] else self._table_around(cell)
+        if region is None:
+            return match[0]
+        parts = re.findall(r"\[((?:[^\[\]']|'.)*)\]", match[2]) or [match[2].removeprefix("@")]
+        names = [re.sub(r"'(.)", r"\1", part) for part in parts if part and part[0] != "#"]
+        headers = self._table_headers(region)
+        columns = [headers[key] for key in map(name_key, names) if key in headers]
+        area = region.area
+        if "#headers" in match[2].casefold() or len(columns) < len(names):
+            return "0"
+        this_row = match[2].startswith("@") or "#this row" in match[2].casefold()
+        top, bottom = (row, row) if this_row else (area.top, area.bottom)
+        cells = Area(top, min(columns, default=area.left), bottom, max(columns, default=area.right))
+        return f"{quoted(region.sheet)}!{cells.address()}"
+
+    def _table_around(self, cell: Cell) -> Region | None:
+        sheet, row, column = cell
+        for region in self._book.regions():
+            area = region.area
+            inside = area.top <= row <= area.bottom and area.left <= column <= area.right
+            if region.is_table and region.sheet == sheet and inside:
+                return region
+        return None
+
+    def _table_headers(self, region: Region) -> dict[str, int]:
+        if region.name not in self._headers:
+            area = region.area
+            own = [(column.name, column.position or 0) for column in self._table.columns]
+            pairs = [pair for pair in own if area.left <= pair[1] <= area.right]
+            same = region.sheet == self._table.sheet and self._table.rows[0] > area.top
+            if (
+                not same
+                or len(pairs) <= area.right - area.left
+                or self._table.rows[0] > area.bottom
+            ):
+                grid = self._book.read(region.sheet)
+                cells = grid.cells[grid.rows == area.top].ravel().tolist()
+                pairs = list(zip(map(as_text, cells), grid.columns.tolist(), strict=False))
+            self._headers[region.name] = {
+                name_key(name): column
+                for name, column in pairs
+                if area.left <= column <= area.right
+            }
+        return self._headers[region.name]

@@ -1,0 +1,109 @@
+"""Tell the columns that only name or count the rows from those that describe them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.table import header_words
+from xlnn.table.base import Column, Mask, Table, all_whole
+from xlnn.table.locate.header_names import unnamed
+from xlnn.table.roles.target import Target
+
+Verdict = tuple[str, str]  # a role in a word or two, and the reason
+
+COUNTER = "row counter"
+_NEARLY_ALL = 0.9
+_MANY = 30
+
+
+def count_distinct(column: Column, rows: Mask) -> int:
+    values = column.values[rows]
+    return len(set(values.tolist()) if values.dtype == object else np.unique(values))
+
+
+def useless(table: Table, column: Column, target: Target) -> Verdict | None:
+    """Return why nothing can be learnt from a column, if that is so."""
+    known = target.labelled & (~column.unreadable if column.type.tick else column.filled)
+    values = column.values[known]
+    if not len(values):
+        return "empty", "It has no values in the rows to learn from."
+    if (values == values[0]).all():
+        return "constant", "It has the same value in every row to learn from."
+    if column.type.kind == "number":
+        return _numbers_rows(table, column, target)
+    return None if column.type.kind == "date" else _names_rows(column, known)
+
+
+def _names_rows(column: Column, known: Mask) -> Verdict | None:
+    count, different = int(known.sum()), count_distinct(column, known)
+    if different <= count / 2 or count < 3:
+        return None
+    sample = column.values[known][:: count // 200 + 1].tolist()
+    if np.mean([len(str(label).split()) for label in sample]) >= 4:
+        return "free text", "It holds phrases that hardly ever repeat."
+    if different > _NEARLY_ALL * count:
+        return "identifier", "Nearly every row has a different one."
+    return None
+
+
+def _numbers_rows(table: Table, column: Column, target: Target) -> Verdict | None:
+    values, name = column.values[column.filled], column.name
+    if len(values) < 3 or header_words.names_a_year(name) or not all_whole(values):
+        return None
+    if _like_codes(values, name) and len(np.unique(values)) > _NEARLY_ALL * len(values):
+        return "identifier", "Its header names an identifier, and nearly every row has its own."
+    if header_words.names_a_measurement(name) or (values.min() >= 1800 and values.max() <= 2200):
+        return None
+    if _counts_rows(table, column) and (_is_headless(column) or not _sets_a_trend(column, target)):
+        return COUNTER, "It counts the rows."
+    beside_headers = not any(map(_is_headless, table.columns[1:]))
+    if _is_headless(column) and beside_headers and len(np.unique(values)) == len(values) >= _MANY:
+        return "identifier", "It comes first, has no header, and every row has its own."
+    return None
+
+
+def _is_headless(column: Column) -> bool:
+    return column.position is not None and column.name == unnamed(column.position)
+
+
+def _counts_rows(table: Table, column: Column) -> bool:
+    filled = column.filled
+    values = column.values[filled]
+    places = (np.arange(len(filled)) if table.places is None else table.places)[filled]
+    rows, steps, first = table.rows[filled], np.diff(values), values[0] - places[0]
+    in_step = any(np.array_equal(steps, np.diff(count)) for count in (places, rows))
+    if in_step and (first in (0, 1) or first >= 1000 or values[0] == rows[0]):
+        return True
+    # Deleting rows leaves holes in a counter. Shuffled, it could as well be a rank.
+    dense = _is_headless(column) or values[-1] - values[0] < 1.1 * len(values)
+    return bool(len(values) >= _MANY and values[0] in (0, 1) and dense and (steps > 0).all())
+
+
+def _sets_a_trend(column: Column, target: Target) -> bool:
+    """Whether the target drifts along a count, as along weeks or floors in any language.
+
+    It does so too where the rows were sorted by it and then numbered, but then it seldom turns.
+    """
+    if target.task != "regression" or target.column.type.kind != "number":
+        return False
+    known = target.labelled & column.filled
+    counts, amounts = column.values[known], target.column.values[known]
+    steps = np.diff(amounts)
+    if min((steps > 0).sum(), (steps < 0).sum()) <= 0.15 * len(steps):
+        return False
+    strength = abs(np.corrcoef(counts, amounts)[0, 1])
+    return bool(strength > max(0.3, 3.5 / np.sqrt(len(counts))))
+
+
+def _like_codes(values: NDArray[np.float64], name: str) -> bool:
+    """'Reynolds number' is a measurement; 'Part number' is told from it by its even width."""
+    if header_words.may_name_an_amount(name):
+        width = len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
+        return bool((np.diff(values) > 0).all() or width or values.max() < 2 * len(values))
+    if header_words.names_a_key(name):
+        return True
+    even = bool(values.max() < 10 * max(values.min(), len(values)))
+    return (
+        even
+        and header_words.names_an_identifier(name)
+        and not header_words.names_a_measurement(name)
+    )

@@ -1,0 +1,178 @@
+"""Choose the column to predict, and whether it holds amounts or classes."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from xlnn.common.wording import counted, first_few
+from xlnn.errors import DataError, LimitError, OptionError
+from xlnn.settings import Settings
+from xlnn.table.base import Column, Finding, Mask, Table, Task, all_whole
+from xlnn.table.cells.labels import TICKS, as_text, label_key
+from xlnn.table.cells.scan import distinct
+from xlnn.table.places import about_rows, shown
+from xlnn.table.selection import find_column
+
+MAX_CLASSES = 1_000
+_MOST_CODES = 10  # up to so many whole numbers in a row may be codes for classes
+_ROWS_A_CODE = 5
+_ASKING = re.compile(r"\?+|tbd|to (?:predict|be (?:predicted|determined))")
+_PICK_ANOTHER = "Name the column to predict with --target."
+
+
+@dataclass(frozen=True)
+class Target:
+    column: Column
+    task: Task
+    labelled: Mask
+    new: Mask
+    reason: str
+    findings: list[Finding]
+
+
+def choose_target(table: Table, settings: Settings) -> Target:
+    findings = []
+    if settings.target is None:
+        column, reason = _last_column(table, settings), "It is the last column."
+        message = f"Predicting '{column.name}', the last column. Choose another with --target."
+        findings.append(Finding(message, warning=False))
+    else:
+        column, reason = find_column(table, settings.target, "target"), "It was asked for."
+    labelled, unreadable, notices = _known(table, column)
+    findings += notices
+    levels = _levels(table, column, labelled)
+    task = _task(column, levels, int(labelled.sum()), settings)
+    if task != "regression":
+        _refuse_too_many(table, column, len(levels), int(labelled.sum()))
+    few = len(levels) <= min(_MOST_CODES, labelled.sum() / 2) or task != "regression"
+    if settings.task is None and column.type.kind == "number" and few:
+        findings.append(_about_the_task(column, task, levels))
+    new = ~labelled & ~unreadable
+    return Target(column, task, labelled, new, reason, findings)
+
+
+def _known(table: Table, column: Column) -> tuple[Mask, Mask, list[Finding]]:
+    """Return the rows whose target is known, and those in which it cannot be read."""
+    labelled, findings = column.filled, []
+    if column.type.tick and _is_ticked(column):
+        labelled = ~column.unreadable
+        findings.append(
+            Finding(f"A blank in '{column.name}' means no, so no row is left to predict.")
+        )
+    if (asking := _asking(column)).any():
+        labelled = labelled & ~asking
+        mark = shown(column.values[asking.argmax()])
+        sentence = f"Took {mark} and the like as a target to predict, in {{rows}}."
+        findings.append(about_rows(sentence, table.rows[asking]))
+    unreadable = column.unreadable.copy()
+    for source in (table[name] for name in sorted(column.needs)):
+        unreadable |= source.unreadable
+        # A blank is not above 800, but nor is it known to be below.
+        if not source.type.tick and (unknown := labelled & ~source.filled).any():
+            labelled = labelled & ~unknown
+            sentence = f"'{column.name}' is not known where '{source.name}' is blank: {{rows}}."
+            findings.append(about_rows(sentence, table.rows[unknown], warning=False))
+    if unreadable.any():
+        sentence = (
+            "Left out {count} whose target cannot be read, neither to learn from nor to predict: "
+            "{rows}. Correct each cell, or clear it to have it predicted."
+        )
+        findings.append(about_rows(sentence, table.rows[unreadable]))
+    return labelled, unreadable, findings
+
+
+def _last_column(table: Table, settings: Settings) -> Column:
+    given = [*(settings.features or ()), *settings.exclude]
+    taken = {find_column(table, name, "features or exclude").name for name in given}
+    columns = [c for c in table.columns if c.position is not None and c.name != table.index]
+    if not (columns := [column for column in columns if column.name not in taken]):
+        raise OptionError(f"No column of sheet '{table.sheet}' is left to predict. {_PICK_ANOTHER}")
+    return columns[-1]
+
+
+def _asking(column: Column) -> Mask:
+    """Which labels say that the class is not yet known."""
+    if column.values.dtype != object:
+        return np.zeros(len(column.values), bool)
+    labels, places = distinct(column.values.tolist())
+    return np.array([bool(_ASKING.fullmatch(label_key(label))) for label in labels])[places]
+
+
+def _is_ticked(column: Column) -> bool:
+    """Whether its mark is a tick. Beside 'Yes' or 1, a blank may as well be a row to predict."""
+    return label_key(column.cells[column.filled.argmax()]).strip("\ufe0f") in TICKS
+
+
+def _levels(table: Table, column: Column, labelled: Mask) -> list[object]:
+    values = column.values[labelled]
+    levels = list(set(values.tolist()) if values.dtype == object else np.unique(values))
+    where = f"Column '{column.name}'" + (f" of sheet '{table.sheet}'" if table.sheet else "")
+    if not levels:
+        raise DataError(
+            f"{where} has no values to learn from. Fill it in for the rows whose answer is known. "
+            f"If it is the wrong column, name the one to predict with --target."
+        )
+    if len(levels) == 1:
+        value = shown(column.cells[labelled.argmax()])
+        hint = " If a blank means no, type No in those cells." if column.type.tick else ""
+        raise DataError(
+            f"{where} never varies: every value is {value}, so there is nothing to learn.{hint} "
+            "Add rows with other values, or name another column with --target."
+        )
+    return levels
+
+
+def _task(column: Column, levels: list[object], rows: int, settings: Settings) -> Task:
+    classes: Task = "binary" if len(levels) == 2 else "multiclass"
+    amounts = column.type.kind in ("number", "date")
+    if settings.task == "regression" and not amounts:
+        raise OptionError(
+            f"Task regression predicts a number, but column '{column.name}' holds labels such as "
+            f"{shown(column.values[column.filled.argmax()])}. Drop --task, or name a "
+            "column of numbers with --target."
+        )
+    if settings.task == "binary" and len(levels) > 2:
+        raise OptionError(
+            f"Task binary takes two classes, but column '{column.name}' has {len(levels):,} "
+            "different values. Give --task classification, or drop --task."
+        )
+    if settings.task:
+        return "regression" if settings.task == "regression" else classes
+    if not amounts:
+        return classes
+    if column.type.kind == "date":
+        return "regression"
+    numbers = np.array(levels, float)
+    whole = all_whole(numbers)
+    if settings.model in ("logistic", "perceptron") or settings.loss in ("bce", "cross-entropy"):
+        return classes if len(levels) == 2 or (whole and rows >= 2 * len(levels)) else "regression"
+    if settings.loss is not None:
+        return "regression"
+    if len(levels) == 2:
+        return classes if rows > 3 or set(numbers) == {0, 1} else "regression"
+    in_a_row = whole and numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(levels) - 1
+    codes = in_a_row and len(levels) <= min(_MOST_CODES, rows / _ROWS_A_CODE)
+    return classes if codes and settings.model != "linear" else "regression"
+
+
+def _refuse_too_many(table: Table, column: Column, classes: int, rows: int) -> None:
+    if classes > MAX_CLASSES:
+        raise LimitError(
+            f"Column '{column.name}' has {classes:,} different values, and the limit is "
+            f"{MAX_CLASSES:,} classes. Gather them into fewer, or name another --target."
+        )
+    if classes > max(2, 0.9 * rows):
+        raise DataError(
+            f"Column '{column.name}' of sheet '{table.sheet}' has {classes:,} different values in "
+            f"{counted(rows, 'row')}, so no class has examples to learn from. {_PICK_ANOTHER}"
+        )
+
+
+def _about_the_task(column: Column, task: Task, levels: list[object]) -> Finding:
+    values = first_few(map(as_text, levels), _MOST_CODES)
+    if task == "regression":
+        choice = "amounts (regression). For classes, give --task classification"
+    else:
+        choice = f"classes ({task}). For amounts, give --task regression"
+    return Finding(f"'{column.name}' holds only {values}, taken as {choice}.", warning=False)

@@ -1,0 +1,59 @@
+"""Give each row the label that is written only once for several rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xlnn.common.wording import first_few
+from xlnn.sheet import Area
+from xlnn.table.base import Finding, Indexes
+from xlnn.table.locate.block import EVERY, Block
+from xlnn.table.places import IN_FULL, about_rows
+
+_FEWEST_ROWS = 12  # in fewer, a few blanks fall into that pattern by chance
+
+
+def filled_down(body: Block, merged: Sequence[Area]) -> tuple[Block, list[Finding]]:
+    sources, findings = _merged(body, merged)
+    if 0 not in sources and _names_groups_once(body):
+        blank = ~body.filled[:, 0]
+        sources[0] = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
+        sentence = "The first column names each group once, so blanks take the one above: {rows}."
+        findings.append(about_rows(sentence, body.rows[blank]))
+    if not sources:
+        return body, []
+    scans = [scan.take(sources.get(column, EVERY)) for column, scan in enumerate(body.scans)]
+    kinds = np.array([scan.kinds for scan in scans]).T
+    return Block(body.rows, body.columns, kinds, tuple(scans)), findings
+
+
+def _merged(body: Block, merged: Sequence[Area]) -> tuple[dict[int, Indexes], list[Finding]]:
+    """Return, by column, the row whose cell each row takes."""
+    tall = [a for a in merged if a.bottom > a.top and a.left == a.right and a.top >= body.rows[0]]
+    sources: dict[int, Indexes] = {}
+    cells = []
+    for area in tall:
+        column = int(body.columns.searchsorted(area.left))
+        top, end = body.rows.searchsorted((area.top, area.bottom + 1))
+        if end > top + 1 and body.rows[top] == area.top and area.left in body.columns:
+            if column not in sources:
+                sources[column] = np.arange(len(body.rows))
+            sources[column][top:end] = top
+            cells.append(area.address())
+    if not cells:
+        return {}, []
+    sentence = f"Each row of a merged cell takes its value: {first_few(cells)}."
+    return sources, [Finding(sentence, first_few(cells, IN_FULL))]
+
+
+def _names_groups_once(body: Block) -> bool:
+    """Whether the first column is as a pivot table leaves it: a new name, then blanks."""
+    starts = np.flatnonzero(body.filled[:, 0])
+    if len(body.rows) < _FEWEST_ROWS or not 2 <= len(starts) <= len(body.rows) / 3:
+        return False
+    if starts[0] or not body.words[starts, 0].all():
+        return False
+    labels = body.scans[0].cells[starts].tolist()
+    alone = np.diff(starts, append=len(body.rows)) == 1
+    brief = all(len(str(label).split()) < 4 for label in labels)
+    return bool(brief and len(set(labels)) == len(labels) and alone.mean() <= 0.1)

@@ -1,0 +1,1 @@
+"""Step 4: decide each column's type, and convert its cells."""

@@ -1,0 +1,208 @@
+"""Make a typed column of a scanned one, or say why its cells cannot be read without a guess."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.errors import DataError
+from xlnn.table.base import Column, ColumnType, Mask
+from xlnn.table.cells.labels import NO, YES, as_text, label_key
+from xlnn.table.cells.scan import BLANK, BOOL, DATE, ERROR, NUMBER, NUMBER_TEXT, Scan
+from xlnn.table.cells.unit_words import own_unit, without_unit
+from xlnn.table.places import Place, listing, shown
+from xlnn.table.types.convert import adapted, read_as
+from xlnn.table.types.decimal_and_day_order import (
+    Evidence,
+    Mark,
+    day_order,
+    decimal_mark,
+    swapped_by_excel,
+)
+from xlnn.table.types.dtypes import Request
+from xlnn.table.types.inference import infer_type, label_type, unit_of
+
+_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """What is known of a file in which every cell is text."""
+
+    delimiter: str
+    decimal: Mark | None  # one program wrote all its columns, so they can speak for each other
+
+
+def build_column(
+    scan: Scan,
+    place: Place,
+    *,
+    request: Request | None = None,
+    stored: ColumnType | None = None,
+    text_file: TextFile | None = None,
+) -> Column:
+    asked = request and request.dtype != "object"  # which leaves each cell as it is
+    word = stored.unit if stored else own_unit(scan)
+    scan = without_unit(scan, word)
+    if request and asked and (stored is None or request.type.kind != stored.kind):
+        type, reason = _requested(request, scan), f"It was asked for as {request.spelling}."
+    elif stored:
+        type, reason = adapted(stored, scan), "It is read as it was in training."
+        if text_file and text_file.decimal and type.kind == "number":
+            type = replace(type, decimal=decimal_mark(scan).choice or text_file.decimal)
+    else:
+        type, reason = infer_type(place.name, scan)
+    if word and type.kind == "number":
+        type = replace(type, unit=word)
+    if request and (request.type.decimal or request.type.day_order):
+        type = replace(type, decimal=request.type.decimal, day_order=request.type.day_order)
+    elif type.kind == "number":
+        type = _with_decimal_mark(type, scan, place, text_file)
+    elif type.kind == "date":
+        type = _with_day_order(type, scan, place)
+    if type.kind == "category" and not type.tick and _only_plain_numbers(scan):
+        scan = replace(scan, cells=np.where(np.isnan(scan.point), scan.cells, scan.point))
+    values, unreadable = read_as(type, scan)
+    if request and asked:
+        _check(request, scan, place, values, unreadable)
+    return Column(
+        place.name,
+        place.position,
+        type,
+        values,
+        _cells_to_copy(type, scan, values, text_file is not None),
+        unreadable,
+        reason + _convention(type),
+        dtype=request.dtype if request else None,
+    )
+
+
+def _requested(request: Request, scan: Scan) -> ColumnType:
+    if request.type.kind == "number":
+        return replace(request.type, unit=unit_of(scan))
+    if request.dtype.startswith("bool"):
+        ticked = request.dtype == "bool" and label_type(scan)[0].tick
+        return ColumnType("category", tick=ticked, answers=(False, True))
+    return request.type
+
+
+def _only_plain_numbers(scan: Scan) -> bool:
+    """Whether the labels are numbers typed as text, that would be typed the same way again."""
+    typed = scan.kinds == NUMBER_TEXT
+    if not typed.any() or not scan.holds(NUMBER_TEXT, NUMBER, BLANK, ERROR).all():
+        return False
+    pairs = set(zip(scan.cells[typed].tolist(), scan.point[typed].tolist(), strict=True))
+    return all(label_key(text) == as_text(number) for text, number in pairs)
+
+
+def _refuse_a_clash(evidence: Evidence[Any], scan: Scan, place: Place, what: str) -> None:
+    if evidence.clash:
+        one, other = (f"{place.cell(row)} holds {shown(scan.cells[row])}" for row in evidence.clash)
+        raise DataError(
+            f"{place.at(evidence.clash[1])}: column '{place.name}' mixes two {what}. {one}, but "
+            f"{other}. Retype them one way, or keep them as text with {place.dtype('text')}."
+        )
+
+
+def _undecided(rows: NDArray[Any], scan: Scan, place: Place) -> str:
+    first = int(rows[0])
+    others = listing([place.cell(row) for row in rows[1:4]], len(rows) - 1)
+    also = f" (as also in {others})" if others else ""
+    return (
+        f"{place.at(first)}: {shown(scan.cells[first])} in column "
+        f"'{place.name}' can be read in two ways{also}, and no other cell settles it."
+    )
+
+
+def _with_decimal_mark(
+    type: ColumnType, scan: Scan, place: Place, text_file: TextFile | None
+) -> ColumnType:
+    evidence = decimal_mark(scan)
+    _refuse_a_clash(evidence, scan, place, "decimal marks")
+    if type.decimal or evidence.open is None:
+        return replace(type, decimal=type.decimal or evidence.choice)
+    row = evidence.open[0]
+    point, comma = float(scan.point[row]), float(scan.comma[row])
+    if text_file and text_file.decimal:
+        return replace(type, decimal=text_file.decimal)
+    if text_file and text_file.delimiter == "," and abs(point) < abs(comma):
+        return replace(type, decimal=".")
+    raise DataError(
+        f"{_undecided(evidence.open, scan, place)} Give {place.dtype('float:.')} if it is "
+        f"{as_text(point)}, or {place.dtype('float:,')} if it is {as_text(comma)}."
+    )
+
+
+def _with_day_order(type: ColumnType, scan: Scan, place: Place) -> ColumnType:
+    evidence = day_order(scan, type.day_order)
+    _refuse_a_clash(evidence, scan, place, "orders of day and month")
+    type = replace(type, day_order=type.day_order or evidence.choice)
+    if type.day_order is None and evidence.open is not None:
+        raise DataError(
+            f"{_undecided(evidence.open, scan, place)} Give {place.dtype('date:dmy')} if the day "
+            f"comes first, or {place.dtype('date:mdy')} if the month does (date:ymd for the year)."
+        )
+    if evidence.choice and (row := swapped_by_excel(scan, read_as(type, scan)[0])) is not None:
+        raise DataError(
+            f"{place.at(row)}: Excel seems to have swapped day and "
+            f"month in column '{place.name}'. Every date up to the 12th is a real date, and every "
+            "later one was left as text. Import the column again with the right date order, or, "
+            f"if the dates are right, give {place.dtype(f'date:{evidence.choice}')}."
+        )
+    return type
+
+
+def _check(
+    request: Request, scan: Scan, place: Place, values: NDArray[Any], unreadable: Mask
+) -> None:
+    """Refuse the first cell that the type asked for cannot hold."""
+    wrong = unreadable & (scan.kinds != ERROR)
+    remedy = f"Type the {request.type.kind}, clear the cell"
+    if request.whole and not wrong.any():
+        limits = np.iinfo(request.dtype.lower())
+        wrong = (values != np.rint(values)) | (values < limits.min) | (values > limits.max)
+        if request.dtype[0].isupper():
+            wrong &= ~np.isnan(values)
+        remedy = f"Type a whole number that fits, give {place.dtype('float')}"
+    elif request.dtype.startswith("bool"):
+        allowed = YES | NO | ({"none"} if request.dtype == "boolean" else set())
+        wrong = np.array([label_key(value) not in allowed for value in values.tolist()])
+        remedy = "Type TRUE or FALSE"
+    if wrong.any():
+        row = int(wrong.argmax())
+        holds = "is blank" if scan.kinds[row] == BLANK else f"holds {shown(scan.cells[row])}"
+        raise DataError(
+            f"{place.at(row)}: column '{place.name}' was asked for "
+            f"as {request.spelling}, but this cell {holds}. {remedy}, or drop "
+            f"{place.dtype(request.spelling)}."
+        )
+
+
+def _cells_to_copy(
+    type: ColumnType, scan: Scan, values: NDArray[Any], from_text: bool
+) -> NDArray[Any]:
+    cells = scan.cells
+    if type.kind in ("number", "date"):
+        if scan.holds(BLANK, NUMBER if type.kind == "number" else DATE).all():
+            return values
+        if from_text and not (type.kind == "number" and _typed_as_times(scan)):
+            unread = np.isnan(values) & (scan.kinds != BLANK)
+            if not unread.any():
+                return values
+            cells = np.where(unread, cells, values.astype(object))
+    elif from_text and type.kind == "category" and not type.tick:
+        cells = np.where(scan.kinds == BOOL, values, cells)
+    # A copy, since a view would keep every cell of the sheet alive.
+    return np.where(scan.kinds == BLANK, np.array(None), cells)
+
+
+def _typed_as_times(scan: Scan) -> bool:
+    return ":" in str(scan.cells[(scan.kinds == NUMBER_TEXT).argmax()])
+
+
+def _convention(type: ColumnType) -> str:
+    if type.day_order:
+        return f" Those typed as text are read {_ORDER_WORDS[type.day_order]}."
+    comma = " The decimal mark is a comma." if type.decimal == "," else ""
+    return comma + (f" The unit is {type.unit}." if type.unit else "")

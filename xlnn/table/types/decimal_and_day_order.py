@@ -1,0 +1,80 @@
+"""What a column's own cells show of its decimal mark and its order of day and month."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.table.base import Indexes, Mask
+from xlnn.table.cells.scan import DATE, DATE_TEXT, Scan
+
+Mark = Literal[".", ","]
+Order = Literal["dmy", "mdy", "ymd"]
+T = TypeVar("T")
+
+_SLIPS = 0.1  # up to this share of the telling cells may disagree, and count as typing mistakes
+
+
+@dataclass(frozen=True)
+class Evidence(Generic[T]):
+    choice: T | None = None
+    open: Indexes | None = None  # without a choice, the rows that could be read either way
+    clash: tuple[int, int] | None = None  # two rows that follow different conventions
+
+
+def _weigh(first: T, for_first: Mask, second: T, for_second: Mask, either: Mask) -> Evidence[T]:
+    ayes, noes = int(for_first.sum()), int(for_second.sum())
+    if min(ayes, noes) > max(1, _SLIPS * (ayes + noes)) or ayes == noes > 0:
+        return Evidence(clash=(int(for_first.argmax()), int(for_second.argmax())))
+    if ayes or noes:
+        return Evidence(first if ayes > noes else second)
+    return Evidence(open=np.flatnonzero(either) if either.any() else None)
+
+
+def decimal_mark(scan: Scan) -> Evidence[Mark]:
+    if scan.comma is scan.point:
+        return Evidence()
+    point, comma = ~np.isnan(scan.point), ~np.isnan(scan.comma)
+    either = point & comma & (scan.point != scan.comma)
+    return _weigh(".", point & ~comma, ",", comma & ~point, either)
+
+
+def day_order(scan: Scan, expected: Order | None = None) -> Evidence[Order]:
+    typed = scan.kinds == DATE_TEXT
+    if scan.dates is None or not typed.any():
+        return Evidence()
+    dmy, mdy, ymd = ~np.isnat(scan.dates.T) & typed
+    # 24/01/31 is taken to start with its year only where nothing else reads the column.
+    if ymd.sum() > max(dmy.sum(), mdy.sum()) or (expected == "ymd" and ymd.sum() == typed.sum()):
+        return Evidence("ymd")
+    if expected is None and ymd.sum() == typed.sum() >= 10:
+        # But it is in doubt where that puts the dates much closer together.
+        spans = np.ptp(scan.dates[typed].view(np.int64).astype(float), axis=0)
+        if 5 * spans[2] < spans[0 if dmy.sum() >= mdy.sum() else 1]:
+            return Evidence(open=np.flatnonzero(typed))
+    either = dmy & mdy & (scan.dates[:, 0] != scan.dates[:, 1])
+    return _weigh("dmy", dmy & ~mdy, "mdy", mdy & ~dmy, either)
+
+
+def swapped_by_excel(scan: Scan, dates: NDArray[np.datetime64]) -> int | None:
+    """Return a row whose real date seems to have had its day and month exchanged.
+
+    Excel, given dates in the other order than its own, converts those whose day could be a month
+    and leaves the rest as text. So every real date has a day up to 12, and no typed one does.
+    """
+    real, typed = scan.kinds == DATE, scan.kinds == DATE_TEXT
+    if scan.dates is None or real.sum() < 5 or typed.sum() < 5:
+        return None
+    months = dates.astype("datetime64[M]")
+    day = (dates.astype("datetime64[D]") - months).astype(np.int64)
+    month = months.astype(np.int64) % 12
+    one_order = np.isnat(scan.dates[typed, :2]).any(axis=1)
+    moved = real & (day != month)
+    if not one_order.all() or (day[real] >= 12).any() or moved.sum() < 5:
+        return None
+    mended = dates.copy()
+    mended[real] = (months + (day - month))[real].astype("datetime64[D]") + month[real]
+    known = ~np.isnat(dates)
+    before, after = (np.abs(np.diff(days[known]).astype(float)).sum() for days in (dates, mended))
+    return int(moved.argmax()) if after < 1.2 * before else None

@@ -1,0 +1,171 @@
+"""Decide a column's type from all of its cells."""
+
+import re
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.common.wording import counted
+from xlnn.table import header_words
+from xlnn.table.base import ColumnType, Mask, all_whole
+from xlnn.table.cells.dates import NO_DATE, date_of_number
+from xlnn.table.cells.labels import NO, YES, as_label, as_text, commonest, label_key
+from xlnn.table.cells.numbers import MEASURE
+from xlnn.table.cells.scan import (
+    BLANK,
+    BOOL,
+    CLOCK,
+    DATE,
+    DATE_TEXT,
+    ERROR,
+    MISSING,
+    NUMBER,
+    NUMBER_TEXT,
+    Scan,
+)
+from xlnn.table.types.convert import in_unit
+
+_TYPOS = 0.2  # the share of other text that a column of numbers or dates can hold
+_FEW = 10  # so few different numbers may be codes
+_PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
+
+
+def infer_type(name: str, scan: Scan) -> tuple[ColumnType, str]:
+    """Return the type, without its decimal mark or day order, and the reason for it."""
+    telling = scan.kinds > MISSING
+    if not (scan.kinds > ERROR).any():
+        return ColumnType("number"), "It holds no values."
+    if (dates := _dates(name, scan)) is not None and _prevails(dates, telling, scan):
+        return ColumnType("date"), _reason("dates", dates, telling, scan, DATE)
+    unit = unit_of(scan)
+    numbers = scan.holds(NUMBER, NUMBER_TEXT, CLOCK) & in_unit(scan, unit)
+    if not _prevails(numbers, telling, scan) or _are_bands(scan, unit, numbers):
+        return label_type(scan)
+    measured = header_words.names_a_measurement(name) and not header_words.names_an_identifier(name)
+    if not measured and _are_codes(scan, numbers):
+        kind = label_type(scan)[0].kind
+        return ColumnType(kind), "Its digits are codes, such as 00042, and are kept as typed."
+    values = scan.numbers[numbers]
+    if header_words.names_a_code(name) and all_whole(values) and numbers[telling].all():
+        return ColumnType("category"), "Its header names a code, so its numbers are labels."
+    if _markers_are_labels(scan, values):
+        return label_type(scan)
+    if (values == 1).all() and (numbers | (scan.kinds == BLANK)).all() and not numbers.all():
+        return label_type(scan)
+    return ColumnType("number", unit=unit), _reason("numbers", numbers, telling, scan, NUMBER)
+
+
+def _dates(name: str, scan: Scan) -> Mask | None:
+    """Which cells are dates. Numbers count only among dates, or under a header that says so."""
+    dates, named = scan.holds(DATE, DATE_TEXT), header_words.names_a_date(name)
+    if not (named or dates.any()) or (all(map(_is_season, scan.cells[dates])) and dates.any()):
+        return None
+    serials = _could_be_dates(scan)
+    if dates.any():
+        return dates | serials if named or dates.sum() >= serials.sum() else None
+    return serials if serials[scan.holds(NUMBER, NUMBER_TEXT)].all() else None
+
+
+def _is_season(cell: object) -> bool:
+    """Whether it is like 2010-11, which is no month if the others are 2009-10 and 2011-12."""
+    match = re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", str(cell).strip())
+    return match is not None and int(match[2]) == int(match[1]) + 1
+
+
+def label_type(scan: Scan) -> tuple[ColumnType, str]:
+    found, places = scan.spellings
+    if len(found) > max(20, 0.9 * len(places)):
+        return ColumnType("text"), "Nearly every cell holds different text."
+    keys = [label_key(cell) for cell in found]
+    levels = set(keys)
+    ticked = len(levels) == 1 and scan.holds(BLANK).any() and not scan.holds(MISSING).any()
+    if ticked and not levels & NO:
+        mark = as_text(found[0]).strip()
+        return ColumnType("category", tick=True), f"'{mark}' means yes, and a blank means no."
+    if levels <= YES | NO and levels & YES and levels & NO:
+        labels = [as_label(cell) for cell in found]
+        sides = commonest(labels, [str(key in YES) for key in keys], np.bincount(places))
+        no, yes = (
+            label if isinstance(label, bool) else as_text(label)
+            for label in (sides["False"], sides["True"])
+        )
+        return ColumnType("category", answers=(no, yes)), "Its cells say yes or no."
+    return ColumnType("category"), f"It holds {counted(len(levels), 'different label')}."
+
+
+def unit_of(scan: Scan) -> str:
+    """Return the unit that is typed beside the column's numbers."""
+    if scan.units is None or not (used := Counter(scan.units[scan.units != ""].tolist())):
+        return ""
+    unit: str = used.most_common(1)[0][0]
+    sizes = np.abs(scan.numbers)
+    marked, bare = (sizes[(scan.units == sign) & (sizes > 0)] for sign in (unit, ""))
+    ratio = np.median(bare) / np.median(marked) if len(bare) and len(marked) else 1
+    if unit == "%":  # among 12 and 15, 13% is 13; among 0.12 and 0.15, it is 0.13
+        return unit if ratio > 10 else ""
+    return unit if 1 / 30 < ratio < 30 else ""  # among 500000 and 750000, 2M is no length
+
+
+def _prevails(fitting: Mask, telling: Mask, scan: Scan) -> bool:
+    """Whether the cells that do not fit are slips, and not labels in their own right."""
+    others = telling & ~fitting
+    count, odd = int(fitting.sum()), int(others.sum())
+    if not odd or count <= odd:
+        return count > odd
+    repeats = Counter(map(label_key, scan.cells[others].tolist()))
+    recurring = max(repeats.values()) >= max(3, 0.02 * count) and not scan.holds(BOOL).any()
+    if recurring and len(set(scan.cells[fitting].tolist())) <= min(_FEW, count / 3):
+        return False  # such as 0, 1, 2 and "3+"
+    return odd <= _TYPOS * (count + odd) or len(repeats) <= 3
+
+
+def _could_be_dates(scan: Scan) -> Mask:
+    """Which numbers are Excel's count of days for 1954 to 2064, or are like 20240131."""
+    numbers = scan.numbers
+    found: Mask = (numbers > 20_000) & (numbers < 60_000)
+    compact = (numbers > 19_000_000) & (numbers < 21_000_000)
+    found[compact] = [date_of_number(number) != NO_DATE for number in numbers[compact].tolist()]
+    return found
+
+
+def _are_bands(scan: Scan, unit: str, numbers: Mask) -> bool:
+    """Whether the cells are labels for bands, such as '36 months', '60 months' or '50-'."""
+    if all(str(cell).rstrip().endswith("-") for cell in scan.cells[np.flatnonzero(numbers)[:1000]]):
+        return len(np.unique(scan.numbers[numbers])) <= int(numbers.sum()) / 3
+    if scan.units is None or not MEASURE.fullmatch(unit) or (scan.units[numbers] == "").any():
+        return False
+    return len(np.unique(scan.numbers[numbers])) <= min(3, numbers.sum() / 3)
+
+
+def _markers_are_labels(scan: Scan, values: NDArray[np.float64]) -> bool:
+    """Whether words such as 'none' are all that varies, or a common answer among a few numbers."""
+    markers = Counter(map(label_key, scan.cells[scan.kinds == MISSING].tolist()))
+    if markers.total() < 3 or (different := len(np.unique(values))) > _FEW:
+        return False
+    common = markers["none"] + markers["nil"] >= max(3, len(values) / 3)
+    return different == 1 or (common and different <= len(values) / 3)
+
+
+def _are_codes(scan: Scan, numbers: Mask) -> bool:
+    """Whether the digits would lose something as numbers: leading zeros, or the 16th digit."""
+    values, typed = scan.numbers[numbers], scan.kinds == NUMBER_TEXT
+    if not typed.any() or not all_whole(values) or (values < 0).any():
+        return False
+    texts = list(map(str, scan.cells[typed].tolist()))
+    if values.max() >= 1e15 and all(text.strip().isdecimal() for text in texts):
+        return True
+    if not (padded := len(_PADDED.findall("\n".join(texts)))):
+        return False
+    widths = Counter(len(as_text(cell).strip()) for cell in scan.cells[numbers].tolist())
+    return max(widths.values()) >= 0.8 * len(values) or padded >= 0.2 * len(values)
+
+
+def _reason(plural: str, fitting: Mask, telling: Mask, scan: Scan, stored: int) -> str:
+    count, total = int(fitting.sum()), int(telling.sum())
+    share = "All its values" if count == total else f"{count:,} of its {total:,} values"
+    if scan.holds(CLOCK).any():
+        return f"{share} are times, counted in days as Excel counts them."
+    if stored == DATE and not scan.holds(DATE, DATE_TEXT).any():
+        return f"Its header names a date, and {share.lower()} are numbers that stand for dates."
+    return f"{share} are {plural}."

@@ -1,0 +1,1 @@
+"""The default model: several members, blended by their held-out errors."""

@@ -1,0 +1,1 @@
+"""Neural networks in training: their weights, losses, optimizers and loop."""
