@@ -20,6 +20,7 @@ from xlnn.model.ops import Floats
 from xlnn.settings import Settings, parse_options
 from xlnn.table import find_column, from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, Task
+from xlnn.table.roles.validation import resolve_validation
 
 _TARGET = ""  # no column of X can have this name
 
@@ -138,7 +139,10 @@ def _roles(table: Table, settings: Settings, task: Task) -> Roles:
     if not features:
         raise DataError("X holds only identifiers, free text or the group. Add another column.")
     every = np.ones(len(table.rows), bool)
-    return Roles(_TARGET, task, features, every, ~every, {}, group, time)
+    validation = resolve_validation(
+        settings, table[group] if group else None, table[time] if time else None
+    )
+    return Roles(_TARGET, task, features, every, ~every, {}, validation, group, time)
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from xlnn.errors import DataError
 from xlnn.model.inputs import Input, describe_input, in_order, to_numbers
@@ -47,8 +46,7 @@ def learn(
         tuple(item.kind for item in inputs),
         y,
         len(classes),
-        None if roles.group is None else _groups(table[roles.group], roles.labelled),
-        None if roles.time is None else _numbers(table[roles.time], roles.labelled),
+        roles.validation.take(roles.labelled),
     )
 
     # Only now, when every mistake in the sheet has been found, is torch worth its second.
@@ -105,23 +103,6 @@ def _label(value: object) -> Label:
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
     return value if isinstance(value, str | int) else str(value).removesuffix(" 00:00:00")
-
-
-def _numbers(column: Column, rows: NDArray[np.bool_]) -> Floats:
-    item = describe_input(column, rows)
-    return item.numbers(column.values[rows])
-
-
-def _groups(column: Column, rows: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """A row with a blank is a group of its own."""
-    first: dict[object, int] = {}
-    keys = column.values[rows].tolist()
-    return np.array(
-        [
-            row if key is None or key != key else first.setdefault(key, row)
-            for row, key in enumerate(keys)
-        ]
-    )
 
 
 def _decision(classes: Sequence[Label], y: Floats, probabilities: Floats) -> tuple[int, float]:

@@ -1,10 +1,11 @@
 """Made-up tables for the training tests, and ways to score a fit."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 
 from xlnn.settings import Settings
+from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
 from xlnn.training.train import train
 
@@ -13,7 +14,7 @@ NOISE = 0.3
 
 def numbers(x, y, classes=0, **more):
     x = np.asarray(x, float).reshape(len(y), -1)
-    return Dataset(x, ("number",) * x.shape[1], np.asarray(y, float), classes, **more)
+    return Dataset(x, ("number",) * x.shape[1], np.asarray(y, float), classes, Validation(**more))
 
 
 def curved(rows, classes=0, seed=0):
@@ -28,8 +29,13 @@ def curved(rows, classes=0, seed=0):
     return Dataset(x, ("number",) * 4 + ("category",), y, classes)
 
 
+def held_out_by(data, **scheme):
+    return replace(data, validation=replace(data.validation, **scheme))
+
+
 def fit(data, **options):
-    return train(data, Settings(**options))
+    scheme = {name: options[name] for name in ("folds", "test_size", "seed") if name in options}
+    return train(held_out_by(data, **scheme), Settings(**options))
 
 
 def error(data, outputs, rows=slice(None)):

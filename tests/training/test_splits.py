@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from sklearn.model_selection import train_test_split
 
-from tests.training.tables import curved, error, fit, fresh_error, held_error, numbers
+from tests.training.tables import curved, error, fit, fresh_error, held_error, held_out_by, numbers
 from xlnn.errors import DataError, OptionError
 from xlnn.settings import Settings
+from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
 from xlnn.training.splits import make_plan
 from xlnn.training.train import quick_outputs
@@ -16,7 +17,7 @@ from xlnn.training.train import quick_outputs
 
 @pytest.mark.parametrize(("rows", "share", "seed"), [(10, 0.2, 0), (569, 0.2, 42), (33, 0.45, 5)])
 def test_one_split_is_scikit_learns(rows, share, seed):
-    (split,) = make_plan(curved(rows), Settings(test_size=share, seed=seed)).splits
+    (split,) = make_plan(held_out_by(curved(rows), test_size=share, seed=seed)).splits
 
     train, test = train_test_split(np.arange(rows), test_size=share, random_state=seed)
 
@@ -39,7 +40,7 @@ def test_the_test_rows_never_reach_the_model(options):
 def test_folds_hold_each_row_out_once_and_share_out_a_rare_class():
     data = numbers(np.arange(200), np.arange(200) < 10, 2)
 
-    splits = make_plan(data, Settings()).splits
+    splits = make_plan(data).splits
 
     assert sorted(np.concatenate([split.held for split in splits])) == list(range(200))
     assert [data.y[split.held].sum() for split in splits] == [2] * 5
@@ -85,13 +86,13 @@ def days(first, last):
     day = 44000.0 + np.arange(first, last)
     y = 0.01 * (day - 44000) + 3 * np.sin(day * 2 * np.pi / 365.25) + 2 * (day % 7 < 2)
     y += np.random.default_rng(first).normal(0, 0.3, len(day))
-    return Dataset(day[:, None], ("date",), y, 0, time=day)
+    return Dataset(day[:, None], ("date",), y, 0, Validation(time=day))
 
 
 def test_forward_folds_train_on_earlier_rows_only():
     time = np.random.default_rng(0).integers(30, size=200) * 1.0
 
-    splits = make_plan(replace(curved(200), time=time), Settings()).splits
+    splits = make_plan(held_out_by(curved(200), time=time)).splits
 
     assert len(splits) == 5
     assert all(time[split.train].max() < time[split.held].min() for split in splits)
@@ -138,11 +139,11 @@ def test_test_size_zero_holds_nothing_out(model):
 
 
 def test_baselines_and_quick_outputs_are_held_out_alike():
-    data = curved(200)
-    trained = fit(data, model="linear", folds=2)
-    first, second = make_plan(data, Settings(folds=2)).splits
+    data = held_out_by(curved(200), folds=2)
+    trained = fit(data, model="linear")
+    first, second = make_plan(data).splits
 
-    outputs, held = quick_outputs(data, Settings(folds=2))
+    outputs, held = quick_outputs(data, Settings())
 
     np.testing.assert_allclose(trained.naive[first.held], data.y[second.held].mean())
     np.testing.assert_allclose(trained.predict_held_out(np.arange(200), data.x), trained.outputs)

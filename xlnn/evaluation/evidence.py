@@ -64,7 +64,7 @@ def weigh(learnt: Learnt, settings: Settings) -> Evidence:
     )
     if not len(rows):
         return evidence
-    groups = None if data.groups is None else data.groups[rows]
+    groups = data.validation.take(rows).groups
     rng = np.random.default_rng(settings.seed)
     importance = _importance(learnt, rows, rng)
     return replace(
@@ -104,7 +104,7 @@ def _interval(
 
 def _fair_guess(data: Dataset, naive: Floats) -> Floats:
     """Holding rows out pulls the others' average away from them, so that it is too easy to beat."""
-    if data.time is not None:
+    if data.validation.time is not None:
         return naive
     shares = np.bincount(data.y.astype(int), minlength=data.classes) if data.classes else None
     return np.broadcast_to(data.y.mean() if shares is None else shares / len(data.y), naive.shape)
@@ -164,12 +164,12 @@ def _giveaway(
     if model.classes and len(data.y) < _FEWEST_FOR_CLASSES:
         return None
     # Not at the top: `predict` loads this module too, and must not load the training code.
-    from xlnn.training.splits import part
     from xlnn.training.train import quick_outputs
 
     rows = np.sort(rng.permutation(len(data.y))[:_SAMPLE])
-    sample = part(data, rows)
-    settings = replace(settings, test_size=None, folds=None)  # a few test rows could be lucky
+    sample = data.take(rows)
+    # A few test rows could be lucky.
+    sample = replace(sample, validation=sample.validation.with_default_folds())
 
     def quick(columns: list[int]) -> tuple[Floats, Floats, Floats]:
         kinds = tuple(data.kinds[j] for j in columns)

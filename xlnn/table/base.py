@@ -9,6 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.table.validation import Validation
+
 Task = Literal["regression", "binary", "multiclass"]
 Label = str | bool | float
 Mask = NDArray[np.bool_]
@@ -112,6 +114,7 @@ class Roles:
     labelled: NDArray[np.bool_]  # rows with a usable target
     new: NDArray[np.bool_]  # rows whose target is truly blank; an unreadable one is neither
     reasons: dict[str, tuple[str, str]]  # by column: its role in a word or two, and why
+    validation: Validation  # for every row of the table
     group: str | None = None  # given, or plainly called for by the sheet
     time: str | None = None
     findings: tuple[Finding, ...] = ()

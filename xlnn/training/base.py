@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
+from xlnn.table.validation import Validation
 
 Progress = Callable[[float, int, float], None]  # share of the work done, epoch, loss
 
@@ -25,8 +26,11 @@ class Dataset:
     kinds: tuple[Literal["number", "date", "category"], ...]
     y: Floats  # [rows]: values in the user's units, or class numbers counted from 0
     classes: int  # 0 for regression
-    groups: NDArray[np.int64] | None = None  # rows with the same number share a fold
-    time: Floats | None = None  # validate forward: held-out rows are later than training rows
+    validation: Validation = field(default_factory=Validation)
+
+    def take(self, rows: NDArray[np.int64]) -> Dataset:
+        """Return some of the rows."""
+        return replace(self, x=self.x[rows], y=self.y[rows], validation=self.validation.take(rows))
 
 
 @dataclass(frozen=True)

@@ -280,7 +280,7 @@ def _level_effects(
     prior = 1 / between.clip(0.02, 0.9) - 1
     seen = np.zeros_like(residuals)
     turn = stream(0, "effects").integers(10, size=len(column))
-    turn = turn if plan is None else turn[plan.twins]
+    turn = turn if plan is None else turn[plan.duplicate_of]
     parts = [(turn != k, turn == k) for k in range(10)]
     for others, rows in parts + [(s.train, s.held) for s in (plan.splits if plan else ())]:
         other_sums, other_counts = totals(others)

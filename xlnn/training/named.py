@@ -26,7 +26,7 @@ from xlnn.training.nets.optimizers import DEFAULT_DECAYS, DEFAULT_RATES, make_op
 from xlnn.training.outcome import Outcome, held_outputs
 from xlnn.training.own_module.adapter import OwnNet, seeded
 from xlnn.training.runtime import Runtime
-from xlnn.training.splits import Plan, Split, part
+from xlnn.training.splits import Plan, Split
 
 _ROWS_A_SECOND = 150_000  # with more for each second of a time limit, encoding would use it up
 _MOST_FLAGS = 256
@@ -122,7 +122,7 @@ def _prepare(
     data: Dataset, split: Split, settings: Settings, choices: _Choices, runtime: Runtime
 ) -> tuple[Learner, Callable[[], Predictor]]:
     """A learner whose scaler and encoder saw only this split's training rows, and its export."""
-    train, scale = part(data, split.train), settings.scale or "standard"
+    train, scale = data.take(split.train), settings.scale or "standard"
     loss, outputs = choose_loss(settings.loss, data.classes)
     link, y = targets(train, scale, outputs)
     flags = _MOST_CELLS // len(data.y) // max(data.kinds.count("category"), 1)

@@ -18,14 +18,14 @@ from xlnn.training.named import fit_named
 from xlnn.training.outcome import Outcome, by_fold
 from xlnn.training.ranges import fit_margins
 from xlnn.training.runtime import Runtime, running
-from xlnn.training.splits import Plan, inner_plan, make_plan, part
+from xlnn.training.splits import Plan, inner_plan, make_plan
 
 Recipe = Callable[[Dataset, Plan, Settings, Runtime], Outcome]
 
 
 def train(data: Dataset, settings: Settings, progress: Progress | None = None) -> Trained:
     with running(settings, progress) as runtime:
-        plan = make_plan(data, settings)
+        plan = make_plan(data)
         if settings.model == "auto":
             outcome = _with_folds(fit_auto, data, plan, settings, runtime)
         else:
@@ -76,7 +76,7 @@ def quick_outputs(data: Dataset, settings: Settings) -> tuple[Floats, NDArray[np
     """The outputs of a cheap additive model, and which rows are held out, as in `train`."""
     settings = replace(settings, time_limit=None, device="cpu")
     with running(settings, None) as runtime:
-        plan = make_plan(data, settings)
+        plan = make_plan(data)
         recipe = partial(fit_alone, fit_additive)
         outcome = _with_folds(recipe, data, plan, settings, runtime, final=False)
     return outcome.outputs, plan.fold >= 0
@@ -97,14 +97,14 @@ def _with_folds(
     if len(plan.splits) > 1:
         return recipe(data, plan, settings, runtime)
     rows = plan.splits[0].train
-    inner = part(data, rows)
-    folds = inner_plan(inner, settings.seed)
+    inner = data.take(rows)
+    folds = inner_plan(inner)
     again = final and plan.forward
     with runtime.using(0.45 if again else 0.9 if final else 1):
         tested = recipe(inner, folds, settings, runtime)
     predictor = tested.predictor
     if again:
-        predictor = recipe(data, inner_plan(data, settings.seed), settings, runtime).predictor
+        predictor = recipe(data, inner_plan(data), settings, runtime).predictor
     if final and not len(plan.held):
         margins = fit_margins(inner, folds.held, tested.outputs, predictor, runtime)
         predictor = replace(predictor, margins=margins)

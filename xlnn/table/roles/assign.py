@@ -16,6 +16,7 @@ from xlnn.table.roles.group_and_time import (
 from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
 from xlnn.table.roles.leaks import find_leaks
 from xlnn.table.roles.target import Target, choose_target
+from xlnn.table.roles.validation import resolve_validation
 from xlnn.table.selection import find_column
 
 FEATURE, LEAK = "feature", "leak"
@@ -61,8 +62,9 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         target.labelled,
         target.new,
         reasons,
-        group,
-        time,
+        resolve_validation(settings, group, time),
+        group.name if group else None,
+        time.name if time else None,
         tuple(findings),
     )
 
@@ -106,7 +108,7 @@ def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
 
 def _validation(
     table: Table, settings: Settings, target: Target, verdicts: dict[str, Verdict], named: set[str]
-) -> tuple[str | None, str | None, list[Finding]]:
+) -> tuple[Column | None, Column | None, list[Finding]]:
     """Return the group and the time column, and note their part in `verdicts`."""
     group = given_column(table, settings.group, "group", target)
     time = given_column(table, settings.time, "time", target)
@@ -135,7 +137,7 @@ def _validation(
         role, reason = verdicts[time.name]
         verdicts[time.name] = role, f"{reason} Held-out rows are later in it than training rows."
     findings = [Finding(notice, warning=False) for notice in notices]
-    return (group.name if group else None), (time.name if time else None), findings
+    return group, time, findings
 
 
 def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Finding]:

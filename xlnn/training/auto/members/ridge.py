@@ -117,11 +117,11 @@ def ridge_fitted(
     known, odds = np.full(problem.y.shape, np.nan), Odds(np.eye(outputs), np.zeros(outputs))
     # Leave-one-out scores are one smooth function less a dent at each row's own class, and a
     # discriminant would read the class off that dent.
-    if problem.plan.alone.any() and not discriminate:
+    if problem.plan.leave_one_out.any() and not discriminate:
         alone = ridge.leave_one_out(factor)
         alone = functional.logsigmoid(alone) if ridge.logistic and outputs > 1 else alone
         known[sample] = alone.numpy()
-        known[~problem.plan.alone] = np.nan
+        known[~problem.plan.leave_one_out] = np.nan
     scores = problem.held_scores(lambda split: member(weights(split), odds), known, within)
     each = [odds] * (folds + 1)
     if problem.classify and not ridge.logistic:
