@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xlnn.common.yes_no import POSITIVE_CLASS
 from xlnn.errors import DataError
 from xlnn.model.inputs import Input, describe_input, in_order, to_numbers
 from xlnn.model.model import Model, input_matrix
@@ -17,7 +18,6 @@ from xlnn.training.base import Dataset, Progress, Trained
 
 RARE = 0.1  # a class with a smaller share would hardly ever reach a probability of one half
 _LARGEST = 1e100  # beyond this, squared errors overflow
-_YES = frozenset(map(label_key, ("yes", "y", "true", True, 1.0, "positive")))
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _decision(classes: Sequence[Label], y: Floats, probabilities: Floats) -> tup
     rarer = int(y.mean() <= 0.5)
     share = float((y == rarer).mean())
     if share >= RARE:
-        return next((i for i in (1, 0) if label_key(classes[i]) in _YES), rarer), 0.5
+        return next((i for i in (1, 0) if label_key(classes[i]) in POSITIVE_CLASS), rarer), 0.5
     # Flag as many rows as have the class. This looks at no row's answer, so it flatters nothing.
     cutoff = float(np.quantile(probabilities[:, rarer], 1 - share))
     return rarer, min(0.5, max(float(f"{cutoff:.2g}"), 0.001))

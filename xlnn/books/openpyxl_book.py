@@ -14,7 +14,7 @@ from openpyxl.cell import Cell
 from openpyxl.chart.chartspace import ChartSpace
 from openpyxl.chart.reader import read_chart
 from openpyxl.styles import Alignment, Border, PatternFill, Side
-from openpyxl.utils.datetime import MAC_EPOCH, from_excel
+from openpyxl.utils.datetime import MAC_EPOCH
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.formula import ArrayFormula
@@ -34,10 +34,10 @@ from xlnn.books.xlsx.styles import RULE_COLOUR, argb
 from xlnn.books.xlsx.write.charts import ChartWriter
 from xlnn.books.xlsx.write.rows import storable
 from xlnn.books.xlsx.write.worksheet import MARGINS
+from xlnn.common.serials import from_cell_serial
 from xlnn.errors import WorkbookError
 from xlnn.sheet import Area, CellError, Formula, Sheet, Style, Value, address, column_letters
 
-_LAST_DAY = 2_950_000  # late in the year 9976
 _CENTIMETRES_PER_PIXEL = 2.54 / 96
 
 
@@ -172,10 +172,9 @@ def _value(cell: Any) -> Any:
     if value is None or cell.data_type == "f":
         return None
     if cell.data_type == "n":
-        if cell.has_style and layout.shows_time(cell.number_format) and 0 <= value < _LAST_DAY:
-            value = from_excel(float(value), cell.parent.parent.epoch)
-        else:
+        if not (cell.has_style and layout.shows_time(cell.number_format)):
             return float(value)
+        value = from_cell_serial(float(value), cell.parent.parent.epoch == MAC_EPOCH)
     if isinstance(value, dt.datetime):
         day, time = value.date(), value.time()
         return day if time == dt.time() else dt.datetime.combine(day, time)

@@ -17,8 +17,8 @@ import numpy as np
 import xlwings as xw
 from numpy.typing import NDArray
 
-from xlnn.books.dates import epoch
 from xlnn.common.names import name_key
+from xlnn.common.serials import to_serials
 from xlnn.errors import StoredModelError, XlnnError
 from xlnn.excel.functions.scoring import NOT_AVAILABLE, NUMBER, REFERENCE, VALUE, block, score_block
 from xlnn.model.model import Model
@@ -112,7 +112,7 @@ def _model(stored: Any) -> Model | None:
 
 def _for_excel(cells: NDArray[Any], errors: NDArray[np.int64], date1904: bool) -> list[list[Any]]:
     if cells.dtype.kind == "M":
-        cells = (cells - np.datetime64(epoch(date1904))) / np.timedelta64(1, "D")
+        cells = to_serials(cells, date1904)
     if cells.dtype == object:
         rows = [[_label(cell) for cell in row] for row in cells.tolist()]
     else:

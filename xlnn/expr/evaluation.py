@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlnn.expr.functions import dates
+from xlnn.common.serials import to_moments, to_serials
 from xlnn.expr.functions.operation import Array, Kind, UnusableError
 from xlnn.expr.functions.operations import CONVERSIONS
 from xlnn.expr.steps import Step, plan
@@ -68,7 +68,7 @@ def _worked_out(step: Step, values: Mapping[str, Array], wary: bool = True) -> A
         return _held(step.kind, "" if step.kind == "text" and step.is_blank else source.value)
     if isinstance(source, Reference):
         column = values[source.name]
-        return _held(step.kind, dates.serials(column) if step.kind == "date" else column)
+        return _held(step.kind, to_serials(column) if step.kind == "date" else column)
     arguments = [
         _worked_out(argument, values, wary and not (step.name == "iferror" and place == 0))
         for place, argument in enumerate(step.arguments)
@@ -85,7 +85,7 @@ def _handed_out(kind: Kind, result: Array) -> Array:
     if kind == "number":
         return result + 0.0  # no negative zero
     if kind == "date":
-        return dates.moments(result)
+        return to_moments(result)
     if kind == "flag" and not np.isnan(result).any():
         return np.asarray(result == 1)
     return result if kind == "label" else _held("label", CONVERSIONS[kind, "label"].compute(result))

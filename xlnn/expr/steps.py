@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from xlnn.common.yes_no import NO, TRUE_IN_EXPRESSIONS
 from xlnn.expr.functions import dates, labels
 from xlnn.expr.functions.operation import Kind, Operation
 from xlnn.expr.functions.operations import CONVERSIONS, OPERATIONS
@@ -151,8 +152,8 @@ def _refuse_numbers(conditions: Sequence[Step]) -> None:
 def _as_flag_if_meant(step: Step, other: Step) -> Step:
     """Compared as text, TRUE would be spelt differently by LibreOffice and by each language."""
     word = (step.quoted or "").lower()
-    meant = {"flag": (*labels.YES, *labels.NO), "label": ("true", "false")}.get(other.kind, ())
-    return _constant(step.at, word in labels.YES) if word in meant else step
+    meant = {"flag": (*TRUE_IN_EXPRESSIONS, *NO), "label": ("true", "false")}.get(other.kind, ())
+    return _constant(step.at, word in TRUE_IN_EXPRESSIONS) if word in meant else step
 
 
 def _paired(form: Operation, arguments: Sequence[Step], at: int) -> list[tuple[Step, Kind]]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.expr.functions.dates import moments, serials
+from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, to_moments, to_serials
 from xlnn.model.ops import Floats
 from xlnn.table import label_key, level_keys
 from xlnn.table.base import Column, ColumnType, Label
@@ -20,12 +20,12 @@ UNSEEN = -1.0
 
 def to_numbers(values: NDArray[Any]) -> Floats:
     """Numbers as they are, and dates as Excel's serial numbers."""
-    return serials(values) if values.dtype.kind == "M" else np.asarray(values, np.float64)
+    return to_serials(values) if values.dtype.kind == "M" else np.asarray(values, np.float64)
 
 
 def to_dates(days: Floats) -> NDArray[np.datetime64]:
     """The inverse of `to_numbers`, to the second, within the years that Excel can show."""
-    return moments(np.rint(days.clip(2, 2_958_465) * 86_400) / 86_400)
+    return to_moments(np.rint(days.clip(FIRST_DAY, LAST_DAY) * SECONDS_A_DAY) / SECONDS_A_DAY)
 
 
 def in_order(labels: set[Label]) -> tuple[Label, ...]:

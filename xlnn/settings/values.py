@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from xlnn.common.wording import first_few
+from xlnn.common.yes_no import NO, YES
 
 MODELS = ("auto", "linear", "logistic", "perceptron", "mlp")
 
@@ -65,9 +66,9 @@ def as_whole_or(word: str, low: int, high: int) -> Callable[[object], int | str]
 
 def as_flag(value: object) -> bool:
     word = as_text(value).strip().lower()
-    if word not in ("yes", "true", "1", "no", "false", "0"):
+    if word not in (*YES, *NO):
         raise ValueError("yes or no")
-    return word in ("yes", "true", "1")
+    return word in YES
 
 
 def _listed(value: object) -> list[object]:

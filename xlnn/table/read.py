@@ -16,7 +16,7 @@ from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, Scan
 from xlnn.table.computed import columns_mentioned, compute_and_filter
 from xlnn.table.locate.choose_sheet import Source, open_source, unsaved_error
 from xlnn.table.places import Place
-from xlnn.table.selection import Layout, find_name
+from xlnn.table.selection import Layout, default_target, find_name
 from xlnn.table.tidy.steps import Tidy, tidy
 from xlnn.table.tidy.total_formulas import sums_up
 from xlnn.table.types.columns import TextFile, build_column
@@ -65,7 +65,7 @@ def _typed(
     if settings.index_col is not None:
         index = layout.one_of(used, settings.index_col, "index-col")
     requests = _requests(layout, used, settings)
-    needed = _needed(layout, used, settings)
+    needed = _needed(layout, used, index, settings)
     kept = _kept_rows(grid.sheet, len(body.rows), settings.rows)
     text_file = _text_file(grid, body.scans)
     _refuse_unsaved(grid, found, [p for n, p in zip(names, positions, strict=True) if n in needed])
@@ -115,7 +115,7 @@ def _requests(layout: Layout, used: Sequence[str], settings: Settings) -> dict[s
     return requests
 
 
-def _needed(layout: Layout, used: Sequence[str], settings: Settings) -> set[str]:
+def _needed(layout: Layout, used: Sequence[str], index: str | None, settings: Settings) -> set[str]:
     """Return the columns that must be read rightly. The rest are only carried along."""
 
     def found(names: Sequence[str | None]) -> set[str]:
@@ -123,7 +123,9 @@ def _needed(layout: Layout, used: Sequence[str], settings: Settings) -> set[str]
         return {name for name in matches if name}
 
     inputs = {*used} if settings.features is None else found(settings.features)
-    roles = found([settings.target or used[-1], settings.group, settings.time])
+    at = dict(zip(layout.names, layout.positions, strict=True))
+    target = settings.target or default_target(used, [at[name] for name in used], index, settings)
+    roles = found([target, settings.group, settings.time])
     needed = (inputs - found(settings.exclude)) | roles | columns_mentioned(used, settings)
     return needed.intersection(used)
 

@@ -8,6 +8,7 @@ from xlnn.books.references import parse_area
 from xlnn.common.names import Headers
 from xlnn.common.wording import suggestion
 from xlnn.errors import OptionError
+from xlnn.settings import Settings
 from xlnn.sheet import column_letters
 from xlnn.table.base import Column, Table
 from xlnn.table.locate.header_names import unnamed
@@ -39,6 +40,16 @@ def find_column(table: Table, name: str, option: str) -> Column:
     if found is None:
         raise no_such_column(table.sheet, name, option, names)
     return table[found]
+
+
+def default_target(
+    names: Sequence[str], positions: Sequence[int | None], index: str | None, settings: Settings
+) -> str | None:
+    """Return the column to predict when none is named: the sheet's last that has no other use."""
+    given = [*(settings.features or ()), *settings.exclude]
+    taken = {index, *(find_name(names, positions, name) for name in given)}
+    on_sheet = (name for name, at in zip(names, positions, strict=True) if at is not None)
+    return next((name for name in reversed(list(on_sheet)) if name not in taken), None)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from xlnn.books.base import Grid
 from xlnn.books.cells import shows_time
 from xlnn.books.limits import check_cells
 from xlnn.books.live.calls import Calls, excel_errors
-from xlnn.books.live.values import cell_error, from_serial, is_duration
+from xlnn.books.live.values import cell_error, is_duration
 from xlnn.books.references import parse_area
+from xlnn.common.serials import from_cell_serial
 from xlnn.sheet import Area, address
 
 Cells = NDArray[np.object_]
@@ -135,7 +136,7 @@ class _Reader:
         cells, typed = self.block(area, "Value2"), _types(self.block(area, "Value"))
         kinds = _types(cells)
         is_date = np.isin(typed, [kind for kind in set(typed.flat) if issubclass(kind, dt.date)])
-        cells[is_date] = [from_serial(serial, self.date1904) for serial in cells[is_date]]
+        cells[is_date] = [from_cell_serial(serial, self.date1904) for serial in cells[is_date]]
         is_error = np.equal(kinds, np.array(int))
         cells[is_error] = [cell_error(code) for code in cells[is_error]]
         is_number = np.equal(kinds, np.array(float)) & ~is_date
@@ -162,7 +163,7 @@ class _Reader:
             elif text and is_duration(text):
                 cells[run] = [dt.timedelta(milliseconds=round(n * 86_400_000)) for n in cells[run]]
             elif shows_time(text):
-                cells[run] = [from_serial(serial, self.date1904) for serial in cells[run]]
+                cells[run] = [from_cell_serial(serial, self.date1904) for serial in cells[run]]
 
 
 class _Formulas(Mapping[tuple[int, int], str]):

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import math
 import re
 
-from xlnn.books.dates import DAY, epoch
 from xlnn.books.xlsx.write.rows import storable
 from xlnn.sheet import MAX_CELL_TEXT, CellError, Formula
 
@@ -44,16 +42,6 @@ def cell_error(value: int | str) -> CellError:
 
 def is_duration(number_format: str) -> bool:
     return bool(re.search(r"\[(h+|m+|s+)\]", number_format, re.IGNORECASE))
-
-
-def from_serial(serial: float, date1904: bool) -> dt.datetime | dt.time | float:
-    """Return the moment that a day number stands for, to the millisecond that Excel keeps."""
-    if not 0 <= serial < 2_957_000:
-        return serial
-    moment = epoch(date1904) + dt.timedelta(milliseconds=round(serial * 86_400_000))
-    if serial < 1:
-        return moment.time()
-    return moment + DAY if serial < 60 and not date1904 else moment
 
 
 def as_typed(value: object, date1904: bool) -> str | float | bool:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from xlnn.books.live.values import error_number
 from xlnn.common.names import name_key
+from xlnn.common.serials import EPOCH
 from xlnn.errors import DataError
 from xlnn.expr import parse
 from xlnn.model.model import Model, Scores
@@ -22,7 +23,7 @@ from xlnn.table.locate.header_names import unique_names
 Cells = NDArray[np.object_]
 
 VALUE, REFERENCE, NUMBER, NOT_AVAILABLE = 2015, 2023, 2036, 2042  # CVErr's numbers for errors
-_NO_DAY = dt.date(1899, 12, 30)  # COM's date for a bare time of day
+_NO_DAY = EPOCH.date()  # COM's date for a bare time of day
 
 
 def block(argument: Any) -> Cells:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from xlnn.common.serials import to_moments
 from xlnn.expr.excel.code import BLANK, Code, filled, nesting, number_code, text_code
-from xlnn.expr.functions import dates, labels
+from xlnn.expr.functions import labels
 from xlnn.expr.functions.operation import MAX_ARGUMENTS, Kind
 from xlnn.expr.functions.operations import TOTALS
 from xlnn.expr.steps import Step, plan
@@ -83,7 +84,7 @@ def _constant(kind: Kind, value: Plain) -> Code:
 
 def _date(serial: float) -> Code:
     """By its parts, since some workbooks count their days from 1904."""
-    when = dates.moments(np.array([serial]))[0].item()
+    when = to_moments(np.array([serial]))[0].item()
     if when.year < 1900:
         return number_code(serial)
     day = Code(f"DATE({when.year},{when.month},{when.day})")

@@ -1,4 +1,4 @@
-"""Dates on whole columns, held as Excel holds them: days since 30 December 1899. NaN is blank."""
+"""Dates on whole columns, held as serial numbers. NaN is blank."""
 
 import datetime as dt
 import re
@@ -6,30 +6,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from xlnn.common.serials import to_moments, to_serials
 from xlnn.expr.excel.code import Code, filled
 from xlnn.expr.functions.operation import Array, operation
 from xlnn.expr.functions.texts import each
 
-_EPOCH = np.datetime64("1899-12-30", "us")
-_DAY = np.timedelta64(1, "D")
-_FIRST, _AFTER_LAST = -693_593, 2_958_466  # the years 1 to 9999
 _DAYS = ("%Y-%m-%d", "%Y-%m", "%Y", "%Y%m%d", "%d-%m-%Y", "%m-%d-%Y")
 _NAMED_DAYS = ("%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%b-%Y", "%B-%Y")
 
 
-def serials(moments: Array) -> Array:
-    return np.asarray((moments - _EPOCH) / _DAY)
-
-
-def moments(days: Array) -> Array:
-    """To the millisecond, which is as much as a serial number holds."""
-    milliseconds = np.where((days >= _FIRST) & (days < _AFTER_LAST), days * 86_400_000, np.nan)
-    return np.asarray(_EPOCH + np.rint(milliseconds).astype("timedelta64[ms]"))
-
-
 def _counted(days: Array, unit: str, within: str) -> Array:
     """How many whole units have passed since the start of the year, month, day or hour."""
-    when = moments(days)
+    when = to_moments(days)
     start = when.astype(f"datetime64[{within}]").astype(f"datetime64[{unit}]")
     return np.where(np.isnat(when), np.nan, (when.astype(start.dtype) - start).astype(float))
 
@@ -42,7 +30,7 @@ month, day, day_of_year = part("M", "Y", 1), part("D", "M", 1), part("D", "Y", 1
 
 
 def year(days: Array) -> Array:
-    years = moments(days).astype("datetime64[Y]") - np.datetime64("1970", "Y")
+    years = to_moments(days).astype("datetime64[Y]") - np.datetime64("1970", "Y")
     return np.asarray(years / np.timedelta64(1, "Y") + 1970)
 
 
@@ -58,7 +46,7 @@ def iso_week(days: Array) -> Array:
 def _month_start(years: Array, months: Array) -> Array:
     count = (np.trunc(years) - 1970) * 12 + np.trunc(months) - 1
     count = np.where(np.abs(count) < 120_000, count, np.nan)
-    return serials(np.datetime64("1970-01", "M") + count.astype("timedelta64[M]"))
+    return to_serials(np.datetime64("1970-01", "M") + count.astype("timedelta64[M]"))
 
 
 def date(years: Array, months: Array, days: Array) -> Array:
@@ -87,7 +75,7 @@ def whole_days(start: Array, end: Array) -> Array:
 
 
 def iso_text(days: Array) -> Array:
-    texts = np.datetime_as_string(moments(days), unit="D")
+    texts = np.datetime_as_string(to_moments(days), unit="D")
     return np.where(texts == "NaT", "", texts).astype(object)
 
 
@@ -110,7 +98,7 @@ def readings(text: str) -> set[float]:
             when = when.replace(hour=hours, minute=minutes, second=seconds)
         except ValueError:
             continue
-        found.add(float(serials(np.array(when, "datetime64[us]"))))
+        found.add(float(to_serials(np.array(when, "datetime64[us]"))))
     return found
 
 
@@ -133,7 +121,7 @@ OPERATIONS = [
     operation("-", "dd>n", np.subtract, "{0}-{1}"),
     operation("-", "dn>d", np.subtract, "{0}-{1}"),
     operation(
-        "today", ">d", lambda: serials(np.array(dt.date.today(), "datetime64[D]")), "TODAY()"
+        "today", ">d", lambda: to_serials(np.array(dt.date.today(), "datetime64[D]")), "TODAY()"
     ),
     operation("date", "nnn>d", date, _date_formula),
     operation("datevalue", "d>d", np.asarray, "{0}"),

@@ -6,15 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from xlnn.common.yes_no import NO, TRUE_IN_EXPRESSIONS, UNTICKED
 from xlnn.expr.excel.code import Code, filled
 from xlnn.expr.functions.dates import iso_text
 from xlnn.expr.functions.operation import Array, UnusableError, operation, or_else
 from xlnn.expr.functions.texts import each, key
 
-SAID_YES = ("true", "yes", "y", "1")
-YES = (*SAID_YES, "x", "✓", "✔")
-NO = ("false", "no", "n", "0")
-UNTICKED = ("-", "–", "—", "☐", *NO)  # in a column of ticks, any other mark is a tick
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)", re.ASCII)
 
 
@@ -34,7 +31,7 @@ def number(label: object) -> float:
 
 def flag(label: object) -> float:
     word = key(shown(label))
-    return 1.0 if word in YES else 0.0 if word in NO else math.nan
+    return 1.0 if word in TRUE_IN_EXPRESSIONS else 0.0 if word in NO else math.nan
 
 
 def converted(convert: Callable[[object], float], complaint: str) -> Callable[[Array], Array]:
@@ -83,7 +80,10 @@ _NOT_A_FLAG = (
 # VALUE follows the user's decimal mark, which 1/2 shows, and without E0 takes 1-2 for a date.
 _DIGITS = 'SUBSTITUTE(SUBSTITUTE(TRIM({0}),",","x"),".",MID(1/2,2,1))'
 _NUMBER_FORMULA = f'IF(ISTEXT({{0}}),VALUE({_DIGITS}&"E0"),{{0}}*1)'
-_FLAG_FORMULA = f"IF(ISLOGICAL({{0}}),{{0}},IF({_one_of(YES)},TRUE,IF({_one_of(NO)},FALSE,NA())))"
+_FLAG_FORMULA = (
+    f"IF(ISLOGICAL({{0}}),{{0}},IF({_one_of(TRUE_IN_EXPRESSIONS)},TRUE,"
+    f"IF({_one_of(NO)},FALSE,NA())))"
+)
 _ISO_FORMULA = 'YEAR({0})&"-"&TEXT(MONTH({0}),"00")&"-"&TEXT(DAY({0}),"00")'
 
 CONVERSIONS = [

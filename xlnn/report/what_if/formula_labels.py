@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xlnn.common.yes_no import UNTICKED, YES
 from xlnn.expr.excel.code import number_code
 from xlnn.model.inputs import UNSEEN, Input
 from xlnn.model.model import label_text
@@ -13,7 +14,6 @@ from xlnn.report.what_if.formula_cells import MAX_WORKING_CELLS, TOP, WORKING, h
 from xlnn.sheet import Area, Block
 from xlnn.table import convert, label_key, level_keys
 from xlnn.table.base import Label
-from xlnn.table.cells.labels import UNTICKED, YES
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def _spellings(item: Input) -> _Spellings:
         codes |= dict.fromkeys((key, *variants), float(code))
     if not (item.type.tick or item.type.answers):
         return _Spellings(codes)
-    words = [*codes, *sorted(YES | UNTICKED)]
+    words = [*codes, *sorted({*YES, *UNTICKED})]
     labels, _ = convert(item.type, np.array([*words, None, "anything else"], object))
     *numbers, blank, other = item.numbers(labels).tolist()
     known = {word: code for word, code in zip(words, numbers, strict=True) if not np.isnan(code)}

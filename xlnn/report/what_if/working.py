@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from xlnn.errors import OptionError
 from xlnn.model.inputs import Input, to_dates
 from xlnn.model.model import Model, label_text
@@ -91,7 +92,8 @@ class Workings:
         cell, value = self._cells_of_model.cell(term, case), term.values[case : case + 1]
         if not self.model.target_is_date:
             return Formula(f"={cell}", value.item())
-        day = f"ROUND(MIN(MAX({cell},2),2958465)*86400,0)/86400"  # as to_dates does it
+        shown = f"MIN(MAX({cell},{FIRST_DAY}),{LAST_DAY})"
+        day = f"ROUND({shown}*{SECONDS_A_DAY},0)/{SECONDS_A_DAY}"  # as to_dates does it
         return Formula(f"={day}-{EPOCH_SHIFT}", to_dates(value).item())
 
     def finished(self, places: Sequence[tuple[int, int]]) -> tuple[list[Block], list[Chart]]:

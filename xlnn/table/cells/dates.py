@@ -6,6 +6,7 @@ A text is read in each order of day, month and year. Its column then chooses amo
 import datetime as dt
 import re
 
+from xlnn.common.serials import LAST_DAY, MARCH_1900, UNIX_EPOCH, to_span
 from xlnn.table.cells.numbers import read_clock
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -138,6 +139,6 @@ def date_of_number(number: float) -> int:
         return midnight(int(number), 1, 1)
     if 15_000_101 <= number <= 25_001_231 and number.is_integer():
         return midnight(int(number) // 10_000, int(number) // 100 % 100, int(number) % 100)
-    if 61 <= number < 2_958_466:
-        return round((number - 25_569) * 86_400_000) * 1000
+    if MARCH_1900 <= number < LAST_DAY + 1:
+        return to_span(number - UNIX_EPOCH) // _MICROSECOND
     return NO_DATE

@@ -9,12 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.expr.functions import labels as words
 from xlnn.table.base import Label
 from xlnn.table.cells.scan import plain_text
-
-YES, NO, UNTICKED = map(frozenset, (words.SAID_YES, words.NO, words.UNTICKED))
-TICKS = frozenset("x✓✔☑✅√×✗✘☒•●")
 
 
 def as_text(cell: object) -> str:

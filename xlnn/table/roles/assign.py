@@ -15,7 +15,7 @@ from xlnn.table.roles.group_and_time import (
 )
 from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
 from xlnn.table.roles.leaks import find_leaks
-from xlnn.table.roles.target import Target, choose_target
+from xlnn.table.roles.target import TargetColumn, choose_target
 from xlnn.table.roles.validation import resolve_validation
 from xlnn.table.selection import find_column
 
@@ -69,7 +69,7 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     )
 
 
-def _named(table: Table, names: tuple[str, ...], option: str, target: Target) -> set[str]:
+def _named(table: Table, names: tuple[str, ...], option: str, target: TargetColumn) -> set[str]:
     found = {find_column(table, name, option).name for name in names}
     if target.column.name in found:
         raise OptionError(
@@ -82,7 +82,7 @@ def _named(table: Table, names: tuple[str, ...], option: str, target: Target) ->
 def _verdict(
     table: Table,
     column: Column,
-    target: Target,
+    target: TargetColumn,
     leaks: Mapping[str, str],
     idle: Mapping[str, Verdict],
 ) -> Verdict:
@@ -107,7 +107,11 @@ def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
 
 
 def _validation(
-    table: Table, settings: Settings, target: Target, verdicts: dict[str, Verdict], named: set[str]
+    table: Table,
+    settings: Settings,
+    target: TargetColumn,
+    verdicts: dict[str, Verdict],
+    named: set[str],
 ) -> tuple[Column | None, Column | None, list[Finding]]:
     """Return the group and the time column, and note their part in `verdicts`."""
     group = given_column(table, settings.group, "group", target)
@@ -159,7 +163,7 @@ def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Fi
     return findings
 
 
-def _no_features(table: Table, target: Target, verdicts: Mapping[str, Verdict]) -> DataError:
+def _no_features(table: Table, target: TargetColumn, verdicts: Mapping[str, Verdict]) -> DataError:
     roles = first_few(f"'{name}' ({role})" for name, (role, _) in verdicts.items())
     why = f"Left out: {roles}. To use one anyway, name it in --features."
     if not roles:

@@ -7,7 +7,7 @@ from xlnn.errors import OptionError
 from xlnn.table import header_words
 from xlnn.table.base import Column, Table, all_whole
 from xlnn.table.roles.identifiers import count_distinct
-from xlnn.table.roles.target import Target
+from xlnn.table.roles.target import TargetColumn
 from xlnn.table.selection import find_column
 
 _FEWEST_GROUPS = 10
@@ -17,7 +17,9 @@ _FEWEST_PERIODS = 4
 _BY_CHANCE = 0.001
 
 
-def given_column(table: Table, name: str | None, option: str, target: Target) -> Column | None:
+def given_column(
+    table: Table, name: str | None, option: str, target: TargetColumn
+) -> Column | None:
     if name is None or name_key(name) == "none":
         return None
     column = find_column(table, name, option)
@@ -36,7 +38,7 @@ def given_column(table: Table, name: str | None, option: str, target: Target) ->
     return column
 
 
-def is_repeated_identifier(column: Column, target: Target) -> bool:
+def is_repeated_identifier(column: Column, target: TargetColumn) -> bool:
     """Whether it says whom each row is about, as Customer ID does and Region does not."""
     name = column.name
     if column.type.kind == "date" or column.type.tick:
@@ -62,14 +64,14 @@ def is_repeated_identifier(column: Column, target: Target) -> bool:
     return groups >= 2 * _FEWEST_GROUPS or any(map(str.isdigit, str(column.values[known][0])))
 
 
-def meets_strangers(column: Column, target: Target) -> bool:
+def meets_strangers(column: Column, target: TargetColumn) -> bool:
     """Whether most rows to predict have a value that no row to learn from has."""
     seen = set(column.values[target.labelled].tolist())
     new = column.values[target.new & column.filled].tolist()
     return sum(value not in seen for value in new) > len(new) / 2
 
 
-def calls_for_time(column: Column, target: Target) -> bool:
+def calls_for_time(column: Column, target: TargetColumn) -> bool:
     """Whether every row to predict is later in this column than the rows to learn from."""
     if not _tells_the_time(column):
         return False

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from xlnn.table import header_words
 from xlnn.table.base import Column, Mask, Table, all_whole
 from xlnn.table.locate.header_names import unnamed
-from xlnn.table.roles.target import Target
+from xlnn.table.roles.target import TargetColumn
 
 Verdict = tuple[str, str]  # a role in a word or two, and the reason
 
@@ -20,7 +20,7 @@ def count_distinct(column: Column, rows: Mask) -> int:
     return len(set(values.tolist()) if values.dtype == object else np.unique(values))
 
 
-def useless(table: Table, column: Column, target: Target) -> Verdict | None:
+def useless(table: Table, column: Column, target: TargetColumn) -> Verdict | None:
     """Return why nothing can be learnt from a column, if that is so."""
     known = target.labelled & (~column.unreadable if column.type.tick else column.filled)
     values = column.values[known]
@@ -45,7 +45,7 @@ def _names_rows(column: Column, known: Mask) -> Verdict | None:
     return None
 
 
-def _numbers_rows(table: Table, column: Column, target: Target) -> Verdict | None:
+def _numbers_rows(table: Table, column: Column, target: TargetColumn) -> Verdict | None:
     values, name = column.values[column.filled], column.name
     if len(values) < 3 or header_words.names_a_year(name) or not all_whole(values):
         return None
@@ -78,7 +78,7 @@ def _counts_rows(table: Table, column: Column) -> bool:
     return bool(len(values) >= _MANY and values[0] in (0, 1) and dense and (steps > 0).all())
 
 
-def _sets_a_trend(column: Column, target: Target) -> bool:
+def _sets_a_trend(column: Column, target: TargetColumn) -> bool:
     """Whether the target drifts along a count, as along weeks or floors in any language.
 
     It does so too where the rows were sorted by it and then numbered, but then it seldom turns.

@@ -8,7 +8,7 @@ from xlnn.books.base import Book
 from xlnn.common.wording import counted
 from xlnn.table.base import Column, Table
 from xlnn.table.roles.formula_trace import Tracer
-from xlnn.table.roles.target import Target
+from xlnn.table.roles.target import TargetColumn
 
 _FEWEST_BLANKS = 3
 _FEWEST_OF_A_CLASS = 5
@@ -16,7 +16,11 @@ _BY_CHANCE = 0.001  # how unlikely it must be that a column's blanks only happen
 
 
 def find_leaks(
-    table: Table, columns: list[Column], target: Target, book: Book | None, idle: Container[str]
+    table: Table,
+    columns: list[Column],
+    target: TargetColumn,
+    book: Book | None,
+    idle: Container[str],
 ) -> dict[str, str]:
     """Return, for each such column, how the sheet shows it.
 
@@ -45,7 +49,7 @@ def find_leaks(
     return leaks
 
 
-def _fills_later(column: Column, target: Target, blanks: int) -> bool:
+def _fills_later(column: Column, target: TargetColumn, blanks: int) -> bool:
     """Whether it is more than chance that a column is blank in so many rows to predict."""
     filled = column.filled[target.labelled]
     if (1 - filled.mean()) ** blanks < _BY_CHANCE:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlnn.common.wording import counted, first_few
+from xlnn.common.yes_no import TICKS
 from xlnn.errors import DataError, LimitError, OptionError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, Finding, Mask, Table, Task, all_whole
-from xlnn.table.cells.labels import TICKS, as_text, label_key
+from xlnn.table.cells.labels import as_text, label_key
 from xlnn.table.cells.scan import distinct
 from xlnn.table.places import about_rows, shown
-from xlnn.table.selection import find_column
+from xlnn.table.selection import default_target, find_column
 
 MAX_CLASSES = 1_000
 _MOST_CODES = 10  # up to so many whole numbers in a row may be codes for classes
@@ -22,7 +23,9 @@ _PICK_ANOTHER = "Name the column to predict with --target."
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetColumn:
+    """The column to predict, its task, and which rows have an answer or need one."""
+
     column: Column
     task: Task
     labelled: Mask
@@ -31,7 +34,8 @@ class Target:
     findings: list[Finding]
 
 
-def choose_target(table: Table, settings: Settings) -> Target:
+def choose_target(table: Table, settings: Settings) -> TargetColumn:
+    """Return the named column, or else the default one, with the task that its values call for."""
     findings = []
     if settings.target is None:
         column, reason = _last_column(table, settings), "It is the last column."
@@ -49,7 +53,7 @@ def choose_target(table: Table, settings: Settings) -> Target:
     if settings.task is None and column.type.kind == "number" and few:
         findings.append(_about_the_task(column, task, levels))
     new = ~labelled & ~unreadable
-    return Target(column, task, labelled, new, reason, findings)
+    return TargetColumn(column, task, labelled, new, reason, findings)
 
 
 def _known(table: Table, column: Column) -> tuple[Mask, Mask, list[Finding]]:
@@ -83,12 +87,13 @@ def _known(table: Table, column: Column) -> tuple[Mask, Mask, list[Finding]]:
 
 
 def _last_column(table: Table, settings: Settings) -> Column:
-    given = [*(settings.features or ()), *settings.exclude]
-    taken = {find_column(table, name, "features or exclude").name for name in given}
-    columns = [c for c in table.columns if c.position is not None and c.name != table.index]
-    if not (columns := [column for column in columns if column.name not in taken]):
+    for given in (*(settings.features or ()), *settings.exclude):
+        find_column(table, given, "features or exclude")  # refuses a misspelt name
+    names = [column.name for column in table.columns]
+    positions = [column.position for column in table.columns]
+    if (name := default_target(names, positions, table.index, settings)) is None:
         raise OptionError(f"No column of sheet '{table.sheet}' is left to predict. {_PICK_ANOTHER}")
-    return columns[-1]
+    return table[name]
 
 
 def _asking(column: Column) -> Mask:

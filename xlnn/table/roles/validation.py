@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.expr.functions.dates import serials
+from xlnn.common.serials import to_serials
 from xlnn.settings import Settings
 from xlnn.table.base import Column
 from xlnn.table.validation import Validation
@@ -34,7 +34,7 @@ def _group_numbers(column: Column) -> NDArray[np.int64]:
 
 def _times(column: Column) -> NDArray[np.float64]:
     if column.type.kind == "date":
-        return serials(column.values)
+        return to_serials(column.values)
     if column.values.dtype == object:  # labels, such as "2024-Q1", run in their sorted order
         labels = sorted(set(column.values[column.filled]), key=lambda v: (isinstance(v, str), v))
         ranks = {label: float(rank) for rank, label in enumerate(labels)}

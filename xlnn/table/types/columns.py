@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.yes_no import NO, YES
 from xlnn.errors import DataError
 from xlnn.table.base import Column, ColumnType, Mask
-from xlnn.table.cells.labels import NO, YES, as_text, label_key
+from xlnn.table.cells.labels import as_text, label_key
 from xlnn.table.cells.scan import BLANK, BOOL, DATE, ERROR, NUMBER, NUMBER_TEXT, Scan
 from xlnn.table.cells.unit_words import own_unit, without_unit
 from xlnn.table.places import Place, listing, shown
@@ -166,7 +167,7 @@ def _check(
             wrong &= ~np.isnan(values)
         remedy = f"Type a whole number that fits, give {place.dtype('float')}"
     elif request.dtype.startswith("bool"):
-        allowed = YES | NO | ({"none"} if request.dtype == "boolean" else set())
+        allowed = {*YES, *NO} | ({"none"} if request.dtype == "boolean" else set())
         wrong = np.array([label_key(value) not in allowed for value in values.tolist()])
         remedy = "Type TRUE or FALSE"
     if wrong.any():

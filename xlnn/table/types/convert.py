@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.yes_no import NO, UNTICKED, YES
 from xlnn.table.base import ColumnType, Label, Mask
 from xlnn.table.cells.dates import NO_DATE, ORDERS, date_of_number
-from xlnn.table.cells.labels import NO, UNTICKED, YES, as_label, as_text, commonest, label_key
+from xlnn.table.cells.labels import as_label, as_text, commonest, label_key
 from xlnn.table.cells.numbers import MEASURE
 from xlnn.table.cells.scan import BLANK, BOOL, ERROR, MISSING, Scan, distinct, scan_column
 from xlnn.table.cells.unit_words import without_unit

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.common.wording import counted
+from xlnn.common.yes_no import NO, YES
 from xlnn.table import header_words
 from xlnn.table.base import ColumnType, Mask, all_whole
 from xlnn.table.cells.dates import NO_DATE, date_of_number
-from xlnn.table.cells.labels import NO, YES, as_label, as_text, commonest, label_key
+from xlnn.table.cells.labels import as_label, as_text, commonest, label_key
 from xlnn.table.cells.numbers import MEASURE
 from xlnn.table.cells.scan import (
     BLANK,
@@ -80,10 +81,10 @@ def label_type(scan: Scan) -> tuple[ColumnType, str]:
     keys = [label_key(cell) for cell in found]
     levels = set(keys)
     ticked = len(levels) == 1 and scan.holds(BLANK).any() and not scan.holds(MISSING).any()
-    if ticked and not levels & NO:
+    if ticked and levels.isdisjoint(NO):
         mark = as_text(found[0]).strip()
         return ColumnType("category", tick=True), f"'{mark}' means yes, and a blank means no."
-    if levels <= YES | NO and levels & YES and levels & NO:
+    if levels <= {*YES, *NO} and levels & {*YES} and levels & {*NO}:
         labels = [as_label(cell) for cell in found]
         sides = commonest(labels, [str(key in YES) for key in keys], np.bincount(places))
         no, yes = (

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from xlnn.books import dates, grids, limits
+from xlnn.books import grids, limits
 from xlnn.books.base import Grid
 from xlnn.books.xlsx.markup import escaped
 from xlnn.books.xlsx.package import damaged
@@ -27,6 +27,7 @@ from xlnn.books.xlsx.read.cell_index import MalformedSheetError, Piece, Scan, sc
 from xlnn.books.xlsx.read.formulas import CellFinder, Formulas
 from xlnn.books.xlsx.structure import Structure
 from xlnn.books.xlsx.styles import NumberFormats
+from xlnn.common import serials
 from xlnn.sheet import Scalar, column_letters
 
 _OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -255,11 +256,11 @@ def _negative_date(xml: bytes, number_format: str | None, date1904: bool) -> Sca
     days = None
     with suppress(ValueError, IndexError, OverflowError):
         days = float(_VALUE.findall(xml)[0])
-        span = dt.timedelta(milliseconds=round(days * 86_400_000))
+        span = serials.to_span(days)
         if not re.search("[dy]", number_format or "d", re.IGNORECASE):
             return span
-        moment = dates.epoch(date1904) + span
-        return moment if span % dates.DAY else moment.date()
+        moment = serials.epoch(date1904) + span
+        return moment if span % serials.DAY else moment.date()
     return days
 
 

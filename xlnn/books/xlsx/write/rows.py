@@ -15,10 +15,10 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from xlnn.books import dates
 from xlnn.books.cells import Strip, cell_format, plain
 from xlnn.books.xlsx.markup import exact
 from xlnn.books.xlsx.styles import StyleBook
+from xlnn.common.serials import MARCH_1900, to_cell_serial, to_serials
 from xlnn.sheet import ROW, CellError, Formula, Style, Value, column_letters
 
 # The newer errors, such as #SPILL!, cannot be stored as plain values.
@@ -31,7 +31,7 @@ def storable(value: Any, date1904: bool) -> str | float | bool | CellError | Non
     """Return a value as one of the four kinds that a cell holds."""
     value = plain(value)
     if isinstance(value, dt.date | dt.time | dt.timedelta):
-        return dates.serial(value, date1904)
+        return to_cell_serial(value, date1904)
     if isinstance(value, float) and math.isinf(value):
         return CellError("#NUM!")
     if value is None or isinstance(value, int | float):
@@ -115,7 +115,9 @@ class RowWriter:
             if len(values) > 20 and set(map(type, values)) <= {float, type(None)}:
                 numbers = np.array(values, float)
         elif values.dtype.kind == "M":
-            numbers = dates.serials(values, self._date1904)
+            numbers = to_serials(values.astype("datetime64[us]"), self._date1904)
+            if (numbers < MARCH_1900).any():  # early dates need `to_cell_serial`
+                return None
         elif values.dtype.kind in "fi":
             numbers = np.ascontiguousarray(values, f"{values.dtype.kind}8")
         return None if numbers is None or np.isinf(numbers).any() else numbers
