@@ -113,7 +113,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 10_000, 30_000])
     sizes = parser.parse_args().rows
     leave_out_the_stand_in()
-    with tempfile.TemporaryDirectory() as name:
+    with stand_in.connected(), tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         new_workbook(folder / "warm.xlsx", [table(100)])
         xlnn.fit(folder / "warm.xlsx")  # so that no timing includes the imports

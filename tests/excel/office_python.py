@@ -15,8 +15,8 @@ from tests.excel import stand_in
 
 OFFICE = ["/usr/bin/python3", Path(__file__).with_name("office.py")]
 
-if __name__ == "__main__":
-    pipe, folder, *command = sys.argv[1:]
+
+def main(pipe, folder, *command):
     subprocess.run([*OFFICE, pipe, "copy", folder], check=True)
     _, workbook = stand_in.start(next(Path(folder).glob("*.xlsm")))
     old = workbook.sheet_names
@@ -32,3 +32,8 @@ if __name__ == "__main__":
     }
     subprocess.run([*OFFICE, pipe, "add"], input=json.dumps(new).encode(), check=True)
     print(*stand_in.alerts)
+
+
+if __name__ == "__main__":
+    with stand_in.connected():
+        main(*sys.argv[1:])

@@ -1,20 +1,22 @@
 """xlwings' real Windows engine on top of pyOpenVBA's in-memory Excel.
 
-Only COM itself is stood in for. Importing this module puts mocks of pywin32 in `sys.modules` for
-good, so it belongs in a process of its own.
+Only COM itself is stood in for. xlwings finds this Excel while `connected()` lasts.
 """
 
 import atexit
 import ctypes
 import datetime as dt
+import importlib
 import math
 import sys
 import types
 from collections import Counter
+from contextlib import contextmanager
 from decimal import Decimal
 from unittest.mock import MagicMock
 
 import openpyxl
+import pytest
 import xlwings as xw
 from pyopenvba.apps.excel import Application, ExcelApplication, Workbook
 from pyopenvba.exceptions import VBARuntimeError
@@ -235,45 +237,63 @@ class Dispatch:
             raise ComError(str(error)) from error
 
 
-def _install():
-    for name in (
-        *("pywintypes", "pythoncom", "win32api", "win32con", "win32gui", "win32process"),
-        *("win32timezone", "win32event", "win32com", "xlwings._win32patch"),
-    ):
-        sys.modules[name] = MagicMock()
-    com = sys.modules["win32com"]
-    for name in ("client", "server", "server.dispatcher", "server.policy", "server.util"):
-        sys.modules[f"win32com.{name}"] = com.client if name == "client" else MagicMock()
-    ctypes.oledll = ctypes.windll = MagicMock()
-    real_dll, ctypes.PyDLL = ctypes.PyDLL, MagicMock()
-    pythoncom, pywintypes = sys.modules["pythoncom"], sys.modules["pywintypes"]
-    pythoncom.__file__ = "pythoncom.dll"
-    pythoncom.DISPATCH_PROPERTYGET, pythoncom.DISPATCH_PROPERTYPUT = 2, 4
-    pywintypes.TimeType, pywintypes.com_error = dt.datetime, ComError
+def _import_engine():
+    """Import xlwings' Windows modules, over mocks of pywin32 that no other module gets to see."""
+    com = MagicMock()
+    com.client.Dispatch = lambda value: value
     for name in ("CDispatch", "DispatchBaseClass"):
         setattr(com.client, name, type(name, (), {}))
-    sys.modules["xlwings._win32patch"].CoClassBaseClass = type("CoClassBaseClass", (), {})
-    com.client.Dispatch = lambda value: value
-    sys.modules["win32timezone"].TimeZoneInfo.utc = lambda: dt.UTC
-    sys.modules["win32api"].MessageBox = lambda window, text, *_: alerts.append(text) or 1
+    mocks = {
+        "pywintypes": MagicMock(TimeType=dt.datetime, com_error=ComError),
+        "pythoncom": MagicMock(__file__="pythoncom.dll"),
+        "win32timezone": MagicMock(**{"TimeZoneInfo.utc": lambda: dt.UTC}),
+        "xlwings._win32patch": MagicMock(CoClassBaseClass=type("CoClassBaseClass", (), {})),
+        "win32com": com,
+        "win32com.client": com.client,
+    }
+    for name in ("api", "con", "gui", "process", "event", "com.server"):
+        mocks[f"win32{name}"] = MagicMock()
+    for name in ("dispatcher", "policy", "util"):
+        mocks[f"win32com.server.{name}"] = MagicMock()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, mock in mocks.items():
+            patch.setitem(sys.modules, name, mock)
+        for name in ("oledll", "windll", "PyDLL"):
+            patch.setattr(ctypes, name, MagicMock(), raising=False)
+        from xlwings import _xlwindows, com_server, udfs
 
-    from xlwings import _xlwindows, com_server, udfs
-
-    ctypes.PyDLL = real_dll
     atexit.unregister(_xlwindows.cleanup)
-    _xlwindows.App.pid = 1
-    _xlwindows.Apps.__iter__ = lambda _: (_xlwindows.App(xl=excel) for excel in running)
-    _xlwindows.Apps.__len__ = lambda _: len(running)
-    _xlwindows.is_range_instance = lambda value: False
-    com_server.FromVariant = lambda value: value
-    xw.engines.add(xw.Engine(impl=_xlwindows.engine))
-    xw.engines.active = xw.engines["excel"]
-    xw.func, xw.arg, xw.ret = udfs.xlfunc, udfs.xlarg, udfs.xlret
-    return com_server.XLPython()
+    return _xlwindows, com_server, udfs
 
 
+_xlwindows, _com_server, _udfs = _import_engine()
 running = []  # the one Excel that xlwings finds
-server = _install()
+server = _com_server.XLPython()
+
+
+def _message_box(window, text, *_):
+    alerts.append(text)
+    return 1
+
+
+@contextmanager
+def connected():
+    """Have xlwings take the Excel of `start` for the one that is running on Windows."""
+    engine, apps = xw.Engine(impl=_xlwindows.engine), _xlwindows.Apps
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "pywintypes", _xlwindows.pywintypes)
+        patch.setattr(_xlwindows, "win32api", types.SimpleNamespace(MessageBox=_message_box))
+        patch.setattr(_xlwindows.App, "pid", 1)
+        patch.setattr(apps, "__iter__", lambda _: (_xlwindows.App(xl=excel) for excel in running))
+        patch.setattr(apps, "__len__", lambda _: len(running))
+        patch.setattr(_xlwindows, "is_range_instance", lambda value: False)
+        patch.setattr(_com_server, "FromVariant", lambda value: value)
+        patch.setitem(xw.engines.engines_by_name, "excel", engine)
+        patch.setattr(xw.engines, "active", engine)
+        for name in ("func", "arg", "ret"):  # which do nothing on other systems
+            patch.setattr(xw, name, getattr(_udfs, f"xl{name}"))
+        importlib.reload(importlib.import_module("xlnn.excel.udfs"))
+        yield
 
 
 def start(path=None):

@@ -2,6 +2,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.excel import stand_in
+
+
+@pytest.fixture(autouse=True, scope="module")
+def windows_engine():
+    with stand_in.connected():
+        yield
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
