@@ -26,6 +26,8 @@ def mark_in(formula: str | None) -> Mark | None:
 
 @dataclass(frozen=True)
 class SheetInfo:
+    """A worksheet's name and state, known without reading its cells."""
+
     name: str
     hidden: bool = False
     mark: Mark | None = None  # None: xlnn did not write it
@@ -62,11 +64,14 @@ class Grid:
 
 
 def check_sheet(name: str, names: Sequence[str], label: str) -> None:
+    """Refuse a sheet's name that is not among the book's."""
     if name not in names:
         raise WorkbookError(f"'{label}' has no sheet named '{name}'. {suggestion(name, names)}")
 
 
 class Book(Protocol):
+    """A workbook that can be read and can take new sheets, wherever it is kept."""
+
     @property
     def label(self) -> str:
         """What messages call this book, such as its file name."""
@@ -86,7 +91,8 @@ class Book(Protocol):
     def sheets(self) -> Sequence[SheetInfo]:
         """Return the worksheets in their order."""
 
-    def regions(self) -> Sequence[Region]: ...
+    def regions(self) -> Sequence[Region]:
+        """Return the Excel tables, and the defined names that refer to one rectangle."""
 
     def read(self, sheet: str) -> Grid:
         """Return the cells of the sheet with exactly this name."""

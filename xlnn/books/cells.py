@@ -120,6 +120,7 @@ def _runs(numbers: NDArray[np.int64]) -> list[slice]:
 
 
 def column_cells(cells: Iterable[Strip], column: int, top: int, bottom: int) -> list[Value]:
+    """Return one column's values from `top` to `bottom`, with formulas as their results."""
     found: list[Value] = [None] * (bottom - top + 1)
     for strip in cells:
         start, end = max(strip.row, top), min(strip.end, bottom + 1)
@@ -129,18 +130,21 @@ def column_cells(cells: Iterable[Strip], column: int, top: int, bottom: int) -> 
 
 
 def merges(sheet: Sheet) -> Iterator[Area]:
+    """Yield the cells that the sheet's blocks merge."""
     for block in sheet.blocks:
         for row in range(block.row, block.row + len(block.rows)) if block.span > 1 else ():
             yield Area(row, block.column, row, block.column + block.span - 1)
 
 
 def table_area(sheet: Sheet) -> Area | None:
+    """Return the cells that the sheet's table fills, header included."""
     if not sheet.fields:
         return None
     return Area(1, 1, 1 + max(len(field.values) for field in sheet.fields), len(sheet.fields))
 
 
 def field_format(field: Field) -> str | None:
+    """Return a field's number format. Dates always get one that shows them as dates."""
     if field.values.dtype.kind != "M" or shows_time(field.number_format):
         return field.number_format
     moments = field.values[~np.isnat(field.values)]

@@ -47,11 +47,13 @@ def is_panic(error: BaseException) -> bool:
 
 
 def rectangle(rows: Sequence[Iterable[Any]], width: int) -> NDArray[np.object_]:
+    """Return rows of equal length as an array of objects."""
     flat = np.fromiter(itertools.chain.from_iterable(rows), object, len(rows) * width)
     return flat.reshape(len(rows), width)
 
 
 def places_of(cells: NDArray[np.object_], kind: type) -> list[tuple[int, int]]:
+    """Return the row and column of each cell of exactly this type."""
     width = cells.shape[1]
     return [divmod(at, width) for at, cell in enumerate(cells.flat) if type(cell) is kind]
 

@@ -16,6 +16,7 @@ SMALLER = "Copy the rows and columns you need into a new workbook and use that."
 
 
 def check_cells(sheet: str, rows: int, columns: int) -> None:
+    """Refuse a sheet that uses too many cells."""
     if rows * columns > MAX_CELLS:
         raise LimitError(
             f"Sheet '{sheet}' uses at least {rows:,} rows and {columns:,} columns, and the limit "
@@ -24,6 +25,7 @@ def check_cells(sheet: str, rows: int, columns: int) -> None:
 
 
 def check_records(label: str, records: int) -> None:
+    """Refuse a workbook whose lists of styles, names and sheets are too long."""
     if records > MAX_RECORDS:
         raise LimitError(
             f"The lists of styles, names and sheets in '{label}' have more than {MAX_RECORDS:,} "
@@ -32,6 +34,7 @@ def check_records(label: str, records: int) -> None:
 
 
 def check_unpacked(label: str, size: int, packed: int, most: int = MAX_UNPACKED) -> None:
+    """Refuse a part that unpacks to too much, or to too many times its packed size."""
     most = min(most, max(RATIO_FROM, packed * MAX_RATIO))
     if size > most:
         raise LimitError(

@@ -24,9 +24,20 @@ from openpyxl.worksheet.properties import PageSetupProperties
 from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.xml.functions import fromstring
 
-from xlnn.books import cells as layout
 from xlnn.books import grids
 from xlnn.books.base import MARK_NAME, Grid, Region, SheetInfo, check_sheet, mark_in
+from xlnn.books.cells import (
+    cell_format,
+    check_fits,
+    check_names,
+    choices_formula,
+    merges,
+    plain,
+    shows_time,
+    strips,
+    table_area,
+    widths,
+)
 from xlnn.books.references import named_region, parse_area
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import coded_controls, decoded_controls
@@ -42,6 +53,8 @@ _CENTIMETRES_PER_PIXEL = 2.54 / 96
 
 
 class MemoryBook:
+    """The `Book` for an openpyxl Workbook, which its owner saves."""
+
     label = "the workbook"
     destination = None
     holds_data = True
@@ -54,9 +67,11 @@ class MemoryBook:
         self._workbook = workbook
 
     def sheets(self) -> Sequence[SheetInfo]:
+        """Return the worksheets in their order."""
         return [_info(sheet) for sheet in self._workbook.worksheets]
 
     def regions(self) -> Sequence[Region]:
+        """Return the Excel tables and named ranges."""
         sheets: list[Any] = self._workbook.worksheets
         tables = [
             Region(
@@ -81,6 +96,7 @@ class MemoryBook:
         return tables + [region for region in named if region and region.sheet in titles]
 
     def read(self, sheet: str) -> Grid:
+        """Return the cells that the sheet would have once saved."""
         check_sheet(sheet, [info.name for info in self.sheets()], self.label)
         source: Any = self._workbook[sheet]
         filled = {
@@ -116,6 +132,7 @@ class MemoryBook:
         )
 
     def check_writable(self, names: Sequence[str]) -> None:
+        """Raise what `write` would for sheets of these names."""
         workbook = self._workbook
         if workbook.read_only:
             raise WorkbookError(
@@ -128,12 +145,13 @@ class MemoryBook:
                 "pass the file's path with another file as the output."
             )
         charts = [SheetInfo(sheet.title) for sheet in workbook.chartsheets]
-        layout.check_names(names, [*self.sheets(), *charts], self.label)
+        check_names(names, [*self.sheets(), *charts], self.label)
 
     def write(self, sheets: Sequence[Sheet]) -> None:
+        """Add the sheets last, or replace in place the marked sheets of the same names."""
         self.check_writable([sheet.name for sheet in sheets])
         for sheet in sheets:
-            layout.check_fits(sheet)
+            check_fits(sheet)
         workbook = self._workbook
         for sheet in sheets:
             titles = [title.lower() for title in workbook.sheetnames]
@@ -168,11 +186,11 @@ def _cells(sheet: Any) -> Iterator[Any]:
 
 def _value(cell: Any) -> Any:
     """Return what reading the cell from a saved file would give."""
-    value = layout.plain(cell.value)
+    value = plain(cell.value)
     if value is None or cell.data_type == "f":
         return None
     if cell.data_type == "n":
-        if not (cell.has_style and layout.shows_time(cell.number_format)):
+        if not (cell.has_style and shows_time(cell.number_format)):
             return float(value)
         value = from_cell_serial(float(value), cell.parent.parent.epoch == MAC_EPOCH)
     if isinstance(value, dt.datetime):
@@ -189,31 +207,31 @@ def _formula(cell: Any) -> str:
 
 
 def _render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
-    strips = layout.strips(sheet)
+    cells = strips(sheet)
     painted: dict[Style, Any] = {}
-    for strip in strips:
+    for strip in cells:
         looks: dict[str | None, Any] = {}
         for row, value in enumerate(strip.cells(strip.row, strip.end), strip.row):
             cell: Any = target.cell(row, strip.column)
             _set_value(cell, value, date1904)
-            code = layout.cell_format(value, strip.style.number_format)
+            code = cell_format(value, strip.style.number_format)
             if code not in looks:
                 style = replace(strip.style, number_format=code)
                 looks[code] = painted[style] = painted.get(style) or _paint(cell, style)
             cell._style = copy(looks[code])  # setting fonts and fills cell by cell is 20x slower
-    for area in layout.merges(sheet):
+    for area in merges(sheet):
         target.merge_cells(area.address())
-    for column, width in layout.widths(sheet).items():
+    for column, width in widths(sheet).items():
         target.column_dimensions[column_letters(column)].width = width
         target.column_dimensions[column_letters(column)].hidden = not width
     for row, height in sheet.heights.items():
         target.row_dimensions[row].height = height
-    if table := layout.table_area(sheet):
+    if table := table_area(sheet):
         target.freeze_panes, target.auto_filter.ref = "A2", table.address()
     for drop_down in sheet.drop_downs:
         validation = DataValidation(
             "list",
-            layout.choices_formula(drop_down),
+            choices_formula(drop_down),
             allow_blank=True,
             showErrorMessage=drop_down.strict,
             sqref=address(drop_down.row, drop_down.column),
@@ -225,7 +243,7 @@ def _render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
         target.defined_names.add(DefinedName(MARK_NAME, hidden=True, attr_text=f'"{sheet.mark}"'))
     _set_page(sheet, target)
     typeface = Cell(target, 1, 1).font.name or "Calibri"
-    _add_charts(sheet, target, ChartWriter(sheet.name, strips, Dialect(), date1904, typeface))
+    _add_charts(sheet, target, ChartWriter(sheet.name, cells, Dialect(), date1904, typeface))
 
 
 def _set_value(cell: Any, value: Value, date1904: bool) -> None:

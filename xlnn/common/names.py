@@ -27,5 +27,6 @@ class Headers:
         ]
 
     def find(self, typed: str) -> str | None:
+        """Return the header that a typed name means, if there is one."""
         found = (index.get(key(typed)) for key, index in self._indexes)
         return next((name for name in found if name is not None), None)

@@ -5,7 +5,7 @@ formula. Nothing in it ever runs as code.
 """
 
 from xlnn.expr.evaluation import evaluate, with_totals_fixed
-from xlnn.expr.excel.printing import to_formula
+from xlnn.expr.printing import to_formula
 from xlnn.expr.syntax.parser import parse
 from xlnn.expr.tree import Expression
 

@@ -8,9 +8,9 @@ import numpy as np
 from xlnn.common.serials import to_moments, to_serials
 from xlnn.expr.functions.operation import Array, Kind, UnusableError
 from xlnn.expr.functions.operations import CONVERSIONS
-from xlnn.expr.steps import Step, plan
+from xlnn.expr.steps import TypedStep, plan
 from xlnn.expr.syntax.parser import parse
-from xlnn.expr.tree import Constant, Expression, PlacedError, Reference
+from xlnn.expr.tree import ConstantNode, Expression, PlacedError, Reference
 
 _KIND_OF_DTYPE: dict[str, Kind] = {"f": "number", "i": "number", "M": "date", "b": "flag"}
 
@@ -49,7 +49,7 @@ def with_totals_fixed(expression: Expression, values: Mapping[str, Array]) -> Ex
     return parse(text, sorted(expression.columns), condition=expression.condition)
 
 
-def _planned(expression: Expression, values: Mapping[str, Array]) -> Step:
+def _planned(expression: Expression, values: Mapping[str, Array]) -> TypedStep:
     dtypes = {name: values[name].dtype.kind for name in expression.columns}
     return plan(expression, {name: _KIND_OF_DTYPE.get(d, "label") for name, d in dtypes.items()})
 
@@ -62,9 +62,9 @@ def _held(kind: Kind, values: object) -> Array:
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def _worked_out(step: Step, values: Mapping[str, Array], wary: bool = True) -> Array:
+def _worked_out(step: TypedStep, values: Mapping[str, Array], wary: bool = True) -> Array:
     source = step.source
-    if isinstance(source, Constant):
+    if isinstance(source, ConstantNode):
         return _held(step.kind, "" if step.kind == "text" and step.is_blank else source.value)
     if isinstance(source, Reference):
         column = values[source.name]

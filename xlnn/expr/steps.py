@@ -13,7 +13,15 @@ from xlnn.common.yes_no import NO, TRUE_IN_EXPRESSIONS
 from xlnn.expr.functions import dates, labels
 from xlnn.expr.functions.operation import Kind, Operation
 from xlnn.expr.functions.operations import CONVERSIONS, OPERATIONS
-from xlnn.expr.tree import COMPARISONS, Constant, Expression, Node, PlacedError, Plain, Reference
+from xlnn.expr.tree import (
+    COMPARISONS,
+    ConstantNode,
+    Expression,
+    Node,
+    PlacedError,
+    Plain,
+    Reference,
+)
 
 _WORDS: dict[Kind, str] = {
     "number": "a number",
@@ -41,18 +49,22 @@ _CHOICES = ("if", "iferror")
 
 
 @dataclass(frozen=True)
-class Step:
+class TypedStep:
+    """A part of an expression, with the kind of value that it gives."""
+
     at: int
     kind: Kind
-    source: Operation | Reference | Constant
-    arguments: tuple[Step, ...] = ()
+    source: Operation | Reference | ConstantNode
+    arguments: tuple[TypedStep, ...] = ()
 
     @property
     def is_blank(self) -> bool:
-        return isinstance(self.source, Constant) and self.source.value in (None, "")
+        """Whether it is the constant None or ""."""
+        return isinstance(self.source, ConstantNode) and self.source.value in (None, "")
 
     @property
     def is_tick(self) -> bool:
+        """Whether it is a tick-or-blank column."""
         return self.kind == "flag" and isinstance(self.source, Reference)
 
     @property
@@ -66,7 +78,8 @@ class Step:
 
     @property
     def quoted(self) -> str | None:
-        value = self.source.value if isinstance(self.source, Constant) else None
+        """Its text, if it is a constant in quotes."""
+        value = self.source.value if isinstance(self.source, ConstantNode) else None
         return value if isinstance(value, str) else None
 
     @property
@@ -75,14 +88,15 @@ class Step:
         return self.source.name if isinstance(self.source, Operation) else None
 
 
-def plan(expression: Expression, kinds: Mapping[str, Kind]) -> Step:
+def plan(expression: Expression, kinds: Mapping[str, Kind]) -> TypedStep:
+    """Choose each operation's form for these kinds of column, and put in the conversions."""
     step = _planned(expression.root, kinds)
     if expression.condition:
         step = _applied(step.at, "bool", [_as_condition(step)])
     return step
 
 
-def _as_condition(step: Step) -> Step:
+def _as_condition(step: TypedStep) -> TypedStep:
     if step.name == "&":  # as in Active & Paid, which elsewhere joins text
         parts = [part.arguments[0] if part.name == "" else part for part in step.arguments]
         return _applied(step.at, "and", [_as_condition(part) for part in parts])
@@ -91,17 +105,17 @@ def _as_condition(step: Step) -> Step:
     return _converted(step, "flag")
 
 
-def _constant(at: int, value: Plain, kind: Kind | None = None) -> Step:
+def _constant(at: int, value: Plain, kind: Kind | None = None) -> TypedStep:
     if kind is None:
         kind = "flag" if isinstance(value, bool) else "text" if isinstance(value, str) else "number"
-    return Step(at, kind, Constant(at, value))
+    return TypedStep(at, kind, ConstantNode(at, value))
 
 
-def _planned(node: Node, kinds: Mapping[str, Kind]) -> Step:
-    if isinstance(node, Constant):
+def _planned(node: Node, kinds: Mapping[str, Kind]) -> TypedStep:
+    if isinstance(node, ConstantNode):
         return _constant(node.at, node.value)
     if isinstance(node, Reference):
-        return Step(node.at, kinds[node.name], node)
+        return TypedStep(node.at, kinds[node.name], node)
     if node.name in ("list", "dict"):
         raise PlacedError(node.at, 'A list belongs after in or isin, as in Region in ["A", "B"].')
     arguments = [_planned(argument, kinds) for argument in node.arguments]
@@ -110,7 +124,7 @@ def _planned(node: Node, kinds: Mapping[str, Kind]) -> Step:
     return _applied(node.at, node.name, arguments)
 
 
-def _membership(at: int, subject: Step, choices: list[Step]) -> Step:
+def _membership(at: int, subject: TypedStep, choices: list[TypedStep]) -> TypedStep:
     is_text = subject.kind in ("text", "label")
     words = [choice for choice in choices if is_text and choice.quoted]
     others = [choice for choice in choices if not (is_text and choice.quoted)]
@@ -120,7 +134,7 @@ def _membership(at: int, subject: Step, choices: list[Step]) -> Step:
     return _applied(at, "or", tests or [_constant(at, False)])
 
 
-def _applied(at: int, name: str, arguments: Sequence[Step]) -> Step:
+def _applied(at: int, name: str, arguments: Sequence[TypedStep]) -> TypedStep:
     if name in ("=", "<>") and any(argument.is_blank for argument in arguments):
         test = _applied(at, "isblank", [arguments[arguments[0].is_blank]])
         return test if name == "=" else _applied(at, "not", [test])
@@ -137,33 +151,35 @@ def _applied(at: int, name: str, arguments: Sequence[Step]) -> Step:
         raise _mismatch(at, name, arguments)
     form = forms[costs.index(min(costs))]
     converted = tuple(_converted(*pair) for pair in _paired(form, arguments, at))
-    return Step(at, form.gives, form, converted)
+    return TypedStep(at, form.gives, form, converted)
 
 
-def _refuse_numbers(conditions: Sequence[Step]) -> None:
+def _refuse_numbers(conditions: Sequence[TypedStep]) -> None:
     """In Python, Qty == 1 or 2 holds for every row."""
     for step in conditions:
-        if step.kind == "number" and isinstance(step.source, Constant) and not step.is_blank:
+        if step.kind == "number" and isinstance(step.source, ConstantNode) and not step.is_blank:
             raise PlacedError(
                 step.at, "A number is not a condition. To allow several, write Qty in [1, 2]."
             )
 
 
-def _as_flag_if_meant(step: Step, other: Step) -> Step:
+def _as_flag_if_meant(step: TypedStep, other: TypedStep) -> TypedStep:
     """Compared as text, TRUE would be spelt differently by LibreOffice and by each language."""
     word = (step.quoted or "").lower()
     meant = {"flag": (*TRUE_IN_EXPRESSIONS, *NO), "label": ("true", "false")}.get(other.kind, ())
     return _constant(step.at, word in TRUE_IN_EXPRESSIONS) if word in meant else step
 
 
-def _paired(form: Operation, arguments: Sequence[Step], at: int) -> list[tuple[Step, Kind]]:
+def _paired(
+    form: Operation, arguments: Sequence[TypedStep], at: int
+) -> list[tuple[TypedStep, Kind]]:
     """Each argument, with the defaults of any left out, and the kind that the form takes there."""
     left_out = form.defaults[len(arguments) - form.least :]
     steps = [*arguments, *(_constant(at, value) for value in left_out)]
     return [(step, form.takes[min(place, len(form.takes) - 1)]) for place, step in enumerate(steps)]
 
 
-def _cost(name: str, step: Step, kind: Kind) -> float:
+def _cost(name: str, step: TypedStep, kind: Kind) -> float:
     if step.quoted and kind == "date" and name == "datevalue":
         return -1  # typed dates have more spellings than a formula could read
     if step.kind == kind or step.is_blank:
@@ -192,7 +208,7 @@ def _spells_number(text: str) -> bool:
     return math.isfinite(labels.number(text))
 
 
-def _converted(step: Step, kind: Kind) -> Step:
+def _converted(step: TypedStep, kind: Kind) -> TypedStep:
     if step.is_blank:
         return _constant(step.at, None, kind)
     if step.kind == kind:
@@ -209,7 +225,7 @@ def _converted(step: Step, kind: Kind) -> Step:
     if (step.kind, kind) not in CONVERSIONS:
         needed = f"This is {_WORDS[step.kind]}, but {_WORDS[kind]} is needed here."
         raise PlacedError(step.at, f"{needed} {_remedy({step.kind, kind})}")
-    return Step(step.at, kind, CONVERSIONS[step.kind, kind], (step,))
+    return TypedStep(step.at, kind, CONVERSIONS[step.kind, kind], (step,))
 
 
 def _typed_date(at: int, text: str) -> float:
@@ -220,7 +236,7 @@ def _typed_date(at: int, text: str) -> float:
     return found.pop()
 
 
-def _mismatch(at: int, name: str, arguments: Sequence[Step]) -> PlacedError:
+def _mismatch(at: int, name: str, arguments: Sequence[TypedStep]) -> PlacedError:
     kinds = [step.kind for step in arguments if not step.is_blank]
     if name == "if":  # it is the test that is wrong, or else the two results
         _converted(arguments[0], "flag")

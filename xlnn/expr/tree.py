@@ -23,6 +23,7 @@ class PlacedError(Exception):
         self.at, self.message = at, message
 
     def shown_in(self, text: str) -> ExpressionError:
+        """Return the error for users, with a mark beneath the place."""
         start, end = max(0, self.at - 50), self.at + 30
         before = ("..." if start else "") + text[start : self.at]
         line = before + text[self.at : end] + ("..." if text[end:] else "")
@@ -31,19 +32,25 @@ class PlacedError(Exception):
 
 
 @dataclass(frozen=True)
-class Constant:
+class ConstantNode:
+    """A typed value. In every node, `at` is its position in the text."""
+
     at: int
     value: Plain
 
 
 @dataclass(frozen=True)
 class Reference:
+    """A column, by its exact header."""
+
     at: int
     name: str
 
 
 @dataclass(frozen=True)
 class Call:
+    """A function or an operator, with its arguments."""
+
     at: int
     name: str
     arguments: tuple[Node, ...]
@@ -51,11 +58,12 @@ class Call:
     size: int  # an argument that is used twice counts twice
 
 
-Node = Constant | Reference | Call
+Node = ConstantNode | Reference | Call
 
 
 def call(at: int, name: str, *arguments: Node | Plain) -> Call:
-    nodes = tuple(item if isinstance(item, Node) else Constant(at, item) for item in arguments)
+    """Return a call of `name`, or refuse one that passes the limits on size."""
+    nodes = tuple(item if isinstance(item, Node) else ConstantNode(at, item) for item in arguments)
     calls = [node for node in nodes if isinstance(node, Call)]
     depth = 1 + max((node.depth for node in calls), default=0)
     size = 1 + len(nodes) + sum(node.size - 1 for node in calls)
@@ -69,6 +77,7 @@ def call(at: int, name: str, *arguments: Node | Plain) -> Call:
 
 
 def walk(node: Node) -> Iterator[Node]:
+    """Yield a node and all those beneath it."""
     waiting = [node]
     while waiting:
         yield (node := waiting.pop())
@@ -87,6 +96,8 @@ class Total:
 
 @dataclass(frozen=True)
 class Expression:
+    """Parsed text, and the columns that it uses."""
+
     text: str
     root: Node
     columns: frozenset[str]

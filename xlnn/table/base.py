@@ -41,6 +41,8 @@ class ColumnType:
 
 @dataclass(frozen=True)
 class Column:
+    """One column's values, with its cells as typed and how they were read."""
+
     name: str
     position: int | None  # its column on the sheet; None for a computed column
     type: ColumnType
@@ -66,6 +68,7 @@ class Column:
         return np.asarray(~np.isnan(self.values))
 
     def take(self, rows: Indexes) -> Column:
+        """Return these rows alone."""
         values = self.values[rows]
         cells = values if self.cells is self.values else self.cells[rows]
         return replace(self, values=values, cells=cells, unreadable=self.unreadable[rows])
@@ -82,6 +85,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Table:
+    """Typed columns of equal length, and what was found in reading them."""
+
     sheet: str
     extent: str  # the range read, header included, such as "C5:H120"
     rows: NDArray[np.int64]  # each row's number on the sheet
@@ -93,6 +98,7 @@ class Table:
     formulas: Mapping[tuple[int, int], str] = field(default_factory=dict, repr=False)
 
     def take(self, rows: Indexes) -> Table:
+        """Return these rows alone, each remembering its place."""
         return replace(
             self,
             rows=self.rows[rows],

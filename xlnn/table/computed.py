@@ -14,7 +14,7 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import counted
 from xlnn.errors import DataError, ExpressionError, OptionError
 from xlnn.expr import Expression, evaluate, parse, with_totals_fixed
-from xlnn.expr.tree import Call, Constant, Node, Reference, walk
+from xlnn.expr.tree import Call, ConstantNode, Node, Reference, walk
 from xlnn.settings import Computed, Settings
 from xlnn.table.base import Column, Finding, Table
 from xlnn.table.frames import array_column, is_whole, to_frame
@@ -185,7 +185,7 @@ def _needed(node: Node) -> set[str]:
 
 def _tested_for_blanks(root: Node) -> set[str]:
     def is_test(call: Call) -> bool:
-        constants = [item.value for item in call.arguments if isinstance(item, Constant)]
+        constants = [item.value for item in call.arguments if isinstance(item, ConstantNode)]
         return call.name == "isblank" or (call.name in ("=", "<>") and constants in ([""], [None]))
 
     tests = [node for node in walk(root) if isinstance(node, Call) and is_test(node)]

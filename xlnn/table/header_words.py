@@ -96,10 +96,12 @@ def may_name_an_amount(name: str) -> bool:
 
 
 def names_a_category(name: str) -> bool:
+    """'Region' or 'Product type'."""
     return not _CATEGORIES.isdisjoint(_words(name))
 
 
 def names_a_measurement(name: str) -> bool:
+    """'Dose', 'Week', or anything with a unit in brackets."""
     return not _MEASUREMENTS.isdisjoint(_words(name)) or bool(re.search(r"\(.+\)", name))
 
 
@@ -115,10 +117,12 @@ def names_an_origin(name: str) -> bool:
 
 
 def names_a_year(name: str) -> bool:
+    """'Year' or 'FY'."""
     return not _YEAR.isdisjoint(_words(name))
 
 
 def names_a_date(name: str) -> bool:
+    """'Order date' or 'Date of birth', but not 'Sales to date'."""
     words = _words(name)
     return not _DATE.isdisjoint((words[0], words[-1])) and words[-2:] != ["to", "date"]
 

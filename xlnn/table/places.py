@@ -25,6 +25,7 @@ class Place:
     rows: NDArray[np.int64]
 
     def cell(self, row: int) -> str:
+        """Return the address of the column's cell in one of the table's rows."""
         number = int(self.rows[row])
         return f"row {number}" if self.position is None else address(number, self.position)
 
@@ -40,6 +41,7 @@ class Place:
 
 
 def shown(cell: object) -> str:
+    """Return a cell in quotes, on one short line."""
     text = " ".join(as_text(cell).split())
     return f"'{text if len(text) <= 40 else text[:37] + '...'}'"
 

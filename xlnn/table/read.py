@@ -12,16 +12,16 @@ from xlnn.common.wording import counted
 from xlnn.errors import DataError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, ColumnType, Finding, Indexes, Table
-from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, Scan
+from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, ColumnScan
 from xlnn.table.computed import columns_mentioned, compute_and_filter
-from xlnn.table.locate.choose_sheet import Source, open_source, unsaved_error
+from xlnn.table.locate.choose_sheet import LocatedTable, open_source, unsaved_error
 from xlnn.table.places import Place
-from xlnn.table.selection import Layout, default_target, find_name
-from xlnn.table.tidy.steps import Tidy, tidy
+from xlnn.table.selection import ColumnLayout, default_target, find_name
+from xlnn.table.tidy.steps import TidyTable, tidy
 from xlnn.table.tidy.total_formulas import sums_up
 from xlnn.table.types.columns import TextFile, build_column
 from xlnn.table.types.decimal_and_day_order import decimal_mark
-from xlnn.table.types.dtypes import Request, parse_dtype
+from xlnn.table.types.dtypes import DtypeRequest, parse_dtype
 from xlnn.table.types.findings import cell_findings
 
 
@@ -50,14 +50,14 @@ def _expected(settings: Settings, types: Mapping[str, ColumnType]) -> set[str]:
 
 
 def _typed(
-    source: Source, found: Tidy, settings: Settings, types: Mapping[str, ColumnType]
+    source: LocatedTable, found: TidyTable, settings: Settings, types: Mapping[str, ColumnType]
 ) -> Table:
     grid, body = source.grid, found.body
     headers = Headers(found.names)
     trained = {headers.find(name): name for name in types}
     names = [trained.get(name, name) for name in found.names]
     positions = body.columns.tolist()
-    layout = Layout(grid.sheet, names, positions, source.origin)
+    layout = ColumnLayout(grid.sheet, names, positions, source.origin)
     if not len(body.rows):
         raise _no_rows(grid, found)
     used = layout.used(settings.usecols)
@@ -98,7 +98,7 @@ def _typed(
     )
 
 
-def _no_rows(grid: Grid, found: Tidy) -> DataError:
+def _no_rows(grid: Grid, found: TidyTable) -> DataError:
     if grid.unsaved:
         return unsaved_error(grid.sheet, grid.unsaved)
     return DataError(
@@ -107,15 +107,19 @@ def _no_rows(grid: Grid, found: Tidy) -> DataError:
     )
 
 
-def _requests(layout: Layout, used: Sequence[str], settings: Settings) -> dict[str, Request]:
-    requests: dict[str, Request] = {}
+def _requests(
+    layout: ColumnLayout, used: Sequence[str], settings: Settings
+) -> dict[str, DtypeRequest]:
+    requests: dict[str, DtypeRequest] = {}
     for column, spelling in sorted(settings.dtype, key=lambda pair: pair[0] != "*"):
         names = used if column == "*" else [layout.one_of(used, column, "dtype")]
         requests |= {name: parse_dtype(name, spelling) for name in names}
     return requests
 
 
-def _needed(layout: Layout, used: Sequence[str], index: str | None, settings: Settings) -> set[str]:
+def _needed(
+    layout: ColumnLayout, used: Sequence[str], index: str | None, settings: Settings
+) -> set[str]:
     """Return the columns that must be read rightly. The rest are only carried along."""
 
     def found(names: Sequence[str | None]) -> set[str]:
@@ -141,14 +145,14 @@ def _kept_rows(sheet: str, count: int, rows: slice | None) -> Indexes | None:
     return kept
 
 
-def _text_file(grid: Grid, scans: Sequence[Scan]) -> TextFile | None:
+def _text_file(grid: Grid, scans: Sequence[ColumnScan]) -> TextFile | None:
     if grid.delimiter is None:
         return None
     marks = {decimal_mark(scan).choice for scan in scans} - {None}
     return TextFile(grid.delimiter, marks.pop() if len(marks) == 1 else None)
 
 
-def _refuse_unsaved(grid: Grid, found: Tidy, columns: Sequence[int]) -> None:
+def _refuse_unsaved(grid: Grid, found: TidyTable, columns: Sequence[int]) -> None:
     if not grid.unsaved:
         return
     cells = np.array(grid.unsaved)
@@ -166,7 +170,7 @@ def _refuse_unsaved(grid: Grid, found: Tidy, columns: Sequence[int]) -> None:
         raise unsaved_error(grid.sheet, missing)
 
 
-def _about_the_header_option(source: Source, settings: Settings) -> list[Finding]:
+def _about_the_header_option(source: LocatedTable, settings: Settings) -> list[Finding]:
     row = int(source.found.block.rows[0])
     if not isinstance(settings.header, int) or max(settings.header, 1) == row:
         return []
@@ -175,7 +179,7 @@ def _about_the_header_option(source: Source, settings: Settings) -> list[Finding
     ]
 
 
-def _number_format(grid: Grid, column: Column, scan: Scan, place: Place) -> str | None:
+def _number_format(grid: Grid, column: Column, scan: ColumnScan, place: Place) -> str | None:
     if grid.delimiter is not None or place.position is None:
         return None
     rows = place.rows[scan.holds(DATE) if column.type.kind == "date" else scan.holds(NUMBER, CLOCK)]

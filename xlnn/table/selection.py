@@ -27,6 +27,7 @@ def find_name(names: Sequence[str], positions: Sequence[int | None], name: str) 
 
 
 def no_such_column(sheet: str, name: str, option: str, names: Sequence[str]) -> OptionError:
+    """Return the error for an option that names no column, with the nearest header."""
     where = f"sheet '{sheet}'" if sheet else "the table"
     return OptionError(
         f"Option {option} names '{name}', but no column read from {where} has that header. "
@@ -35,6 +36,7 @@ def no_such_column(sheet: str, name: str, option: str, names: Sequence[str]) -> 
 
 
 def find_column(table: Table, name: str, option: str) -> Column:
+    """Return the column that an option names, or refuse the name."""
     names = [column.name for column in table.columns]
     found = find_name(names, [column.position for column in table.columns], name)
     if found is None:
@@ -53,7 +55,7 @@ def default_target(
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     """The columns of a table as it stands on its sheet."""
 
     sheet: str

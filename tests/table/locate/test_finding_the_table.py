@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import numpy as np
 import pytest
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
@@ -312,16 +313,35 @@ def test_formulas_with_no_saved_value_stop_only_the_columns_in_use(make_book):
     assert len(table(path, target="Sales", exclude="Twice").rows) == len(ROWS)
 
 
-def test_every_sheet_of_the_real_workbooks_gives_a_table_or_a_message(shared):
+REFUSED_IN_THE_CORPUS = {
+    "IRPPCalc": "2 tables of about the same size",
+    "Hedge detail - Nominal": "2 tables of about the same size",
+    "Hedge detail - ILB": "2 tables of about the same size",
+    "My sheet": "no rows of data",
+    "inputfile.xlsx Sheet1": "no saved value",
+}
+
+
+def expected_refusal(book, sheet):
+    rows = np.not_equal(book.read(sheet).cells, None).any(axis=1).sum()
+    listed = REFUSED_IN_THE_CORPUS.get(sheet) or REFUSED_IN_THE_CORPUS.get(f"{book.label} {sheet}")
+    return listed or {0: "is empty", 1: "no rows of data"}.get(rows)
+
+
+def test_every_sheet_of_the_real_workbooks_gives_a_table_unless_it_holds_none(shared):
     read = {}
     for path in sorted((shared / "workbooks" / "corpus").glob("*.[xo]*")):
-        if path.name != "pass_protected.xlsx":
-            book = open_book(path)
-            for sheet in book.sheets():
-                try:
-                    read[path.name, sheet.name] = frame(book, sheet=sheet.name).shape
-                except XlnnError:
-                    read[path.name, sheet.name] = None
+        if path.name == "pass_protected.xlsx":
+            continue
+        book = open_book(path)
+        for sheet in book.sheets():
+            if refusal := expected_refusal(book, sheet.name):
+                with pytest.raises(DataError, match=refusal):
+                    frame(book, sheet=sheet.name)
+            else:
+                read[path.name, sheet.name] = frame(book, sheet=sheet.name).shape
+    assert len(read) > 70
+    assert all(rows and columns for rows, columns in read.values())
     assert read["deaths.xlsx", "arts"] == read["deaths.xlsx", "other"] == (10, 6)
     assert read["los-angeles-arrests-xlsx.xlsx", "Sheet1"] == (193, 36)
     assert read["type-me.xlsx", "numeric_coercion"] == (7, 2)

@@ -10,8 +10,8 @@ from typing import IO
 
 import numpy as np
 
-from xlnn.books import cells as layout
 from xlnn.books.base import Grid, Region, SheetInfo
+from xlnn.books.cells import check_fits, copy_of, legal_name
 from xlnn.books.files import atomic
 from xlnn.books.files.sources import GRAFTABLE, XlsxSource, opened, source_at
 from xlnn.books.xlsx.structure import Structure
@@ -25,6 +25,8 @@ StrPath = str | os.PathLike[str]
 
 
 class FileBook:
+    """The `Book` for a path. Results go into the file itself, or to `output`."""
+
     def __init__(self, path: StrPath, output: StrPath | None = None) -> None:
         self._path = Path(path).expanduser()
         self._source = source_at(self._path)
@@ -43,27 +45,32 @@ class FileBook:
             )
 
     def sheets(self) -> Sequence[SheetInfo]:
+        """Return the worksheets in their order."""
         return self._source.sheets()
 
     def regions(self) -> Sequence[Region]:
+        """Return the Excel tables and named ranges."""
         return self._source.regions()
 
     def read(self, sheet: str) -> Grid:
+        """Return a sheet's cells, and note that a new workbook will need a copy of it."""
         grid = self._source.read(sheet)
         if sheet not in self._read:
             self._read.append(sheet)
         return grid
 
     def check_writable(self, names: Sequence[str]) -> None:
+        """Raise what `write` would for sheets of these names."""
         names = [*self._to_copy(names).values(), *names]
         with self._host(names) as (structure, _):
             replaced_tabs(structure, names)
 
     def write(self, sheets: Sequence[Sheet]) -> None:
+        """Add the sheets to the destination, which is replaced in one step."""
         copies = self._to_copy([sheet.name for sheet in sheets])
-        sheets = [*(layout.copy_of(self.read(old), new) for old, new in copies.items()), *sheets]
+        sheets = [*(copy_of(self.read(old), new) for old, new in copies.items()), *sheets]
         for sheet in sheets:
-            layout.check_fits(sheet)
+            check_fits(sheet)
 
         def save(out: IO[bytes]) -> None:
             with self._host([sheet.name for sheet in sheets]) as (structure, is_plain_copy):
@@ -78,7 +85,7 @@ class FileBook:
     def _to_copy(self, names: Sequence[str]) -> dict[str, str]:
         """Return the sheets that the destination needs a copy of, and their names there."""
         given = {name.lower() for name in names}
-        copies = {} if self.holds_data else {name: layout.legal_name(name) for name in self._read}
+        copies = {} if self.holds_data else {name: legal_name(name) for name in self._read}
         return {old: new for old, new in copies.items() if new.lower() not in given}
 
     @contextmanager
@@ -151,11 +158,12 @@ class FileBook:
 
 
 def write_new(path: StrPath, sheets: Sequence[Sheet]) -> None:
+    """Write an .xlsx of just these sheets, over any file there."""
     visible = [position for position, sheet in enumerate(sheets) if not sheet.hidden]
     if not visible:
         raise ValueError("a workbook needs a visible sheet")
     for sheet in sheets:
-        layout.check_fits(sheet)
+        check_fits(sheet)
 
     def save(out: IO[bytes]) -> None:
         structure = blank_workbook(Path(path).name, active=visible[0])

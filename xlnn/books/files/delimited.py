@@ -30,6 +30,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?[\r\n]')
 
 
 def read_text(path: Path, sheet: str) -> Grid:
+    """Return a text file's fields as the cells of a sheet of this name."""
     _check_size(path, sheet)
     try:
         return _parse(_decoded(path), path, sheet)

@@ -25,6 +25,7 @@ _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 @contextmanager
 def opened(path: Path) -> Iterator[Structure]:
+    """Open an .xlsx file's package for the length of a `with` block."""
     try:
         file = path.open("rb")
     except OSError as error:
@@ -35,17 +36,22 @@ def opened(path: Path) -> Iterator[Structure]:
 
 @dataclass(frozen=True)
 class XlsxSource:
+    """An Office Open XML workbook, read afresh for each question."""
+
     path: Path
 
     def sheets(self) -> Sequence[SheetInfo]:
+        """Return the worksheets, without chart sheets."""
         with opened(self.path) as structure:
             return [tab.info for tab in structure.tabs() if tab.part]
 
     def regions(self) -> Sequence[Region]:
+        """Return the Excel tables and named ranges."""
         with opened(self.path) as structure:
             return structure.regions()
 
     def read(self, sheet: str) -> Grid:
+        """Return a sheet's cells, with its formulas and formats."""
         with opened(self.path) as structure:
             parts = {tab.info.name: tab.part for tab in structure.tabs() if tab.part}
             check_sheet(sheet, list(parts), self.path.name)
@@ -54,15 +60,20 @@ class XlsxSource:
 
 @dataclass(frozen=True)
 class TextSource:
+    """A file of delimited text, which is one sheet."""
+
     path: Path
 
     def sheets(self) -> Sequence[SheetInfo]:
+        """Return the one sheet, which is named for the file."""
         return [SheetInfo(legal_name(self.path.stem))]
 
     def regions(self) -> Sequence[Region]:
+        """Return nothing, since text has no named ranges."""
         return []
 
     def read(self, sheet: str) -> Grid:
+        """Return the file's fields as cells of text."""
         check_sheet(sheet, [info.name for info in self.sheets()], self.path.name)
         return self._grid
 
@@ -73,10 +84,11 @@ class TextSource:
         return read_text(self.path, self.sheets()[0].name)
 
 
-Source = XlsxSource | TextSource | OlderSource
+FileSource = XlsxSource | TextSource | OlderSource
 
 
-def source_at(path: Path) -> Source:
+def source_at(path: Path) -> FileSource:
+    """Return the reader for a file, going by its first bytes as well as its name."""
     suffix = path.suffix.lower()
     try:
         with path.open("rb") as file:

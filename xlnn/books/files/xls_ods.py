@@ -37,6 +37,8 @@ _LONG_DURATION = re.compile(r"PT(\d{2,7})H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 
 class OlderSource:
+    """An .xls, .xlsb or .ods workbook, loaded once."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         # Loaded once, because calamine parses every sheet of an .xls or .ods when it opens one.
@@ -44,6 +46,7 @@ class OlderSource:
             self._workbook = calamine.CalamineWorkbook.from_filelike(self._contents())
 
     def sheets(self) -> Sequence[SheetInfo]:
+        """Return the worksheets, without chart and macro sheets."""
         return [
             SheetInfo(sheet.name, hidden=sheet.visible != calamine.SheetVisibleEnum.Visible)
             for sheet in self._workbook.sheets_metadata
@@ -51,9 +54,11 @@ class OlderSource:
         ]
 
     def regions(self) -> Sequence[Region]:
+        """Return nothing, since calamine gives no ranges for these formats."""
         return []
 
     def read(self, sheet: str) -> Grid:
+        """Return a sheet's values, and its merged cells where those are known."""
         check_sheet(sheet, self._workbook.sheet_names, self._path.name)
         with self._explained():
             try:

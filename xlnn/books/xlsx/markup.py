@@ -48,10 +48,12 @@ def unescaped(xml: bytes) -> str:
 
 
 def attributes(tag: bytes) -> dict[bytes, bytes]:
+    """Return a tag's attributes, with their values still escaped."""
     return {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}
 
 
 def is_true(value: str | bytes | None) -> bool:
+    """Whether an attribute holds XML's true."""
     return value in ("1", "true", b"1", b"true")
 
 

@@ -34,6 +34,7 @@ _SIZES_FOLLOW = 0x08  # the flag of an entry whose sizes come after its data
 
 
 def damaged(label: str, cause: object) -> WorkbookError:
+    """Return the error for a file that is no readable workbook."""
     return WorkbookError(
         f"'{label}' is damaged or is not a workbook ({cause}). Open it in Excel and save it as "
         "an .xlsx file."
@@ -41,6 +42,7 @@ def damaged(label: str, cause: object) -> WorkbookError:
 
 
 def encrypted(label: str) -> WorkbookError:
+    """Return the error for a file that has a password."""
     return WorkbookError(
         f"'{label}' is encrypted with a password. In Excel, remove the password (File > Info > "
         "Protect Workbook) and save a copy."
@@ -53,6 +55,7 @@ def key(part: str) -> str:
 
 
 def links_part(part: str) -> str:
+    """Return the name of the part that lists this part's relationships."""
     folder, name = posixpath.split(part)
     return posixpath.join(folder, "_rels", f"{name}.rels")
 
@@ -73,7 +76,9 @@ def section(root: Element, name: str, after: Iterable[str]) -> Element:
 
 
 @dataclass(frozen=True)
-class Link:
+class Relationship:
+    """A link from one part of the package to another."""
+
     id: str
     kind: str  # the last word of the relationship's type, such as "worksheet"
     target: str
@@ -100,9 +105,11 @@ class Package:
         return key(part) in self._entries or key(part) in self._edited
 
     def parts(self) -> list[str]:
+        """Return the parts' names, as the keys that they are looked up by."""
         return list(self._entries)
 
     def size(self, part: str) -> int:
+        """Return a part's unpacked size in bytes."""
         return self._entries[key(part)].file_size
 
     def checksum(self) -> int:
@@ -111,6 +118,7 @@ class Package:
         return zlib.crc32(repr([entry.CRC for entry in self._entries.values()]).encode())
 
     def check_size(self, part: str, most: int = limits.MAX_UNPACKED) -> None:
+        """Refuse a part that is missing or too large."""
         if key(part) not in self._entries:
             raise damaged(self.label, f"{part} is missing")
         entry = self._entries[key(part)]
@@ -140,6 +148,7 @@ class Package:
         return (text.encode() for text in itertools.chain([start], texts))
 
     def tree(self, part: str) -> Element:
+        """Return a part's XML, parsed once."""
         if key(part) not in self._trees:
             self.check_size(part, limits.MAX_STRUCTURE)
             xml = b"".join(self.blocks(part))
@@ -162,7 +171,7 @@ class Package:
         self._edited[key(part)] = part
         return root
 
-    def links(self, part: str, *kinds: str) -> list[Link]:
+    def links(self, part: str, *kinds: str) -> list[Relationship]:
         """Return a part's links to other parts; those of the package itself for ""."""
         if links_part(part) not in self:
             return []
@@ -173,10 +182,13 @@ class Package:
                 "/", posixpath.dirname(part), link.get("Target", "").replace("\\", "/")
             )
             if link.get("TargetMode") != "External" and (kind in kinds or not kinds):
-                found.append(Link(link.get("Id", ""), kind, posixpath.normpath(path).lstrip("/")))
+                found.append(
+                    Relationship(link.get("Id", ""), kind, posixpath.normpath(path).lstrip("/"))
+                )
         return found
 
     def linked(self, part: str, kind: str) -> str | None:
+        """Return the first part of this kind that `part` links to."""
         return next((link.target for link in self.links(part, kind) if link.target in self), None)
 
     def link(self, part: str, relationship: str, target: str) -> str:
@@ -191,10 +203,12 @@ class Package:
         return free
 
     def unlink(self, part: str, link_id: str) -> None:
+        """Remove one of a part's relationships."""
         root = self.edit(links_part(part))
         root[:] = [link for link in root if link.get("Id") != link_id]
 
     def declare(self, part: str, content_type: str) -> None:
+        """Set a part's content type."""
         content_type = f"application/vnd.openxmlformats-{content_type}"
         self._undeclare(part)
         child(self.edit(TYPES), "Override", PartName=f"/{part}", ContentType=content_type)
@@ -225,6 +239,7 @@ class Package:
         self._entries[key(part)], self._packed[key(part)] = entry, packed
 
     def remove(self, part: str) -> None:
+        """Remove a part and its content type."""
         for table in (self._entries, self._packed, self._trees, self._edited):
             table.pop(key(part), None)
         self._undeclare(part)
@@ -240,6 +255,7 @@ class Package:
         return seen
 
     def save(self, out: IO[bytes]) -> None:
+        """Write the zip file. Parts that were not changed are copied still packed."""
         self._pack_edits()
         written = []
         for entry in self._entries.values():

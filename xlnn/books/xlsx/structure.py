@@ -25,6 +25,8 @@ class Tab:
 
 
 class Structure:
+    """The workbook part of a package: its sheets, names and settings."""
+
     def __init__(self, package: Package) -> None:
         part = package.linked("", "officeDocument")
         if part is None:
@@ -35,10 +37,12 @@ class Structure:
 
     @property
     def strict(self) -> bool:
+        """Whether the file is Strict Open XML."""
         return "purl.oclc.org" in (etree.QName(self.root).namespace or "")
 
     @property
     def date1904(self) -> bool:
+        """Whether its dates count from 1904."""
         return is_true(self._setting("workbookPr", "date1904"))
 
     @property
@@ -50,6 +54,7 @@ class Structure:
 
     @property
     def active(self) -> str:
+        """The position of the sheet that it opens on, as the file spells it."""
         return self._setting("bookViews/{*}workbookView", "activeTab") or "0"
 
     def protection(self) -> str | None:
@@ -63,9 +68,11 @@ class Structure:
         return None
 
     def defined_names(self) -> list[Element]:
+        """Return the element of each defined name."""
         return self.root.findall("{*}definedNames/{*}definedName")
 
     def tabs(self) -> list[Tab]:
+        """Return every sheet in order, chart sheets too."""
         marks = {
             name.get("localSheetId"): mark_in(name.text)
             for name in self.defined_names()
@@ -89,6 +96,7 @@ class Structure:
         return tabs
 
     def tables(self, tab: Tab) -> list[Region]:
+        """Return the Excel tables on one sheet."""
         found = []
         for link in self.package.links(tab.part, "table") if tab.part else []:
             table = self.package.tree(link.target).attrib if link.target in self.package else None
@@ -105,6 +113,7 @@ class Structure:
         return found
 
     def regions(self) -> list[Region]:
+        """Return the Excel tables, and the visible names of rectangles."""
         tabs = self.tabs()
         worksheets = {tab.info.name for tab in tabs if tab.part}
         named = (

@@ -84,6 +84,8 @@ def _whole(text: str | None) -> int:
 
 
 class NumberFormats:
+    """The number format of each cell style in a workbook."""
+
     def __init__(self, root: Element | None) -> None:
         self.custom = {
             _whole(record.get("numFmtId")): decoded(record.get("formatCode", ""))
@@ -125,6 +127,7 @@ class StyleBook:
         self.typeface = next((name.get("val") for name in names), None) or "Calibri"
 
     def number(self, style: Style) -> int:
+        """Return a style's index, adding the style if the workbook lacks it."""
         if style not in self._numbers:
             self._numbers[style] = 0 if style == Style() else self._add("cellXfs", self._xf(style))
         return self._numbers[style]
@@ -214,6 +217,7 @@ class StyleBook:
 
 
 def argb(colour: str) -> str:
+    """Return a colour such as #1f77b4 as the opaque ARGB that files hold."""
     return "FF" + colour.removeprefix("#").upper()
 
 

@@ -1,1 +1,1 @@
-"""From an expression's tree to an Excel formula."""
+"""The pieces that Excel formulas are made of. They know nothing of expressions."""

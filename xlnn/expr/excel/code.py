@@ -28,10 +28,12 @@ class Code(NamedTuple):
 
     @property
     def needs_met(self) -> str:
+        """The formula that tests all its needs."""
         return f"AND({','.join(self.needs)})" if len(self.needs) > 1 else self.needs[0]
 
     @property
     def is_blank(self) -> Code:
+        """The formula that tests whether its value is blank."""
         if self.fails:
             return Code(f"ISERROR({self.otherwise('NA()').text})")
         return Code(f"NOT({self.needs_met})" if self.needs else "FALSE")
@@ -51,6 +53,7 @@ BLANK = Code("NA()", fails=True)
 
 
 def number_code(number: float) -> Code:
+    """A number, with every digit."""
     text = repr(float(number) + 0.0).removesuffix(".0").upper()
     return Code(text, _TIGHTNESS["-"] if number < 0 else _WHOLE)
 

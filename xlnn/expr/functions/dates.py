@@ -23,6 +23,7 @@ def _counted(days: Array, unit: str, within: str) -> Array:
 
 
 def part(unit: str, within: str, first: int) -> Callable[[Array], Array]:
+    """Return the function that counts a date's `unit` within a larger one, from `first`."""
     return lambda days: _counted(days, unit, within) + first
 
 
@@ -30,15 +31,18 @@ month, day, day_of_year = part("M", "Y", 1), part("D", "M", 1), part("D", "Y", 1
 
 
 def year(days: Array) -> Array:
+    """Return each date's year."""
     years = to_moments(days).astype("datetime64[Y]") - np.datetime64("1970", "Y")
     return np.asarray(years / np.timedelta64(1, "Y") + 1970)
 
 
 def from_monday(days: Array) -> Array:
+    """Return the day of the week, from 0 for Monday."""
     return np.asarray((np.floor(days) - 2) % 7)
 
 
 def iso_week(days: Array) -> Array:
+    """Return the ISO 8601 week, which belongs to the year of its Thursday."""
     thursday = np.floor(days) - from_monday(days) + 3
     return np.asarray((day_of_year(thursday) - 1) // 7 + 1)
 
@@ -56,30 +60,36 @@ def date(years: Array, months: Array, days: Array) -> Array:
 
 
 def month_end(days: Array, months: Array) -> Array:
+    """Return the last day of the month, so many months on, as EOMONTH does."""
     return _month_start(year(days), month(days) + np.trunc(months) + 1) - 1
 
 
 def months_later(days: Array, months: Array) -> Array:
+    """Return the same day so many months on, or that month's last, as EDATE does."""
     same_day = _month_start(year(days), month(days) + np.trunc(months)) + day(days) - 1
     return np.asarray(np.minimum(same_day, month_end(days, months)))
 
 
 def whole_months(start: Array, end: Array) -> Array:
+    """Return the complete months between two dates, as DATEDIF does."""
     months = (year(end) - year(start)) * 12 + month(end) - month(start) - (day(end) < day(start))
     return np.where(np.floor(start) <= np.floor(end), months, np.nan)
 
 
 def whole_days(start: Array, end: Array) -> Array:
+    """Return the days between two dates, or a blank if they are in the wrong order."""
     days = np.floor(end) - np.floor(start)
     return np.where(days >= 0, days, np.nan)
 
 
 def iso_text(days: Array) -> Array:
+    """Return each date as text such as 2024-01-31."""
     texts = np.datetime_as_string(to_moments(days), unit="D")
     return np.where(texts == "NaT", "", texts).astype(object)
 
 
 def from_iso_text(text: str) -> float:
+    """Return the date with which text such as 2024-01-31 starts, or NaN."""
     match = re.match(r"(19\d\d|[2-9]\d{3})-(\d\d)-(\d\d)", text, re.ASCII)
     return float(date(*np.array(match.groups(), float))) if match else np.nan
 

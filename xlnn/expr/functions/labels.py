@@ -16,6 +16,7 @@ _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)", re.ASCII)
 
 
 def shown(label: object) -> str:
+    """Return a label as Excel would join it to text."""
     if isinstance(label, bool | np.bool_):
         return "TRUE" if label else "FALSE"
     if isinstance(label, float):
@@ -24,12 +25,14 @@ def shown(label: object) -> str:
 
 
 def number(label: object) -> float:
+    """Return the number that a label spells, or NaN."""
     if isinstance(label, str):
         return float(label) if _NUMBER.fullmatch(label.strip(" ")) else math.nan
     return float(label) if isinstance(label, float | int | np.number | np.bool_) else math.nan
 
 
 def flag(label: object) -> float:
+    """Return 1 for a label that says yes, 0 for one that says no, or NaN."""
     word = key(shown(label))
     return 1.0 if word in TRUE_IN_EXPRESSIONS else 0.0 if word in NO else math.nan
 

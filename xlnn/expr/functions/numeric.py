@@ -18,14 +18,17 @@ def equal(a: Array, b: Array) -> Array:
 
 
 def less(a: Array, b: Array) -> Array:
+    """a < b, unless Excel would call them equal."""
     return np.asarray((a < b) & ~equal(a, b))
 
 
 def at_most(a: Array, b: Array) -> Array:
+    """a <= b, or as near as Excel calls equal."""
     return np.asarray((a < b) | equal(a, b))
 
 
 def subtract(a: Array, b: Array) -> Array:
+    """a - b, which is exactly 0 where Excel would call them equal."""
     return np.where(equal(a, b), 0.0, a - b)
 
 
@@ -35,6 +38,7 @@ def floor(x: Array) -> Array:
 
 
 def ceiling(x: Array) -> Array:
+    """Round up, with the tolerance of `floor`."""
     return -floor(-x)
 
 
@@ -52,23 +56,28 @@ def rounding(to_whole: Callable[[Array], Array]) -> Callable[[Array, Array], Arr
 
 
 def modulo(a: Array, b: Array) -> Array:
+    """The remainder, with the divisor's sign as in both Excel and Python."""
     return subtract(a, b * floor(a / b))
 
 
 def power(base: Array, exponent: Array) -> Array:
+    """Raise to a power. A blank in either gives a blank."""
     # Python's nan ** 0 and 1 ** nan are 1.
     return np.where(np.isnan(base + exponent), np.nan, np.power(base, exponent))
 
 
 def logarithm(x: Array, base: Array) -> Array:
+    """The logarithm to any base above 0."""
     return np.where(base > 0, np.log10(x) / np.log10(base), np.nan)
 
 
 def total(*columns: Array) -> Array:
+    """Add up each row, with blanks as 0."""
     return reduce(np.add, map(np.nan_to_num, columns))
 
 
 def count(*columns: Array) -> Array:
+    """Count each row's numbers."""
     return total(*(1.0 - np.isnan(column) for column in columns))
 
 
@@ -83,6 +92,7 @@ def down_column(figure: Callable[..., Any], least: int = 1) -> Callable[..., Any
 
 
 def quantile(column: Array, share: Array) -> Any:
+    """A column's quantile, interpolated as PERCENTILE does it."""
     valid = (share >= 0) & (share <= 1)
     return np.where(valid, np.quantile(column, np.where(valid, share, 0)), np.nan)
 

@@ -31,6 +31,8 @@ class UnusableError(Exception):
 
 @dataclass(frozen=True)
 class Operation:
+    """One form of a function or an operator."""
+
     name: str
     takes: tuple[Kind, ...]
     gives: Kind
@@ -41,10 +43,12 @@ class Operation:
 
     @property
     def least(self) -> int:
+        """The fewest arguments that it takes."""
         return len(self.takes) - len(self.defaults)
 
     @property
     def most(self) -> int:
+        """The most arguments that it takes."""
         return MAX_ARGUMENTS if self.repeats else len(self.takes)
 
 

@@ -45,6 +45,7 @@ def each(function: Callable[..., Any]) -> Callable[..., Array]:
 
 
 def trim(text: str) -> str:
+    """Excel's TRIM, which also closes up the spaces between words."""
     return " ".join(filter(None, text.split(" ")))
 
 
@@ -54,24 +55,29 @@ def key(text: str) -> str:
 
 
 def left(text: str, count: float) -> str:
+    """Excel's LEFT."""
     return text[: int(count)] if count >= 0 else ""
 
 
 def right(text: str, count: float) -> str:
+    """Excel's RIGHT."""
     return text[-int(count) :] if count >= 1 else ""
 
 
 def mid(text: str, start: float, count: float) -> str:
+    """Excel's MID, which counts from 1."""
     return left(text[int(start) - 1 :], count) if start >= 1 else ""
 
 
 def replace(text: str, start: float, count: float, new: str) -> str:
+    """Excel's REPLACE, which goes by position."""
     if not (start >= 1 and count >= 0):
         return ""
     return text[: int(start) - 1] + new + text[int(start) - 1 + int(count) :]
 
 
 def substitute(text: str, old: str, new: str) -> str:
+    """Excel's SUBSTITUTE, of every occurrence."""
     if not old:
         return text
     _check_length(len(text) + text.count(old) * (len(new) - len(old)))
@@ -79,6 +85,7 @@ def substitute(text: str, old: str, new: str) -> str:
 
 
 def repeat(text: str, times: float) -> str:
+    """Excel's REPT."""
     if not (text and times >= 1):
         return ""
     _check_length(len(text) * int(times))
@@ -86,6 +93,7 @@ def repeat(text: str, times: float) -> str:
 
 
 def find(part: str, text: str, start: float) -> float:
+    """Excel's FIND: the position from 1, or NaN."""
     found = text.find(part, int(start) - 1) if part and 1 <= start <= len(text) else -1
     return found + 1 if found >= 0 else math.nan
 

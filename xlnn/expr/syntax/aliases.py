@@ -8,7 +8,7 @@ from functools import reduce
 
 from xlnn.common.wording import counted, suggestion
 from xlnn.expr.functions.operations import OPERATIONS, TOTALS
-from xlnn.expr.tree import Call, Constant, Node, PlacedError, Plain, Reference, call, walk
+from xlnn.expr.tree import Call, ConstantNode, Node, PlacedError, Plain, Reference, call, walk
 
 MODULE = re.compile(r"(?:(?:np|numpy|math|pd|pandas|datetime|dt)\.)+(?=[^\W\d])(?!str\b|dt\b)")
 DOTTED = re.compile(r"(?i:(?:stdev|var)\.[sp]|(?:percentile)\.inc|(?:floor|ceiling)\.math)(?=\()")
@@ -24,6 +24,8 @@ TAKE_LISTS = frozenset({"isin", "map", "replace", "startswith", "endswith", "sel
 
 @dataclass
 class Arguments:
+    """A call's arguments, by position and by keyword."""
+
     listed: list[Node]
     named: dict[str, Node]
 
@@ -65,7 +67,7 @@ _AS_METHOD = {
 
 
 def _fixed(node: Node, wanted: str) -> Plain:
-    if not isinstance(node, Constant):
+    if not isinstance(node, ConstantNode):
         raise PlacedError(node.at, f"This must be {wanted}, typed out.")
     return node.value
 
@@ -85,7 +87,7 @@ def _ifs(at: int, *parts: Node | Plain) -> Node:
     result = parts[-1] if len(parts) % 2 else None
     for test, value in reversed(list(zip(parts[::2], parts[1::2], strict=False))):
         result = call(at, "if", test, value, result)
-    return result if isinstance(result, Node) else Constant(at, result)
+    return result if isinstance(result, Node) else ConstantNode(at, result)
 
 
 def _switch(at: int, subject: Node, *parts: Node) -> Node:
@@ -127,7 +129,7 @@ def _contains(
     """Of a pattern's signs, only | ^ and $ are read, so that no pattern can take long to match."""
     exact = case is not None and bool(_fixed(case, "True or False"))
     plain = regex is not None and not _fixed(regex, "True or False")
-    if plain or not (isinstance(pat, Constant) and isinstance(pat.value, str)):
+    if plain or not (isinstance(pat, ConstantNode) and isinstance(pat.value, str)):
         found = call(at, "contains", text, pat, exact)
     else:
         choices = re.split(r"(?<!\\)\|", pat.value)
@@ -222,7 +224,7 @@ def sliced(at: int, text: Node, first: int | None, stop: int | None) -> Node:
 
 
 def _constant(value: Plain) -> _Rewrite:
-    return _Rewrite(lambda at: Constant(at, value), 0, 0)
+    return _Rewrite(lambda at: ConstantNode(at, value), 0, 0)
 
 
 def _pylog(at: int, x: Node, base: Node | None = None) -> Node:
@@ -305,6 +307,7 @@ def keywords(name: str) -> tuple[str, ...]:
 
 
 def function(at: int, typed: str, given: Arguments, *, python: bool) -> Node:
+    """Return the node for a function's call. With `python`, it was spelt as np.log is."""
     name = known(at, typed, "function")
     # LOG and INT are Excel's; log and int are Python's.
     if python or typed.islower():
@@ -317,6 +320,7 @@ def function(at: int, typed: str, given: Arguments, *, python: bool) -> Node:
 
 
 def method(at: int, typed: str, given: Arguments) -> Node:
+    """Return the node for a method's call, whose first argument is the subject."""
     if typed.lower() == "where":  # x.where(test, other)
         given.listed[:2] = reversed(given.listed[:2])
     name = _AS_METHOD.get(typed.lower()) or known(at, typed, "method")
@@ -324,6 +328,7 @@ def method(at: int, typed: str, given: Arguments) -> Node:
 
 
 def known(at: int, typed: str, what: str) -> str:
+    """Return a function's standard name, or refuse one that there is not."""
     name = typed.lower()
     if name not in NAMES:
         names = [known.upper() for known in NAMES] if typed.isupper() else NAMES

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from xlnn.expr.functions.operations import OPERATIONS
-from xlnn.expr.tree import COMPARISONS, Call, Constant, Node, Reference, call
+from xlnn.expr.tree import COMPARISONS, Call, ConstantNode, Node, Reference, call
 
 
 @dataclass
@@ -15,6 +15,7 @@ class Chain:
     signs: list[tuple[int, str]]
 
     def node(self) -> Node:
+        """Return the comparisons joined by and, as Python reads 1 < x < 5."""
         pairs = zip(self.signs, self.values, self.values[1:], strict=False)
         tests = [_compared(at, sign, left, right) for (at, sign), left, right in pairs]
         return all_of("and", tests) if tests else self.values[0]
@@ -31,12 +32,13 @@ def _compared(at: int, sign: str, left: Node, right: Node) -> Node:
 
 
 def all_of(name: str, nodes: Sequence[Node]) -> Node:
+    """Join the nodes by `name`, such as "and". One alone stays as it is."""
     return call(nodes[0].at, name, *nodes) if len(nodes) > 1 else nodes[0]
 
 
 def gives(node: Node) -> set[str]:
     """The kinds of result that can be told without seeing the columns."""
-    if isinstance(node, Constant):
+    if isinstance(node, ConstantNode):
         return {str: {"text"}, bool: {"flag"}}.get(type(node.value), set())
     if isinstance(node, Reference):
         return set()

@@ -17,7 +17,7 @@ from xlnn.expr.tree import (
     MAX_LENGTH,
     MAX_NESTING,
     Call,
-    Constant,
+    ConstantNode,
     Expression,
     Node,
     PlacedError,
@@ -191,8 +191,8 @@ class _Parser:
             return operand()
         with self.nested():
             node = self.signed(operand)
-        if sign.key == "-" and isinstance(node, Constant) and isinstance(node.value, float):
-            return Constant(sign.start, -node.value)
+        if sign.key == "-" and isinstance(node, ConstantNode) and isinstance(node.value, float):
+            return ConstantNode(sign.start, -node.value)
         if sign.key == "~":
             return call(sign.start, "not", call(node.at, "yes or no", node))
         return node if sign.key == "+" else call(sign.start, "negative", node)
@@ -296,7 +296,7 @@ class _Parser:
             elif function in aliases.TAKE_LISTS and self.list_follows():
                 given.listed.append(self.list())
             elif function == "astype" and word.kind == "word":
-                given.listed.append(Constant(word.start, scanner.advance().text))
+                given.listed.append(ConstantNode(word.start, scanner.advance().text))
             else:
                 given.listed.append(self.choice())
             if separator := scanner.take(",", ";"):
@@ -330,11 +330,11 @@ class _Parser:
         if token.kind == "header":
             return self.references.named(token.text, token.start)
         if token.kind == "text":
-            return Constant(token.start, token.text)
+            return ConstantNode(token.start, token.text)
         if token.kind == "number":
             if not math.isfinite(float(token.text)):
                 raise PlacedError(token.start, "This number is too large for Excel.")
-            return Constant(token.start, float(token.text))
+            return ConstantNode(token.start, float(token.text))
         node = self.choice()
         scanner.expect(")")
         return node
@@ -364,7 +364,7 @@ class _Parser:
             return aliases.function(token.start, name.text, given, python=bool(prefix))
         # Alone, E and NA are more likely to be a column's letter and text without its quotes.
         if name.key in aliases.CONSTANTS and (prefix or name.key not in ("e", "na")):
-            return Constant(token.start, aliases.CONSTANTS[name.key])
+            return ConstantNode(token.start, aliases.CONSTANTS[name.key])
         if name.key in KEYWORDS:
             scanner.at = token.start
             raise scanner.unexpected("a column, a number or some quoted text")

@@ -12,11 +12,14 @@ _MOST_PARTS = 12  # words and dots in a header that is typed bare; ] signs in a 
 
 
 class References:
+    """Takes columns' names from a scanner."""
+
     def __init__(self, scanner: Scanner, headers: Headers) -> None:
         self.scanner, self.headers = scanner, headers
         self.frames = {"df", "row"}  # and the name after `lambda`
 
     def named(self, typed: str, at: int, hint: str = "") -> Reference:
+        """Return the reference to a typed name, or refuse it and offer the nearest header."""
         name = self.headers.find(typed)
         if name is None:
             nearest = suggestion(typed[:200], self.headers.names)

@@ -29,6 +29,8 @@ _SAME_SIGN = {
 
 @dataclass(frozen=True)
 class Token:
+    """One word, number, quoted text or sign, and where it stands."""
+
     kind: TokenKind
     text: str  # without its quotes
     start: int
@@ -48,11 +50,14 @@ def _unquoted(text: str) -> str:
 
 
 class Scanner:
+    """A position in an expression's text, from which tokens are read."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0  # the end of what has been taken
 
     def token_at(self, at: int) -> Token:
+        """Return the token that starts at or after a position."""
         match = _TOKEN.match(self.text, at)
         assert match
         kind = cast(TokenKind, match.lastgroup)
@@ -61,12 +66,15 @@ class Scanner:
 
     @property
     def next(self) -> Token:
+        """The next token, which is not taken."""
         return self.token_at(self.at)
 
     def after(self, token: Token) -> Token:
+        """Return the token that follows another."""
         return self.token_at(token.end)
 
     def after_brackets(self, opening: Token) -> Token:
+        """Return the token after the bracket that closes `opening`."""
         token, depth = self.after(opening), 1
         while depth and token.kind != "end":
             depth += (token.key == "(") - (token.key == ")")
@@ -74,18 +82,22 @@ class Scanner:
         return token
 
     def advance(self) -> Token:
+        """Take the next token."""
         token = self.next
         self.at = token.end
         return token
 
     def take(self, *keys: str) -> Token | None:
+        """Take the next token only if it is one of these."""
         return self.advance() if self.next.key in keys else None
 
     def expect(self, key: str) -> None:
+        """Take this token, or refuse what stands in its place."""
         if not self.take(key):
             raise self.unexpected(f"'{key}'")
 
     def unexpected(self, wanted: str) -> PlacedError:
+        """Return the error for a next token that is not what is `wanted`."""
         token = self.next
         if token.kind == "end":
             return PlacedError(

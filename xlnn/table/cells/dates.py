@@ -56,6 +56,7 @@ _MICROSECOND = dt.timedelta(microseconds=1)
 
 
 def midnight(year: int, month: int, day: int) -> int:
+    """Return the start of a day in microseconds since 1970, or NO_DATE if there is none."""
     if year < 100:
         year += 2000 if year < 30 else 1900  # as Excel reads two digits
     try:
@@ -112,6 +113,7 @@ def read_iso(text: str) -> Readings | None:
 
 
 def microseconds(moment: dt.date) -> int:
+    """Return a date as microseconds since 1970. One with a zone is taken in UTC."""
     if not isinstance(moment, dt.datetime):
         return (moment.toordinal() - _EPOCH) * DAY
     return (moment - (_START_UTC if moment.tzinfo else _START)) // _MICROSECOND

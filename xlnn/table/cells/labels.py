@@ -31,6 +31,7 @@ def label_key(label: object) -> str:
 
 
 def as_label(cell: object) -> Label:
+    """Return a cell as a category's label: trimmed text, a bool or a float."""
     if isinstance(cell, str):
         text = cell.strip()
         return {"true": True, "false": False}.get(text.lower(), text)

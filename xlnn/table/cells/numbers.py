@@ -45,6 +45,8 @@ _COMMA = _grammar(",", "."), str.maketrans(",", ".", ".' ")
 
 
 class Figure(NamedTuple):
+    """A typed number's value under each decimal mark, and the unit beside it."""
+
     point: float  # its value if the decimal mark is a point; NaN if it cannot be
     comma: float
     unit: str = ""

@@ -74,7 +74,7 @@ _KINDS = _KindOfType()
 
 
 @dataclass
-class Scan:
+class ColumnScan:
     """One column's cells, with each reading that they allow."""
 
     cells: NDArray[np.object_]
@@ -84,9 +84,10 @@ class Scan:
     dates: NDArray[np.datetime64] | None = None  # [rows, ORDERS]
     units: NDArray[np.object_] | None = None
 
-    def take(self, rows: Indexes | slice) -> Scan:
+    def take(self, rows: Indexes | slice) -> ColumnScan:
+        """Return these rows alone."""
         point = self.point[rows]
-        return Scan(
+        return ColumnScan(
             self.cells[rows],
             self.kinds[rows],
             point,
@@ -96,6 +97,7 @@ class Scan:
         )
 
     def holds(self, *kinds: int) -> Mask:
+        """Which cells are of any of these kinds."""
         return among(self.kinds, *kinds)
 
     @cached_property
@@ -118,6 +120,7 @@ class Scan:
 
 
 def among(kinds: Kinds, *wanted: int) -> Mask:
+    """Which of `kinds` are any of those wanted."""
     found: Mask = kinds == wanted[0]
     for kind in wanted[1:]:
         found |= kinds == kind
@@ -143,10 +146,11 @@ def stored_kinds(cells: NDArray[np.object_]) -> Kinds:
     return np.frombuffer(kinds, np.uint8).reshape(cells.shape)
 
 
-def scan_column(cells: NDArray[np.object_], kinds: Kinds | None = None) -> Scan:
+def scan_column(cells: NDArray[np.object_], kinds: Kinds | None = None) -> ColumnScan:
+    """Read each cell in every way that it allows. `kinds` are its `stored_kinds`, if known."""
     kinds = stored_kinds(cells) if kinds is None else kinds.copy()
     point = np.full(len(cells), np.nan)
-    scan = Scan(cells, kinds, point, point)
+    scan = ColumnScan(cells, kinds, point, point)
     present = kinds.tobytes()
     if NUMBER in present:
         stored = kinds == NUMBER
@@ -175,20 +179,20 @@ def _days(clock: dt.time | dt.timedelta) -> float:
     return clock.total_seconds() / 86_400
 
 
-def _set_dates(scan: Scan, rows: Indexes, stamps: NDArray[np.int64]) -> None:
+def _set_dates(scan: ColumnScan, rows: Indexes, stamps: NDArray[np.int64]) -> None:
     if scan.dates is None:
         scan.dates = np.full((len(scan.cells), 3), NO_DATE).view("datetime64[us]")
     scan.dates[rows] = stamps.view("datetime64[us]")
 
 
-def _set_numbers(scan: Scan, rows: Indexes, point: NDArray[Any], comma: NDArray[Any]) -> None:
+def _set_numbers(scan: ColumnScan, rows: Indexes, point: NDArray[Any], comma: NDArray[Any]) -> None:
     if scan.comma is scan.point:
         scan.comma = scan.point.copy()
     scan.point[rows], scan.comma[rows] = point, comma
     scan.kinds[rows] = NUMBER_TEXT
 
 
-def _scan_plain_numbers(scan: Scan, rows: Indexes) -> None:
+def _scan_plain_numbers(scan: ColumnScan, rows: Indexes) -> None:
     """Read in bulk the unadorned numbers that fill text files. The rest is left as it is."""
     texts = list(map(str, scan.cells[rows].tolist()))
     sample = texts[:: len(texts) // 8 + 1]
@@ -220,7 +224,7 @@ def _floats(texts: list[str], mark: str) -> NDArray[np.float64] | None:
     return parsed if np.isfinite(parsed).all() else None
 
 
-def _scan_texts(scan: Scan, rows: Indexes) -> None:
+def _scan_texts(scan: ColumnScan, rows: Indexes) -> None:
     texts, places = distinct(list(map(str, scan.cells[rows].tolist())))
     kinds = np.full(len(texts), WORD, np.uint8)
     figures: list[Figure] = []

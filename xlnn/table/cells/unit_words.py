@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 
 from xlnn.table.cells.numbers import UNIT
-from xlnn.table.cells.scan import MISSING, WORD, Scan, plain_text, scan_column
+from xlnn.table.cells.scan import MISSING, WORD, ColumnScan, plain_text, scan_column
 
 _COUNTED = re.compile(r"([-+]?\d[\d.,' ]*?)(?: ([^\W\d][^\s\d]*)|([^\x00-\u2fff]+))")
 _LONGEST = 40
@@ -18,7 +18,7 @@ _SAMPLE = 200
 _FEWEST_AMOUNTS = 11  # fewer are as well off as labels
 
 
-def own_unit(scan: Scan) -> str:
+def own_unit(scan: ColumnScan) -> str:
     """Return the word that follows the number in nearly every cell, if there is one."""
     if not scan.holds(WORD).any():
         return ""
@@ -31,7 +31,7 @@ def own_unit(scan: Scan) -> str:
     return word if count >= 0.8 * len(sample) and not UNIT.fullmatch(word) else ""
 
 
-def without_unit(scan: Scan, unit: str) -> Scan:
+def without_unit(scan: ColumnScan, unit: str) -> ColumnScan:
     """Read the cells again as if the word were not there. It may be in the singular."""
     if not unit or UNIT.fullmatch(unit):
         return scan

@@ -11,20 +11,22 @@ from xlnn.common.wording import first_few, suggestion
 from xlnn.errors import DataError, OptionError, WorkbookError
 from xlnn.settings import SETTINGS_SHEET, Settings
 from xlnn.sheet import address
-from xlnn.table.locate.block import Block
-from xlnn.table.locate.search import Found, Search
+from xlnn.table.locate.block import CellBlock
+from xlnn.table.locate.search import Candidate, TableSearch
 from xlnn.table.places import IN_MESSAGE, listing
 
 
 @dataclass(frozen=True)
-class Source:
+class LocatedTable:
+    """The table that is meant, and the sheet around it."""
+
     grid: Grid
-    scanned: Block  # the whole sheet, or the range that was given
-    found: Found
+    scanned: CellBlock  # the whole sheet, or the range that was given
+    found: Candidate
     origin: int  # the sheet column from which positions are counted
 
 
-def open_source(book: Book, settings: Settings, known: Collection[str]) -> Source:
+def open_source(book: Book, settings: Settings, known: Collection[str]) -> LocatedTable:
     """`known` holds the keys of names that the table is expected to have."""
     sheet = None if settings.sheet is None else _find_sheet(book, settings.sheet)
     region = None if settings.range is None else _find_range(book, settings.range, sheet)
@@ -83,9 +85,9 @@ def _same_sheet(text: str, actual: str, given: str | None) -> str:
 
 def _source(
     book: Book, grid: Grid, region: Region | None, settings: Settings, known: Collection[str]
-) -> Source:
-    search = Search(grid, settings.header, known)
-    scanned = Block.of(grid, region.area if region else None)
+) -> LocatedTable:
+    search = TableSearch(grid, settings.header, known)
+    scanned = CellBlock.of(grid, region.area if region else None)
     if region:
         found = search.in_region(scanned, region)
     else:
@@ -97,10 +99,11 @@ def _source(
         raise DataError(
             f"{where} '{grid.sheet}' is empty. Type or paste the table there, or name another."
         )
-    return Source(grid, scanned, found, region.area.left if region else 1)
+    return LocatedTable(grid, scanned, found, region.area.left if region else 1)
 
 
 def unsaved_error(sheet: str, cells: Sequence[tuple[int, int]]) -> DataError:
+    """Return the error for formula cells that have no saved value."""
     first = [address(*cell) for cell in cells[:IN_MESSAGE]]
     return DataError(
         f"Sheet '{sheet}' has formulas with no saved value, in {listing(first, len(cells))}. Open "
@@ -110,10 +113,10 @@ def unsaved_error(sheet: str, cells: Sequence[tuple[int, int]]) -> DataError:
 
 def _only_source(
     book: Book, names: Sequence[str], settings: Settings, known: Collection[str]
-) -> Source:
+) -> LocatedTable:
     """Return the one sheet that holds a table, as opposed to nothing or a few notes."""
-    tables: dict[str, Source | DataError] = {}
-    lesser: dict[str, Source | DataError] = {}
+    tables: dict[str, LocatedTable | DataError] = {}
+    lesser: dict[str, LocatedTable | DataError] = {}
     for name in names:
         grid = book.read(name)
         try:
@@ -143,7 +146,7 @@ def _only_source(
     return only
 
 
-def _is_table(found: Found) -> bool:
+def _is_table(found: Candidate) -> bool:
     body = found.body
     rows = int((body.counts > 1).sum())
     return rows >= (2 if body.value_columns.any() and found.heading.rows else 10)

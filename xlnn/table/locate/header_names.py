@@ -7,18 +7,20 @@ from collections.abc import Sequence
 from xlnn.common.names import name_key
 from xlnn.sheet import Area, column_letters
 from xlnn.table.cells.labels import as_text
-from xlnn.table.locate.block import Block
+from xlnn.table.locate.block import CellBlock
 
 
 def header_text(cell: object) -> str:
+    """Return a header cell as one line of text."""
     return "" if cell is None else " ".join(as_text(cell).replace("_x000D_", " ").split())
 
 
 def unnamed(column: int) -> str:
+    """Return the name of a column that has no header, such as 'Column C'."""
     return f"Column {column_letters(column)}"
 
 
-def header_texts(block: Block, rows: Sequence[int], merged: Sequence[Area]) -> list[str]:
+def header_texts(block: CellBlock, rows: Sequence[int], merged: Sequence[Area]) -> list[str]:
     """Return each column's header, which may be blank or repeated.
 
     The name of a group of columns is added only where their own names need it.
@@ -42,7 +44,7 @@ def header_texts(block: Block, rows: Sequence[int], merged: Sequence[Area]) -> l
 
 
 def _spread(
-    block: Block, row: int, merged: Sequence[Area], *, onward: bool
+    block: CellBlock, row: int, merged: Sequence[Area], *, onward: bool
 ) -> tuple[list[str], list[int]]:
     """Return a row's text over each column, and the column in which that text starts."""
     texts = [header_text(cell) for cell in block.cells(row)]

@@ -12,33 +12,40 @@ from xlnn.sheet import Area
 from xlnn.table.base import Mask
 from xlnn.table.cells.labels import label_key
 from xlnn.table.cells.numbers import UNIT
+from xlnn.table.cells.remarks import is_note
 from xlnn.table.cells.scan import DATE, DATE_TEXT, MISSING, among, plain_text
-from xlnn.table.locate.block import Block
+from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import header_text
-from xlnn.table.tidy.notes import is_note
 
 _SAMPLE = 400  # rows that are enough to show what the columns hold
 _MOST_HEADER_ROWS = 3
+_FULL = 0.7  # a row with over this share of the usual number of cells is no title
+_NEARBY = 10  # rows beneath the likely header in which the expected names are looked for
+_GLANCE = 30  # rows that show whether a row of values is like the data
+_LONGEST_GROUP_NAME = 40
 
 
 @dataclass(frozen=True)
 class Heading:
+    """Which rows of a block are its header, and where its data starts."""
+
     rows: tuple[int, ...]  # of the block; none if the table has no header
     first_data: int
     units: int | None = None  # a row of units or column numbers beneath the names
 
     def moved_up(self, by: int) -> "Heading":
+        """Return the same heading in a block that has lost its first rows."""
         units = None if self.units is None else self.units - by
         return Heading(tuple(row - by for row in self.rows), self.first_data - by, units)
 
 
 def find_heading(
-    block: Block, merged: Sequence[Area], *, required: bool = False, known: Collection[str] = ()
+    block: CellBlock, merged: Sequence[Area], *, required: bool = False, known: Collection[str] = ()
 ) -> Heading:
     """`required` takes the first full row whatever it holds. `known` are keys of likely names."""
     top = block.take(slice(_SAMPLE))
     usual = float(np.median(top.counts[len(top.rows) // 3 :]))
-    full = (top.counts > 0.7 * usual) & (top.counts >= min(2, top.counts.max()))
+    full = (top.counts > _FULL * usual) & (top.counts >= min(2, top.counts.max()))
     first_full = int(full.argmax())
     main = 0 if required and full[0] else _main_row(top, first_full, full)
     if known and not required:
@@ -49,7 +56,9 @@ def find_heading(
             start -= 1
         return Heading((), start)
     rows = [first_full if main is None else main]
-    if _numbers_columns(top, rows[0]) and top.words[rows[0] + 1].all() and not required:
+    # 1, 2, 3 in the first row, and the names beneath them.
+    numbers_come_first = _numbers_columns(top, rows[0]) and top.words[rows[0] + 1].all()
+    if numbers_come_first and not required:
         return Heading((rows[0] + 1,), rows[0] + 2)
     while len(rows) < _MOST_HEADER_ROWS and _groups_columns(top, rows[0] - 1, merged):
         rows.insert(0, rows[0] - 1)
@@ -63,7 +72,7 @@ def find_heading(
     return Heading(tuple(rows), rows[-1] + 1)
 
 
-def _main_row(top: Block, first_full: int, full: Mask) -> int | None:
+def _main_row(top: CellBlock, first_full: int, full: Mask) -> int | None:
     """Return the row above the data with the most words over columns of values."""
     measured = top.take(slice(first_full, None)).value_columns
     words, values = top.words[:, measured].sum(axis=1), top.values[:, measured].sum(axis=1)
@@ -78,24 +87,29 @@ def _main_row(top: Block, first_full: int, full: Mask) -> int | None:
     best = np.flatnonzero((scores > 0) & (scores == scores.max(initial=0))).tolist()
     while len(best) > 1 and _is_preamble(top, best[0], best[1]):
         best.pop(0)
-    if (not best or top.counts[best[0]] < top.counts[first] - 1) and _values_are_names(top, first):
+    # 'Sales', 'in euros' above 'Town', 2022, 2023, 2024.
+    only_titles_above = not best or top.counts[best[0]] < top.counts[first] - 1
+    if only_titles_above and _values_are_names(top, first):
         return first
     if best:
         return int(best[0])
-    mixed = words[first] and not measured.all() and not _recurs(top, first)
-    return first if mixed else None
+    # 'Shop', 'Size', 10, 25: mostly numbers, but with a word that no column of values would hold.
+    has_names = words[first] and not measured.all() and not _recurs(top, first)
+    return first if has_names else None
 
 
-def _is_preamble(top: Block, row: int, rival: int) -> bool:
+def _is_preamble(top: CellBlock, row: int, rival: int) -> bool:
     """Whether a row is a line such as 'Author: Finance', with the header at `rival`."""
     if _recurs(top, rival) or top.values[rival].any() or _holds_units(top, rival):
         return False
-    apart = top.gaps[row + 1 : rival + 1].any()
-    pairs = top.value_columns.tolist() == [True, True]  # as wide as 'Author', 'Finance'
-    return bool(apart or pairs) or is_note(top.cells(row)[0])
+    blank_row_between = top.gaps[row + 1 : rival + 1].any()
+    as_wide_as_the_table = top.value_columns.tolist() == [True, True]  # 'Author', 'Finance'
+    return bool(blank_row_between or as_wide_as_the_table) or is_note(top.cells(row)[0])
 
 
-def _named_row(top: Block, main: int | None, first_full: int, known: Collection[str]) -> int | None:
+def _named_row(
+    top: CellBlock, main: int | None, first_full: int, known: Collection[str]
+) -> int | None:
     """Return a row that holds more of the expected names than `main` does, or else `main`."""
 
     def matches(row: int) -> int:
@@ -103,11 +117,11 @@ def _named_row(top: Block, main: int | None, first_full: int, known: Collection[
 
     if main is None and matches(first_full):
         return first_full
-    best = max(range(min(len(top.rows), (main or first_full) + 10)), key=matches)
+    best = max(range(min(len(top.rows), (main or first_full) + _NEARBY)), key=matches)
     return best if matches(best) > max(1, 0 if main is None else matches(main)) else main
 
 
-def _recurs(top: Block, row: int) -> bool:
+def _recurs(top: CellBlock, row: int) -> bool:
     """Whether a row's words turn up again beneath it, as labels do and names do not."""
     columns = np.flatnonzero(top.words[row] & ~top.value_columns)
     if not len(columns):
@@ -118,67 +132,85 @@ def _recurs(top: Block, row: int) -> bool:
     return bool(same.any(axis=1).mean() > 0.5)
 
 
-def _values_are_names(top: Block, row: int) -> bool:
+def _values_are_names(top: CellBlock, row: int) -> bool:
     """Whether a row's values are years, dates or even steps that head the columns."""
     columns = np.flatnonzero(top.values[row])
-    below = top.take(slice(row + 1, row + 30), columns)
+    below = top.take(slice(row + 1, row + _GLANCE), columns)
     if not len(below.rows):
         return False
-    dated = among(top.kinds[row, columns], DATE, DATE_TEXT)
-    if dated.all():
+    if among(top.kinds[row, columns], DATE, DATE_TEXT).all():  # Jan-24, Feb-24 over amounts
         return len(columns) > 1 and not among(below.kinds, DATE, DATE_TEXT).any()
     numbers = top.numbers(row)[columns]
-    later = np.array([scan.numbers for scan in below.scans])
-    steps = np.diff(numbers)
-    named = top.words[row, top.value_columns].any()
+    later = np.array([scan.numbers for scan in below.scans])  # [columns, rows]
+    steps, steps_below = np.diff(numbers), np.diff(later[:, 0])
+    beside_names = bool(top.words[row, top.value_columns].any())  # 'Price', 10, 20, 50
     if are_years(numbers).all():
-        near = len(steps) > 0 and (np.abs(steps) <= 10).all() and steps.all()
-        ordered = near or (len(steps) > 2 and (steps > 0).all())
-        runs_on = len(steps) > 1 and (steps == 1).all()
-        runs_on = runs_on and (np.diff(later, axis=0) != 1).mean() > 0.9
-        return bool(runs_on or (are_years(later).mean() <= 0.5 and (ordered or named)))
-    if named and len(steps) > 1 and (steps > 0).all():
-        return not (np.diff(later[:, 0]) > 0).all()
-    if len(steps) < (2 if numbers[0] == 0 else 3) or not steps[0] > 0:
+        return _years_are_names(steps, later, beside_names)
+    if beside_names and len(steps) > 1 and (steps > 0).all():
+        return not (steps_below > 0).all()
+    # 0, 1, 2 as pandas numbers columns, or 400, 410, 420, 430 nm.
+    enough_steps = len(steps) >= (2 if numbers[0] == 0 else 3)
+    if not (enough_steps and steps[0] > 0 and np.allclose(steps, steps[0])):
         return False
-    even_below = np.isclose(np.diff(later[:, 0]), later[1, 0] - later[0, 0]).all()
-    return bool(np.allclose(steps, steps[0]) and not even_below and not _recurs(top, row))
+    return not np.isclose(steps_below, steps_below[0]).all() and not _recurs(top, row)
+
+
+def _years_are_names(
+    steps: NDArray[np.float64], later: NDArray[np.float64], beside_names: bool
+) -> bool:
+    """Judge a row of years by the steps between them, and by the numbers beneath."""
+    # 2021, 2022, 2023, over rows that do not count up in the same way.
+    consecutive = len(steps) > 1 and (steps == 1).all()
+    if consecutive and (np.diff(later, axis=0) != 1).mean() > 0.9:
+        return True
+    close = len(steps) > 0 and (np.abs(steps) <= 10).all() and steps.all()  # 2024, 2019
+    rising = len(steps) > 2 and (steps > 0).all()  # 1900, 1950, 1975, 2000
+    return bool(are_years(later).mean() <= 0.5 and (close or rising or beside_names))
 
 
 def are_years(numbers: NDArray[np.float64]) -> Mask:
+    """Which numbers could be years."""
     return np.asarray((numbers >= 1700) & (numbers <= 2100) & (numbers == np.rint(numbers)))
 
 
-def _groups_columns(top: Block, row: int, merged: Sequence[Area]) -> bool:
+def _groups_columns(top: CellBlock, row: int, merged: Sequence[Area]) -> bool:
     """Whether a row names groups of the columns beneath it, and is not a title."""
     if row < 0 or top.gaps[row + 1]:
         return False
     filled = np.flatnonzero(top.filled[row])
     texts = [header_text(cell) for cell in top.cells(row) if cell is not None]
-    if any(is_note(text) or len(text) > 40 for text in texts):
+    if any(is_note(text) or len(text) > _LONGEST_GROUP_NAME for text in texts):
         return False
     number, (left, right) = top.rows[row], top.columns[[0, -1]]
     merges = [area for area in merged if area.top == number]
-    if any(area.left > left or area.right < right for area in merges) and filled[-1] > 0:
+    not_only_at_the_left = bool(filled[-1] > 0)  # where a title would stand
+    # 'Size' merged over 'Width' and 'Height'. A title is merged over the whole table.
+    merged_over_some = any(area.left > left or area.right < right for area in merges)
+    if merged_over_some and not_only_at_the_left:
         return True
     beneath = [name_key(header_text(cell)) for cell in top.cells(row + 1)]
-    if len(set(beneath)) < len(beneath) or not top.filled[row + 1, filled].all():
-        return bool(filled[-1] > 0)
-    return len(filled) > 1 and filled[-1] >= len(filled) and bool(top.words[row, filled].all())
+    names_repeat_beneath = len(set(beneath)) < len(beneath)  # Q1, Q2, Q1, Q2
+    stands_over_a_blank = not top.filled[row + 1, filled].all()  # 'Region', merged downwards
+    if names_repeat_beneath or stands_over_a_blank:
+        return not_only_at_the_left
+    is_spaced_out = len(filled) > 1 and filled[-1] >= len(filled)  # 'Size', blank, 'Price', blank
+    return bool(is_spaced_out and top.words[row, filled].all())
 
 
-def _holds_units(top: Block, row: int) -> bool:
+def _holds_units(top: CellBlock, row: int) -> bool:
+    """Whether a row is like 'kg', '(per day)', '-'."""
     if top.values[row].any() or not top.filled[row, top.value_columns].any():
         return False
     texts = [plain_text(header_text(cell)) for cell in top.cells(row)]
     dashes = top.kinds[row] == MISSING
     units = np.array([bool(UNIT.fullmatch(t) or re.fullmatch(r"[(\[].*[)\]]", t)) for t in texts])
-    if (top.words[row] & ~top.value_columns & ~units).any() or _recurs(top, row):
+    has_a_label = (top.words[row] & ~top.value_columns & ~units).any()  # 'North', '-', '-'
+    if has_a_label or _recurs(top, row):
         return False
     return bool((units | dashes).sum() >= top.counts[row] / 2)
 
 
-def _numbers_columns(top: Block, row: int) -> bool:
+def _numbers_columns(top: CellBlock, row: int) -> bool:
     """Whether a row runs 1, 2, 3 across a form, over columns of text too."""
     if row + 2 >= len(top.rows) or len(top.columns) < 3 or top.value_columns.all():
         return False
@@ -186,15 +218,17 @@ def _numbers_columns(top: Block, row: int) -> bool:
     return np.array_equal(counts, np.arange(len(counts)) + 1)
 
 
-def _continues_header(top: Block, row: int) -> bool:
+def _continues_header(top: CellBlock, row: int) -> bool:
+    """Whether a row holds the lower halves of the names above it."""
     if top.gaps[row]:
         return False
     above = [name_key(header_text(cell)) for cell in top.cells(row - 1)]
-    spans = "" in above[1:] or len(set(above)) < len(above)
-    if top.values[row].any():
-        return spans and _values_are_names(top, row)
-    named = int(top.words[row, top.value_columns].sum())
-    if not named or _recurs(top, row) or top.cells(row) == top.cells(row - 1):
+    names_span_columns = "" in above[1:] or len(set(above)) < len(above)  # 'Sales', blank
+    if top.values[row].any():  # 2023, 2024 beneath 'Sales'
+        return names_span_columns and _values_are_names(top, row)
+    words_over_values = int(top.words[row, top.value_columns].sum())  # 'Price' beneath 'Unit'
+    if not words_over_values or _recurs(top, row) or top.cells(row) == top.cells(row - 1):
         return False
-    different = len({label_key(cell) for cell in top.cells(row) if cell is not None})
-    return different > 1 and (spans or named > 1) and top.counts[row] > 1
+    # 'closed', 'closed', 'closed' is a first row of data.
+    varies = len({label_key(cell) for cell in top.cells(row) if cell is not None}) > 1
+    return varies and (names_span_columns or words_over_values > 1)

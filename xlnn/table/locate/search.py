@@ -9,7 +9,7 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import first_few
 from xlnn.errors import DataError, OptionError
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area
-from xlnn.table.locate.block import Block
+from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import header_texts
 from xlnn.table.locate.header_rows import Heading, find_heading
 from xlnn.table.locate.split_sheet import MOST_PIECES, cut_up, trimmed
@@ -20,17 +20,18 @@ _RIVAL = 0.5  # a second table with this share of the largest one's cells is as 
 
 
 @dataclass(frozen=True)
-class Found:
+class Candidate:
     """A table, from its first header row down. It may still hold totals and notes."""
 
-    block: Block
+    block: CellBlock
     heading: Heading
     texts: list[str]  # each column's header
     region: Region | None = None  # the Excel table or defined name that it fills
     bounded: bool = False  # whether its edges were given
 
     @cached_property
-    def body(self) -> Block:
+    def body(self) -> CellBlock:
+        """Its rows beneath the header."""
         return self.block.take(slice(self.heading.first_data, None))
 
     @property
@@ -48,16 +49,20 @@ class Found:
 
     @property
     def keys(self) -> set[str]:
+        """The `name_key` of each header."""
         return {name_key(text) for text in self.texts if text}
 
 
 @dataclass(frozen=True)
-class Search:
+class TableSearch:
+    """The search for a table on one sheet, under the `header` option."""
+
     grid: Grid
     header: Header = None
     known: Collection[str] = ()  # keys of the names that the options or a stored model mention
 
-    def in_region(self, sheet: Block, region: Region) -> Found | None:
+    def in_region(self, sheet: CellBlock, region: Region) -> Candidate | None:
+        """Return the table that fills a region, or None if the region is empty."""
         area = region.area
         if region.is_table:
             area = replace(area, bottom=area.bottom - region.totals_rows)
@@ -66,12 +71,12 @@ class Search:
             return None
         if region.is_table and self.header is None:
             heading = Heading((0,), 1) if region.has_header else Heading((), 0)
-            found = Found(block, heading, header_texts(block, heading.rows, ()))
+            found = Candidate(block, heading, header_texts(block, heading.rows, ()))
         else:
             found = self._headed(self._from_header(block))
         return replace(found, region=region if region.name else None, bounded=True)
 
-    def anywhere(self, sheet: Block, regions: Sequence[Region]) -> Found | None:
+    def anywhere(self, sheet: CellBlock, regions: Sequence[Region]) -> Candidate | None:
         """Return the one table that is meant. Excel's tables win, then defined names."""
         for tables in (True, False):
             chosen = [region for region in regions if region.is_table == tables]
@@ -90,7 +95,7 @@ class Search:
         candidates = self._candidates(sheet)
         return self._choose(candidates) if candidates else None
 
-    def _may_be_meant(self, sheet: Block, region: Region) -> bool:
+    def _may_be_meant(self, sheet: CellBlock, region: Region) -> bool:
         area = region.area
         if isinstance(self.header, int) and not area.top - 1 <= self.header <= area.top:
             return False
@@ -111,16 +116,16 @@ class Search:
                 return False
         return True
 
-    def _outdone(self, named: Sequence[Found], sheet: Block) -> bool:
+    def _outdone(self, named: Sequence[Candidate], sheet: CellBlock) -> bool:
         inside = sum(int(found.block.counts.sum()) for found in named)
         if sheet.counts.sum() < 5 * inside or any(self._matches(found) for found in named):
             return False
         return any(found.size > 4 * inside for found in self._candidates(sheet))
 
-    def _matches(self, found: Found) -> int:
+    def _matches(self, found: Candidate) -> int:
         return sum(key in found.keys for key in self.known)
 
-    def _choose(self, candidates: Sequence[Found]) -> Found:
+    def _choose(self, candidates: Sequence[Candidate]) -> Candidate:
         most = max(map(self._matches, candidates))
         candidates = [found for found in candidates if self._matches(found) == most]
         largest = max(found.size for found in candidates)
@@ -133,7 +138,7 @@ class Search:
             f"{first_few(ranges)}. Say which cells to read, such as --range {ranges[0]}."
         )
 
-    def _from_header(self, block: Block) -> Block:
+    def _from_header(self, block: CellBlock) -> CellBlock:
         if not isinstance(self.header, int):
             return block
         if self.header > block.rows[-1]:
@@ -143,7 +148,7 @@ class Search:
             )
         return block.within(Area(self.header, 1, MAX_ROWS, MAX_COLUMNS))
 
-    def _headed(self, block: Block) -> Found:
+    def _headed(self, block: CellBlock) -> Candidate:
         merged = self.grid.merged
         if self.header == "none":
             first = int((block.counts >= min(2, block.counts.max())).argmax())
@@ -155,16 +160,16 @@ class Search:
         block, heading = block.take(slice(top, None)), heading.moved_up(top)
         # Where the names that were given are those of one header row, the others are only remarks.
         choices = [heading.rows, *((row,) for row in heading.rows)]
-        founds = [Found(block, heading, header_texts(block, rows, merged)) for rows in choices]
+        founds = [Candidate(block, heading, header_texts(block, rows, merged)) for rows in choices]
         distinct = [found for found in founds[1:] if len(found.keys) == len(found.texts)]
         return max([founds[0], *distinct], key=self._matches)
 
-    def _candidates(self, sheet: Block) -> list[Found]:
+    def _candidates(self, sheet: CellBlock) -> list[Candidate]:
         sheet = sheet.without_blank_rows()
         if not len(sheet.rows):
             return []
         pieces = cut_up(self._from_header(sheet), headed=self.header != "none")
-        candidates: list[Found] = []
+        candidates: list[Candidate] = []
         for found in sorted(map(self._headed, pieces), key=lambda found: found.block.columns[0]):
             for place, other in enumerate(candidates):
                 if self._one_table(other, found):
@@ -179,7 +184,7 @@ class Search:
             return [found for found in candidates if not tops or found.block.rows[0] <= min(tops)]
         return candidates
 
-    def _one_table(self, left: Found, right: Found) -> bool:
+    def _one_table(self, left: Candidate, right: Candidate) -> bool:
         """Whether only an empty column, left for looks, parts two blocks."""
         a, b = left.block.area, right.block.area
         lengths = sorted((len(left.body.rows), len(right.body.rows)))

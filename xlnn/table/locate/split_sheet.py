@@ -7,7 +7,7 @@ import numpy as np
 
 from xlnn.common.names import name_key
 from xlnn.table.base import Indexes, Mask
-from xlnn.table.locate.block import Block
+from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_rows import are_years
 
 MOST_PIECES = 40  # only the largest are looked at, so a littered sheet takes no longer
@@ -15,7 +15,8 @@ _NEAR = 200
 _PREAMBLE = 10  # rows in which a table's first header is looked for
 
 
-def cut_up(sheet: Block, *, headed: bool) -> list[Block]:
+def cut_up(sheet: CellBlock, *, headed: bool) -> list[CellBlock]:
+    """Return the pieces. With `headed`, a new header after a blank row starts one too."""
     pieces = []
     for band in _largest(list(_bands(sheet))):
         for section in _sections(band) if headed else [band]:
@@ -26,18 +27,19 @@ def cut_up(sheet: Block, *, headed: bool) -> list[Block]:
     return _largest(pieces)
 
 
-def _largest(blocks: list[Block]) -> list[Block]:
+def _largest(blocks: list[CellBlock]) -> list[CellBlock]:
     if len(blocks) <= MOST_PIECES:
         return blocks
     return sorted(blocks, key=lambda block: -block.counts.sum())[:MOST_PIECES]
 
 
-def trimmed(block: Block) -> Block:
+def trimmed(block: CellBlock) -> CellBlock:
+    """Return a block without its empty rows and columns."""
     used = block.filled.any(axis=0)
     return (block if used.all() else block.take(columns=np.flatnonzero(used))).without_blank_rows()
 
 
-def _bands(block: Block) -> Iterator[Block]:
+def _bands(block: CellBlock) -> Iterator[CellBlock]:
     """Split a block at its empty columns."""
     used = np.flatnonzero(block.filled.any(axis=0))
     for run in np.split(used, np.flatnonzero(np.diff(block.columns[used]) > 1) + 1):
@@ -45,7 +47,7 @@ def _bands(block: Block) -> Iterator[Block]:
         yield band.without_blank_rows()
 
 
-def _sections(band: Block) -> list[Block]:
+def _sections(band: CellBlock) -> list[CellBlock]:
     """Split a block where, after a blank row, a different header starts another table."""
     after_gap = band.gaps > 0
     for _ in range(2):  # up to two lines of title may stand between the gap and the header
@@ -64,7 +66,7 @@ def _sections(band: Block) -> list[Block]:
     return [band.take(slice(*span)) for span in sorted(spans[:MOST_PIECES])]
 
 
-def _could_head(band: Block, rows: Indexes) -> Mask:
+def _could_head(band: CellBlock, rows: Indexes) -> Mask:
     """Which of these rows hold words, or a run of years, above most values of the next."""
     values, below = band.values[rows].sum(axis=1), band.values[rows + 1]
     over_values = (band.words[rows] & below).sum(axis=1)
@@ -75,12 +77,12 @@ def _could_head(band: Block, rows: Indexes) -> Mask:
     return np.asarray(worded | dated)
 
 
-def _row_keys(block: Block, row: int) -> set[tuple[int, str]]:
+def _row_keys(block: CellBlock, row: int) -> set[tuple[int, str]]:
     cells = enumerate(block.cells(row))
     return {(column, name_key(str(cell))) for column, cell in cells if cell is not None}
 
 
-def _is_data(band: Block, row: int, start: int) -> bool:
+def _is_data(band: CellBlock, row: int, start: int) -> bool:
     """Whether a row of words belongs with the rows above it, as a row with a typo would."""
     above, below = slice(max(start + 1, row - _NEAR), row), slice(row + 1, row + _NEAR)
     cells = {column: band.scans[column].cells for column in np.flatnonzero(band.words[row])}

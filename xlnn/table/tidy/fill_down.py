@@ -7,13 +7,14 @@ import numpy as np
 from xlnn.common.wording import first_few
 from xlnn.sheet import Area
 from xlnn.table.base import Finding, Indexes
-from xlnn.table.locate.block import EVERY, Block
+from xlnn.table.locate.block import EVERY, CellBlock
 from xlnn.table.places import IN_FULL, about_rows
 
 _FEWEST_ROWS = 12  # in fewer, a few blanks fall into that pattern by chance
 
 
-def filled_down(body: Block, merged: Sequence[Area]) -> tuple[Block, list[Finding]]:
+def filled_down(body: CellBlock, merged: Sequence[Area]) -> tuple[CellBlock, list[Finding]]:
+    """Fill merged cells and a pivot table's row labels downwards, and say which."""
     sources, findings = _merged(body, merged)
     if 0 not in sources and _names_groups_once(body):
         blank = ~body.filled[:, 0]
@@ -24,10 +25,10 @@ def filled_down(body: Block, merged: Sequence[Area]) -> tuple[Block, list[Findin
         return body, []
     scans = [scan.take(sources.get(column, EVERY)) for column, scan in enumerate(body.scans)]
     kinds = np.array([scan.kinds for scan in scans]).T
-    return Block(body.rows, body.columns, kinds, tuple(scans)), findings
+    return CellBlock(body.rows, body.columns, kinds, tuple(scans)), findings
 
 
-def _merged(body: Block, merged: Sequence[Area]) -> tuple[dict[int, Indexes], list[Finding]]:
+def _merged(body: CellBlock, merged: Sequence[Area]) -> tuple[dict[int, Indexes], list[Finding]]:
     """Return, by column, the row whose cell each row takes."""
     tall = [a for a in merged if a.bottom > a.top and a.left == a.right and a.top >= body.rows[0]]
     sources: dict[int, Indexes] = {}
@@ -46,7 +47,7 @@ def _merged(body: Block, merged: Sequence[Area]) -> tuple[dict[int, Indexes], li
     return sources, [Finding(sentence, first_few(cells, IN_FULL))]
 
 
-def _names_groups_once(body: Block) -> bool:
+def _names_groups_once(body: CellBlock) -> bool:
     """Whether the first column is as a pivot table leaves it: a new name, then blanks."""
     starts = np.flatnonzero(body.filled[:, 0])
     if len(body.rows) < _FEWEST_ROWS or not 2 <= len(starts) <= len(body.rows) / 3:

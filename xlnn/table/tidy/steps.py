@@ -10,20 +10,23 @@ from xlnn.common.wording import counted, first_few
 from xlnn.sheet import Area, address, column_letters
 from xlnn.table.base import Finding, Mask
 from xlnn.table.cells.labels import as_text
-from xlnn.table.locate.block import Block
-from xlnn.table.locate.choose_sheet import Source
+from xlnn.table.cells.remarks import is_note
+from xlnn.table.locate.block import CellBlock
+from xlnn.table.locate.choose_sheet import LocatedTable
 from xlnn.table.locate.header_names import unique_names
-from xlnn.table.locate.search import Found
+from xlnn.table.locate.search import Candidate
 from xlnn.table.places import IN_FULL, about_rows, listing
 from xlnn.table.tidy.fill_down import filled_down
-from xlnn.table.tidy.notes import find_notes, is_note
+from xlnn.table.tidy.notes import find_notes
 from xlnn.table.tidy.totals import find_totals
-from xlnn.table.tidy.unused_formula_rows import cleared, find_leftovers
+from xlnn.table.tidy.unused_formula_rows import cleared, find_unused_formula_cells
 
 _TOP = 12  # notes beside a table stand within so many rows of its header
 _REPEATED = "Left out {rows}, where the header is repeated."
 _TOTALS = "Left out {count} of totals, worked out from other rows: {rows}."
-_LEFTOVERS = "In {count}, formulas work on cells not yet typed, and are read as blank: {rows}."
+_UNUSED_FORMULAS = (
+    "In {count}, formulas work on cells not yet typed, and are read as blank: {rows}."
+)
 _NOTES = "Left out {count} of notes or headings: {rows}."
 _DOUBTFUL = (
     "Kept {rows} as data. That reads like a total, but is not the sum of the rows above. If it is "
@@ -32,18 +35,21 @@ _DOUBTFUL = (
 
 
 @dataclass(frozen=True)
-class Tidy:
-    body: Block  # the data alone
+class TidyTable:
+    """A table's data and names, once all else is left out."""
+
+    body: CellBlock  # the data alone
     names: list[str]
     area: Area
     left_out: list[int]  # the sheet's rows that are totals or notes
     findings: list[Finding]
 
 
-def tidy(source: Source) -> Tidy:
+def tidy(source: LocatedTable) -> TidyTable:
+    """Leave out side notes, repeated headers, totals and footnotes, and name the columns."""
     found, grid = source.found, source.grid
     body, texts = found.body, found.texts
-    wanted = np.flatnonzero(~_margins(found))
+    wanted = np.flatnonzero(~_side_notes(found))
     if len(wanted) < len(texts):
         body, texts = body.take(columns=wanted), [texts[column] for column in wanted]
     every = body.without_blank_rows()
@@ -58,12 +64,12 @@ def tidy(source: Source) -> Tidy:
     area = Area(*map(int, (found.block.rows[0], columns[0], bottom, columns[-1])))
     names = unique_names(texts, body.columns.tolist())
     findings += _about_the_header(found, texts, names) + _about_the_rest(source, body, area)
-    return Tidy(body, names, area, left_out, findings)
+    return TidyTable(body, names, area, left_out, findings)
 
 
 def _data_rows(
-    found: Found, body: Block, texts: list[str], grid: Grid
-) -> tuple[Block, list[Finding]]:
+    found: Candidate, body: CellBlock, texts: list[str], grid: Grid
+) -> tuple[CellBlock, list[Finding]]:
     findings: list[Finding] = []
 
     def leave_out(rows: Mask, sentence: str) -> bool:
@@ -80,9 +86,9 @@ def _data_rows(
     doubtful = body.rows[doubts]
     if not leave_out(totals, _TOTALS):
         return body, findings
-    if (leftovers := find_leftovers(body, texts, grid.formulas)).any():
-        findings.append(about_rows(_LEFTOVERS, body.rows[leftovers.any(axis=1)]))
-        body = cleared(body, leftovers)
+    if (unused := find_unused_formula_cells(body, texts, grid.formulas)).any():
+        findings.append(about_rows(_UNUSED_FORMULAS, body.rows[unused.any(axis=1)]))
+        body = cleared(body, unused)
     if not leave_out(find_notes(body), _NOTES):
         return body, findings
     if len(doubtful := doubtful[np.isin(doubtful, body.rows)]):
@@ -91,14 +97,14 @@ def _data_rows(
     return body, findings + notices
 
 
-def _margins(found: Found) -> Mask:
+def _side_notes(found: Candidate) -> Mask:
     """Which columns at the table's edges hold only notes."""
     body = found.body
     if found.bounded or len(body.rows) < 3:
         return np.zeros(len(found.texts), bool)
     sparse = body.filled.sum(axis=0) <= 0.3 * len(body.rows)
     unheaded = np.array([not text for text in found.texts])
-    words = np.array([len(text.split()) + 2 * is_note(text) for text in found.texts])
+    words = np.array([len(text.split()) + (2 if is_note(text) else 0) for text in found.texts])
     short = np.asarray(~body.filled[_TOP:].any(axis=0))
     captions = short & ~body.values.any(axis=0)
     remarks = captions & (words > 3)
@@ -111,11 +117,11 @@ def _margins(found: Found) -> Mask:
     if not found.heading.rows:
         notes &= ~body.value_columns | (body.filled.sum(axis=0) == 1)
     from_left = np.logical_and.accumulate(notes)
-    margins: Mask = from_left | np.logical_and.accumulate(notes[::-1])[::-1]
-    return margins & ~margins.all()
+    at_edges: Mask = from_left | np.logical_and.accumulate(notes[::-1])[::-1]
+    return at_edges & ~at_edges.all()
 
 
-def _repeated_headers(found: Found, body: Block) -> Mask:
+def _repeated_headers(found: Candidate, body: CellBlock) -> Mask:
     repeated = np.zeros(len(body.rows), bool)
     head = found.block.take(slice(found.heading.first_data))
     head = head.take(columns=np.flatnonzero(np.isin(head.columns, body.columns)))
@@ -134,7 +140,7 @@ def _repeated_headers(found: Found, body: Block) -> Mask:
     return repeated
 
 
-def _about_the_header(found: Found, texts: list[str], names: list[str]) -> list[Finding]:
+def _about_the_header(found: Candidate, texts: list[str], names: list[str]) -> list[Finding]:
     rows, heading = found.block.rows, found.heading
     findings = []
     if not heading.rows:
@@ -162,7 +168,7 @@ def _about_the_header(found: Found, texts: list[str], names: list[str]) -> list[
     return findings
 
 
-def _about_the_rest(source: Source, body: Block, area: Area) -> list[Finding]:
+def _about_the_rest(source: LocatedTable, body: CellBlock, area: Area) -> list[Finding]:
     sheet, found = source.scanned, source.found
     findings = []
     if found.region:

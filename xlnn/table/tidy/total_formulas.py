@@ -8,7 +8,7 @@ import numpy as np
 from xlnn.books.references import mentioned
 from xlnn.sheet import Area
 from xlnn.table.base import Mask
-from xlnn.table.locate.block import Block
+from xlnn.table.locate.block import CellBlock
 
 _AGGREGATE = re.compile(
     r"\b(?:SUM|SUBTOTAL|AGGREGATE|AVERAGE|MEDIAN|MIN|MAX|COUNT|STDEV|VAR|MODE|QUARTILE|PERCENTILE"
@@ -18,8 +18,9 @@ _AGGREGATE = re.compile(
 
 
 def totals_by_formulas(
-    body: Block, formulas: Mapping[tuple[int, int], str], labelled: Mask, suspects: Mask
+    body: CellBlock, formulas: Mapping[tuple[int, int], str], labelled: Mask, suspects: Mask
 ) -> Mask:
+    """Return those of the `suspects` whose formulas show them to be totals."""
     totals = np.zeros(len(body.rows), bool)
     if not formulas:
         return totals

@@ -13,7 +13,7 @@ from xlnn.books.references import mentioned
 from xlnn.sheet import Area
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.scan import BLANK, ERROR
-from xlnn.table.locate.block import Block
+from xlnn.table.locate.block import CellBlock
 
 Formulas = Mapping[tuple[int, int], str]
 
@@ -23,24 +23,24 @@ _FEWEST_ROWS = 3
 _ALWAYS = 0.98
 
 
-def find_leftovers(body: Block, headers: Sequence[str], formulas: Formulas) -> Mask:
+def find_unused_formula_cells(body: CellBlock, headers: Sequence[str], formulas: Formulas) -> Mask:
     """Return the cells, as [rows, columns], that are worked out from cells yet to be typed."""
     ends = _ends(body)
     if not formulas:
         return _by_values(body, ends)
-    leftovers = np.zeros(body.filled.shape, bool)
-    reader = _Reader(body, headers, formulas)
+    unused = np.zeros(body.filled.shape, bool)
+    reader = _RowFormulas(body, headers, formulas)
     for row in range(len(body.rows) - 1, 0, -1):
         if reader.is_unused(row):
-            leftovers[row] = body.filled[row]
+            unused[row] = body.filled[row]
         elif (ends <= row).any():
-            leftovers[row] = reader.resting_on(row, ends <= row)
+            unused[row] = reader.resting_on(row, ends <= row)
         else:
             break
-    return leftovers
+    return unused
 
 
-def _ends(body: Block) -> Indexes:
+def _ends(body: CellBlock) -> Indexes:
     """Return the row in which each column stops, if it is full down to there."""
     count = len(body.rows)
     ends = count - body.filled[::-1].argmax(axis=0)
@@ -54,26 +54,26 @@ def _ends(body: Block) -> Indexes:
     return np.asarray(ends)
 
 
-def _show_nothing(body: Block, row: int) -> Mask:
+def _show_nothing(body: CellBlock, row: int) -> Mask:
     return np.asarray((body.numbers(row) == 0) | (body.kinds[row] == ERROR))
 
 
-def _by_values(body: Block, ends: Indexes) -> Mask:
+def _by_values(body: CellBlock, ends: Indexes) -> Mask:
     """Without their formulas, they are told by being all there is in the last rows."""
-    leftovers = np.zeros(body.filled.shape, bool)
+    unused = np.zeros(body.filled.shape, bool)
     start = int(ends[0])
     rows = range(start, len(body.rows))
     few = 2 * body.filled[start:].any(axis=0).sum() <= len(ends)
     if few and len(rows) >= _FEWEST_ROWS:
-        leftovers[start:] = body.filled[start:] & all(
+        unused[start:] = body.filled[start:] & all(
             _show_nothing(body, row)[body.filled[row]].all() for row in rows
         )
-    return leftovers
+    return unused
 
 
 @dataclass(frozen=True)
-class _Reader:
-    body: Block
+class _RowFormulas:
+    body: CellBlock
     headers: Sequence[str]
     formulas: Formulas
 
@@ -106,7 +106,8 @@ class _Reader:
         return [read for read in reads if read.any()]
 
 
-def cleared(body: Block, cells: Mask) -> Block:
+def cleared(body: CellBlock, cells: Mask) -> CellBlock:
+    """Return the block with these cells blank, and without the rows that this empties."""
     scans = []
     for scan, rows in zip(body.scans, cells.T, strict=True):
         if rows.any():

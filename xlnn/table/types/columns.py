@@ -10,18 +10,18 @@ from xlnn.common.yes_no import NO, YES
 from xlnn.errors import DataError
 from xlnn.table.base import Column, ColumnType, Mask
 from xlnn.table.cells.labels import as_text, label_key
-from xlnn.table.cells.scan import BLANK, BOOL, DATE, ERROR, NUMBER, NUMBER_TEXT, Scan
+from xlnn.table.cells.scan import BLANK, BOOL, DATE, ERROR, NUMBER, NUMBER_TEXT, ColumnScan
 from xlnn.table.cells.unit_words import own_unit, without_unit
 from xlnn.table.places import Place, listing, shown
 from xlnn.table.types.convert import adapted, read_as
 from xlnn.table.types.decimal_and_day_order import (
-    Evidence,
-    Mark,
+    DecimalMark,
+    Vote,
     day_order,
     decimal_mark,
     swapped_by_excel,
 )
-from xlnn.table.types.dtypes import Request
+from xlnn.table.types.dtypes import DtypeRequest
 from xlnn.table.types.inference import infer_type, label_type, unit_of
 
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -32,17 +32,20 @@ class TextFile:
     """What is known of a file in which every cell is text."""
 
     delimiter: str
-    decimal: Mark | None  # one program wrote all its columns, so they can speak for each other
+    decimal: (
+        DecimalMark | None
+    )  # one program wrote all its columns, so they can speak for each other
 
 
 def build_column(
-    scan: Scan,
+    scan: ColumnScan,
     place: Place,
     *,
-    request: Request | None = None,
+    request: DtypeRequest | None = None,
     stored: ColumnType | None = None,
     text_file: TextFile | None = None,
 ) -> Column:
+    """Read a column as the type that was asked for, else the stored one, else its own."""
     asked = request and request.dtype != "object"  # which leaves each cell as it is
     word = stored.unit if stored else own_unit(scan)
     scan = without_unit(scan, word)
@@ -79,7 +82,7 @@ def build_column(
     )
 
 
-def _requested(request: Request, scan: Scan) -> ColumnType:
+def _requested(request: DtypeRequest, scan: ColumnScan) -> ColumnType:
     if request.type.kind == "number":
         return replace(request.type, unit=unit_of(scan))
     if request.dtype.startswith("bool"):
@@ -88,7 +91,7 @@ def _requested(request: Request, scan: Scan) -> ColumnType:
     return request.type
 
 
-def _only_plain_numbers(scan: Scan) -> bool:
+def _only_plain_numbers(scan: ColumnScan) -> bool:
     """Whether the labels are numbers typed as text, that would be typed the same way again."""
     typed = scan.kinds == NUMBER_TEXT
     if not typed.any() or not scan.holds(NUMBER_TEXT, NUMBER, BLANK, ERROR).all():
@@ -97,16 +100,16 @@ def _only_plain_numbers(scan: Scan) -> bool:
     return all(label_key(text) == as_text(number) for text, number in pairs)
 
 
-def _refuse_a_clash(evidence: Evidence[Any], scan: Scan, place: Place, what: str) -> None:
-    if evidence.clash:
-        one, other = (f"{place.cell(row)} holds {shown(scan.cells[row])}" for row in evidence.clash)
+def _refuse_a_clash(vote: Vote[Any], scan: ColumnScan, place: Place, what: str) -> None:
+    if vote.clash:
+        one, other = (f"{place.cell(row)} holds {shown(scan.cells[row])}" for row in vote.clash)
         raise DataError(
-            f"{place.at(evidence.clash[1])}: column '{place.name}' mixes two {what}. {one}, but "
+            f"{place.at(vote.clash[1])}: column '{place.name}' mixes two {what}. {one}, but "
             f"{other}. Retype them one way, or keep them as text with {place.dtype('text')}."
         )
 
 
-def _undecided(rows: NDArray[Any], scan: Scan, place: Place) -> str:
+def _undecided(rows: NDArray[Any], scan: ColumnScan, place: Place) -> str:
     first = int(rows[0])
     others = listing([place.cell(row) for row in rows[1:4]], len(rows) - 1)
     also = f" (as also in {others})" if others else ""
@@ -117,45 +120,45 @@ def _undecided(rows: NDArray[Any], scan: Scan, place: Place) -> str:
 
 
 def _with_decimal_mark(
-    type: ColumnType, scan: Scan, place: Place, text_file: TextFile | None
+    type: ColumnType, scan: ColumnScan, place: Place, text_file: TextFile | None
 ) -> ColumnType:
-    evidence = decimal_mark(scan)
-    _refuse_a_clash(evidence, scan, place, "decimal marks")
-    if type.decimal or evidence.open is None:
-        return replace(type, decimal=type.decimal or evidence.choice)
-    row = evidence.open[0]
+    vote = decimal_mark(scan)
+    _refuse_a_clash(vote, scan, place, "decimal marks")
+    if type.decimal or vote.open is None:
+        return replace(type, decimal=type.decimal or vote.choice)
+    row = vote.open[0]
     point, comma = float(scan.point[row]), float(scan.comma[row])
     if text_file and text_file.decimal:
         return replace(type, decimal=text_file.decimal)
     if text_file and text_file.delimiter == "," and abs(point) < abs(comma):
         return replace(type, decimal=".")
     raise DataError(
-        f"{_undecided(evidence.open, scan, place)} Give {place.dtype('float:.')} if it is "
+        f"{_undecided(vote.open, scan, place)} Give {place.dtype('float:.')} if it is "
         f"{as_text(point)}, or {place.dtype('float:,')} if it is {as_text(comma)}."
     )
 
 
-def _with_day_order(type: ColumnType, scan: Scan, place: Place) -> ColumnType:
-    evidence = day_order(scan, type.day_order)
-    _refuse_a_clash(evidence, scan, place, "orders of day and month")
-    type = replace(type, day_order=type.day_order or evidence.choice)
-    if type.day_order is None and evidence.open is not None:
+def _with_day_order(type: ColumnType, scan: ColumnScan, place: Place) -> ColumnType:
+    vote = day_order(scan, type.day_order)
+    _refuse_a_clash(vote, scan, place, "orders of day and month")
+    type = replace(type, day_order=type.day_order or vote.choice)
+    if type.day_order is None and vote.open is not None:
         raise DataError(
-            f"{_undecided(evidence.open, scan, place)} Give {place.dtype('date:dmy')} if the day "
+            f"{_undecided(vote.open, scan, place)} Give {place.dtype('date:dmy')} if the day "
             f"comes first, or {place.dtype('date:mdy')} if the month does (date:ymd for the year)."
         )
-    if evidence.choice and (row := swapped_by_excel(scan, read_as(type, scan)[0])) is not None:
+    if vote.choice and (row := swapped_by_excel(scan, read_as(type, scan)[0])) is not None:
         raise DataError(
             f"{place.at(row)}: Excel seems to have swapped day and "
             f"month in column '{place.name}'. Every date up to the 12th is a real date, and every "
             "later one was left as text. Import the column again with the right date order, or, "
-            f"if the dates are right, give {place.dtype(f'date:{evidence.choice}')}."
+            f"if the dates are right, give {place.dtype(f'date:{vote.choice}')}."
         )
     return type
 
 
 def _check(
-    request: Request, scan: Scan, place: Place, values: NDArray[Any], unreadable: Mask
+    request: DtypeRequest, scan: ColumnScan, place: Place, values: NDArray[Any], unreadable: Mask
 ) -> None:
     """Refuse the first cell that the type asked for cannot hold."""
     wrong = unreadable & (scan.kinds != ERROR)
@@ -181,7 +184,7 @@ def _check(
 
 
 def _cells_to_copy(
-    type: ColumnType, scan: Scan, values: NDArray[Any], from_text: bool
+    type: ColumnType, scan: ColumnScan, values: NDArray[Any], from_text: bool
 ) -> NDArray[Any]:
     cells = scan.cells
     if type.kind in ("number", "date"):
@@ -198,7 +201,7 @@ def _cells_to_copy(
     return np.where(scan.kinds == BLANK, np.array(None), cells)
 
 
-def _typed_as_times(scan: Scan) -> bool:
+def _typed_as_times(scan: ColumnScan) -> bool:
     return ":" in str(scan.cells[(scan.kinds == NUMBER_TEXT).argmax()])
 
 

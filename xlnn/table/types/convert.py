@@ -11,7 +11,7 @@ from xlnn.table.base import ColumnType, Label, Mask
 from xlnn.table.cells.dates import NO_DATE, ORDERS, date_of_number
 from xlnn.table.cells.labels import as_label, as_text, commonest, label_key
 from xlnn.table.cells.numbers import MEASURE
-from xlnn.table.cells.scan import BLANK, BOOL, ERROR, MISSING, Scan, distinct, scan_column
+from xlnn.table.cells.scan import BLANK, BOOL, ERROR, MISSING, ColumnScan, distinct, scan_column
 from xlnn.table.cells.unit_words import without_unit
 from xlnn.table.types.decimal_and_day_order import day_order, decimal_mark
 
@@ -27,7 +27,7 @@ def convert(type: ColumnType, cells: NDArray[np.object_]) -> tuple[NDArray[Any],
     return read_as(adapted(type, scan), scan)
 
 
-def adapted(type: ColumnType, scan: Scan) -> ColumnType:
+def adapted(type: ColumnType, scan: ColumnScan) -> ColumnType:
     """Return a stored type, with the convention that these cells show if they show one."""
     if type.kind == "number":
         return replace(type, decimal=decimal_mark(scan).choice or type.decimal)
@@ -36,14 +36,15 @@ def adapted(type: ColumnType, scan: Scan) -> ColumnType:
     return type
 
 
-def read_as(type: ColumnType, scan: Scan) -> tuple[NDArray[Any], Mask]:
+def read_as(type: ColumnType, scan: ColumnScan) -> tuple[NDArray[Any], Mask]:
+    """Return the scanned cells as `Column.values`, and which of them could not be read."""
     if type.kind in ("category", "text"):
         return _labels(type, scan), scan.kinds == ERROR
     values = _numbers(type, scan) if type.kind == "number" else _dates(type, scan)
     return values, np.isnan(values) & ~scan.holds(BLANK, MISSING)
 
 
-def _numbers(type: ColumnType, scan: Scan) -> NDArray[np.float64]:
+def _numbers(type: ColumnType, scan: ColumnScan) -> NDArray[np.float64]:
     numbers = (scan.comma if type.decimal == "," else scan.point).copy()
     if type.decimal is None and scan.comma is not scan.point:
         numbers[np.abs(scan.point) > np.abs(scan.comma)] = np.nan  # 1,234 could be either
@@ -57,7 +58,7 @@ def _numbers(type: ColumnType, scan: Scan) -> NDArray[np.float64]:
     return numbers
 
 
-def in_unit(scan: Scan, unit: str) -> Mask:
+def in_unit(scan: ColumnScan, unit: str) -> Mask:
     """Which cells carry no unit but this one. Bare numbers may be money, but not kilograms."""
     if scan.units is None:
         return np.ones(len(scan.cells), bool)
@@ -66,7 +67,7 @@ def in_unit(scan: Scan, unit: str) -> Mask:
     return np.array(fits)[places]
 
 
-def _dates(type: ColumnType, scan: Scan) -> NDArray[np.datetime64]:
+def _dates(type: ColumnType, scan: ColumnScan) -> NDArray[np.datetime64]:
     if scan.dates is None:
         dates = np.full(len(scan.cells), NO_DATE).view("datetime64[us]")
     else:
@@ -79,7 +80,7 @@ def _dates(type: ColumnType, scan: Scan) -> NDArray[np.datetime64]:
     return dates
 
 
-def _labels(type: ColumnType, scan: Scan) -> NDArray[np.object_]:
+def _labels(type: ColumnType, scan: ColumnScan) -> NDArray[np.object_]:
     values = np.full(len(scan.cells), None, object)
     filled = scan.kinds > ERROR
     found, places = scan.spellings

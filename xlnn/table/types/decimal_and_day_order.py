@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.table.base import Indexes, Mask
-from xlnn.table.cells.scan import DATE, DATE_TEXT, Scan
+from xlnn.table.cells.scan import DATE, DATE_TEXT, ColumnScan
 
-Mark = Literal[".", ","]
+DecimalMark = Literal[".", ","]
 Order = Literal["dmy", "mdy", "ymd"]
 T = TypeVar("T")
 
@@ -17,47 +17,54 @@ _SLIPS = 0.1  # up to this share of the telling cells may disagree, and count as
 
 
 @dataclass(frozen=True)
-class Evidence(Generic[T]):
+class Vote(Generic[T]):
+    """The convention that a column's cells choose, or why they choose none."""
+
     choice: T | None = None
     open: Indexes | None = None  # without a choice, the rows that could be read either way
     clash: tuple[int, int] | None = None  # two rows that follow different conventions
 
 
-def _weigh(first: T, for_first: Mask, second: T, for_second: Mask, either: Mask) -> Evidence[T]:
-    ayes, noes = int(for_first.sum()), int(for_second.sum())
-    if min(ayes, noes) > max(1, _SLIPS * (ayes + noes)) or ayes == noes > 0:
-        return Evidence(clash=(int(for_first.argmax()), int(for_second.argmax())))
-    if ayes or noes:
-        return Evidence(first if ayes > noes else second)
-    return Evidence(open=np.flatnonzero(either) if either.any() else None)
+def _count_votes(first: T, for_first: Mask, second: T, for_second: Mask, either: Mask) -> Vote[T]:
+    first_votes, second_votes = int(for_first.sum()), int(for_second.sum())
+    if (
+        min(first_votes, second_votes) > max(1, _SLIPS * (first_votes + second_votes))
+        or first_votes == second_votes > 0
+    ):
+        return Vote(clash=(int(for_first.argmax()), int(for_second.argmax())))
+    if first_votes or second_votes:
+        return Vote(first if first_votes > second_votes else second)
+    return Vote(open=np.flatnonzero(either) if either.any() else None)
 
 
-def decimal_mark(scan: Scan) -> Evidence[Mark]:
+def decimal_mark(scan: ColumnScan) -> Vote[DecimalMark]:
+    """Let the numbers that only one decimal mark can read choose between the two."""
     if scan.comma is scan.point:
-        return Evidence()
+        return Vote()
     point, comma = ~np.isnan(scan.point), ~np.isnan(scan.comma)
     either = point & comma & (scan.point != scan.comma)
-    return _weigh(".", point & ~comma, ",", comma & ~point, either)
+    return _count_votes(".", point & ~comma, ",", comma & ~point, either)
 
 
-def day_order(scan: Scan, expected: Order | None = None) -> Evidence[Order]:
+def day_order(scan: ColumnScan, expected: Order | None = None) -> Vote[Order]:
+    """Let the dates that only one order can read choose it. `expected` is a stored order."""
     typed = scan.kinds == DATE_TEXT
     if scan.dates is None or not typed.any():
-        return Evidence()
+        return Vote()
     dmy, mdy, ymd = ~np.isnat(scan.dates.T) & typed
     # 24/01/31 is taken to start with its year only where nothing else reads the column.
     if ymd.sum() > max(dmy.sum(), mdy.sum()) or (expected == "ymd" and ymd.sum() == typed.sum()):
-        return Evidence("ymd")
+        return Vote("ymd")
     if expected is None and ymd.sum() == typed.sum() >= 10:
         # But it is in doubt where that puts the dates much closer together.
         spans = np.ptp(scan.dates[typed].view(np.int64).astype(float), axis=0)
         if 5 * spans[2] < spans[0 if dmy.sum() >= mdy.sum() else 1]:
-            return Evidence(open=np.flatnonzero(typed))
+            return Vote(open=np.flatnonzero(typed))
     either = dmy & mdy & (scan.dates[:, 0] != scan.dates[:, 1])
-    return _weigh("dmy", dmy & ~mdy, "mdy", mdy & ~dmy, either)
+    return _count_votes("dmy", dmy & ~mdy, "mdy", mdy & ~dmy, either)
 
 
-def swapped_by_excel(scan: Scan, dates: NDArray[np.datetime64]) -> int | None:
+def swapped_by_excel(scan: ColumnScan, dates: NDArray[np.datetime64]) -> int | None:
     """Return a row whose real date seems to have had its day and month exchanged.
 
     Excel, given dates in the other order than its own, converts those whose day could be a month

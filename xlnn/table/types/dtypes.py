@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from xlnn.errors import OptionError
 from xlnn.table.base import ColumnType
-from xlnn.table.types.decimal_and_day_order import Mark, Order
+from xlnn.table.types.decimal_and_day_order import DecimalMark, Order
 
-_MARKS: dict[str, Mark] = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
+_MARKS: dict[str, DecimalMark] = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 _ORDERS: dict[str, Order] = {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"}
 _ALIASES = {
     **dict.fromkeys(("float", "double", "number", "numeric", "decimal", "f8"), "float64"),
@@ -30,17 +30,21 @@ _KINDS = (
 
 
 @dataclass(frozen=True)
-class Request:
+class DtypeRequest:
+    """A type that the `dtype` option asks for."""
+
     spelling: str  # as it was given
     type: ColumnType
     dtype: str  # as pandas spells it
 
     @property
     def whole(self) -> bool:
+        """Whether it takes whole numbers only."""
         return "int" in self.dtype.lower()
 
 
-def parse_dtype(column: str, spelling: str) -> Request:
+def parse_dtype(column: str, spelling: str) -> DtypeRequest:
+    """Return the type that a spelling such as "float:," asks for, or refuse it."""
     name, _, detail = (part.strip() for part in spelling.partition(":"))
     name = re.sub(r"^(np|numpy|pd|pandas)\.|Dtype(\(\))?$", "", name)
     detail = detail.lower()
@@ -50,11 +54,11 @@ def parse_dtype(column: str, spelling: str) -> Request:
         if not re.fullmatch(pattern, name):
             continue
         if not detail:
-            return Request(spelling, type, name)
+            return DtypeRequest(spelling, type, name)
         if type.kind == "number" and detail in _MARKS:
-            return Request(spelling, replace(type, decimal=_MARKS[detail]), name)
+            return DtypeRequest(spelling, replace(type, decimal=_MARKS[detail]), name)
         if type.kind == "date" and detail in _ORDERS:
-            return Request(spelling, replace(type, day_order=_ORDERS[detail]), name)
+            return DtypeRequest(spelling, replace(type, day_order=_ORDERS[detail]), name)
     raise OptionError(
         f"Option dtype cannot read column '{column}' as '{spelling}'. Choose from float, int, "
         "bool, text, category and date. A number may add its decimal mark (float:. or float:,) "

@@ -7,11 +7,15 @@ import numpy as np
 from xlnn.common.wording import counted
 from xlnn.table.base import Column, Finding, Mask
 from xlnn.table.cells.labels import as_text
-from xlnn.table.cells.scan import DATE_TEXT, ERROR, MISSING, NUMBER, NUMBER_TEXT, Scan
+from xlnn.table.cells.scan import DATE_TEXT, ERROR, MISSING, NUMBER, NUMBER_TEXT, ColumnScan
 from xlnn.table.places import IN_FULL, IN_MESSAGE, Place, listing, shown
 
 
-def cell_findings(column: Column, scan: Scan, place: Place, from_text: bool) -> Iterator[Finding]:
+def cell_findings(
+    column: Column, scan: ColumnScan, place: Place, from_text: bool
+) -> Iterator[Finding]:
+    """Yield a finding for each kind of cell that was blanked, converted or respelt."""
+
     def about(cells: Mask, what: str, *, warning: bool = True) -> Iterator[Finding]:
         if len(rows := np.flatnonzero(cells)):
             first = [f"{place.cell(r)} ({shown(scan.cells[r])})" for r in rows[:IN_MESSAGE]]

@@ -23,7 +23,7 @@ from xlnn.table.cells.scan import (
     MISSING,
     NUMBER,
     NUMBER_TEXT,
-    Scan,
+    ColumnScan,
 )
 from xlnn.table.types.convert import in_unit
 
@@ -32,7 +32,7 @@ _FEW = 10  # so few different numbers may be codes
 _PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
 
 
-def infer_type(name: str, scan: Scan) -> tuple[ColumnType, str]:
+def infer_type(name: str, scan: ColumnScan) -> tuple[ColumnType, str]:
     """Return the type, without its decimal mark or day order, and the reason for it."""
     telling = scan.kinds > MISSING
     if not (scan.kinds > ERROR).any():
@@ -57,7 +57,7 @@ def infer_type(name: str, scan: Scan) -> tuple[ColumnType, str]:
     return ColumnType("number", unit=unit), _reason("numbers", numbers, telling, scan, NUMBER)
 
 
-def _dates(name: str, scan: Scan) -> Mask | None:
+def _dates(name: str, scan: ColumnScan) -> Mask | None:
     """Which cells are dates. Numbers count only among dates, or under a header that says so."""
     dates, named = scan.holds(DATE, DATE_TEXT), header_words.names_a_date(name)
     if not (named or dates.any()) or (all(map(_is_season, scan.cells[dates])) and dates.any()):
@@ -74,7 +74,8 @@ def _is_season(cell: object) -> bool:
     return match is not None and int(match[2]) == int(match[1]) + 1
 
 
-def label_type(scan: Scan) -> tuple[ColumnType, str]:
+def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
+    """Return the type for a column of labels (text, ticks, yes/no or any), and why."""
     found, places = scan.spellings
     if len(found) > max(20, 0.9 * len(places)):
         return ColumnType("text"), "Nearly every cell holds different text."
@@ -95,7 +96,7 @@ def label_type(scan: Scan) -> tuple[ColumnType, str]:
     return ColumnType("category"), f"It holds {counted(len(levels), 'different label')}."
 
 
-def unit_of(scan: Scan) -> str:
+def unit_of(scan: ColumnScan) -> str:
     """Return the unit that is typed beside the column's numbers."""
     if scan.units is None or not (used := Counter(scan.units[scan.units != ""].tolist())):
         return ""
@@ -108,7 +109,7 @@ def unit_of(scan: Scan) -> str:
     return unit if 1 / 30 < ratio < 30 else ""  # among 500000 and 750000, 2M is no length
 
 
-def _prevails(fitting: Mask, telling: Mask, scan: Scan) -> bool:
+def _prevails(fitting: Mask, telling: Mask, scan: ColumnScan) -> bool:
     """Whether the cells that do not fit are slips, and not labels in their own right."""
     others = telling & ~fitting
     count, odd = int(fitting.sum()), int(others.sum())
@@ -121,7 +122,7 @@ def _prevails(fitting: Mask, telling: Mask, scan: Scan) -> bool:
     return odd <= _TYPOS * (count + odd) or len(repeats) <= 3
 
 
-def _could_be_dates(scan: Scan) -> Mask:
+def _could_be_dates(scan: ColumnScan) -> Mask:
     """Which numbers are Excel's count of days for 1954 to 2064, or are like 20240131."""
     numbers = scan.numbers
     found: Mask = (numbers > 20_000) & (numbers < 60_000)
@@ -130,7 +131,7 @@ def _could_be_dates(scan: Scan) -> Mask:
     return found
 
 
-def _are_bands(scan: Scan, unit: str, numbers: Mask) -> bool:
+def _are_bands(scan: ColumnScan, unit: str, numbers: Mask) -> bool:
     """Whether the cells are labels for bands, such as '36 months', '60 months' or '50-'."""
     if all(str(cell).rstrip().endswith("-") for cell in scan.cells[np.flatnonzero(numbers)[:1000]]):
         return len(np.unique(scan.numbers[numbers])) <= int(numbers.sum()) / 3
@@ -139,7 +140,7 @@ def _are_bands(scan: Scan, unit: str, numbers: Mask) -> bool:
     return len(np.unique(scan.numbers[numbers])) <= min(3, numbers.sum() / 3)
 
 
-def _markers_are_labels(scan: Scan, values: NDArray[np.float64]) -> bool:
+def _markers_are_labels(scan: ColumnScan, values: NDArray[np.float64]) -> bool:
     """Whether words such as 'none' are all that varies, or a common answer among a few numbers."""
     markers = Counter(map(label_key, scan.cells[scan.kinds == MISSING].tolist()))
     if markers.total() < 3 or (different := len(np.unique(values))) > _FEW:
@@ -148,7 +149,7 @@ def _markers_are_labels(scan: Scan, values: NDArray[np.float64]) -> bool:
     return different == 1 or (common and different <= len(values) / 3)
 
 
-def _are_codes(scan: Scan, numbers: Mask) -> bool:
+def _are_codes(scan: ColumnScan, numbers: Mask) -> bool:
     """Whether the digits would lose something as numbers: leading zeros, or the 16th digit."""
     values, typed = scan.numbers[numbers], scan.kinds == NUMBER_TEXT
     if not typed.any() or not all_whole(values) or (values < 0).any():
@@ -162,7 +163,7 @@ def _are_codes(scan: Scan, numbers: Mask) -> bool:
     return max(widths.values()) >= 0.8 * len(values) or padded >= 0.2 * len(values)
 
 
-def _reason(plural: str, fitting: Mask, telling: Mask, scan: Scan, stored: int) -> str:
+def _reason(plural: str, fitting: Mask, telling: Mask, scan: ColumnScan, stored: int) -> str:
     count, total = int(fitting.sum()), int(telling.sum())
     share = "All its values" if count == total else f"{count:,} of its {total:,} values"
     if scan.holds(CLOCK).any():

@@ -50,7 +50,9 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Scan:
+class SheetIndex:
+    """Where a sheet's cells are in its XML, and what the XML says of its layout."""
+
     pieces: list[Piece]
     rows: NDArray[np.int64]  # those in use, rising
     columns: NDArray[np.int64]
@@ -58,7 +60,8 @@ class Scan:
     merged: list[Area]
 
 
-def scan(blocks: Iterable[bytes], sheet: str) -> Scan:
+def index_sheet(blocks: Iterable[bytes], sheet: str) -> SheetIndex:
+    """Index the cells of a sheet whose XML comes in blocks of any size."""
     pieces: list[Piece] = []
     hidden: list[int] = []
     used_rows, used_columns = np.zeros(MAX_ROWS + 1, bool), np.zeros(MAX_COLUMNS + 1, bool)
@@ -86,7 +89,7 @@ def scan(blocks: Iterable[bytes], sheet: str) -> Scan:
             if b"hidden=" in xml:
                 hidden += map(int, _HIDDEN_ROW.findall(xml))
     areas = (parse_area(area.decode()) for area in _MERGED.findall(tail))
-    return Scan(
+    return SheetIndex(
         pieces,
         np.flatnonzero(used_rows),
         np.flatnonzero(used_columns),

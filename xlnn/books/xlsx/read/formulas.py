@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from xlnn.books.references import moved, parse_area
 from xlnn.books.xlsx.markup import attributes, unescaped
-from xlnn.books.xlsx.read.cell_index import Piece, Scan
+from xlnn.books.xlsx.read.cell_index import Piece, SheetIndex
 from xlnn.sheet import MAX_COLUMNS, Area
 
 _FORMULA = re.compile(rb"<f\b([^<>]*)>([^<]*)")
@@ -27,12 +27,13 @@ def _places(piece: Piece) -> NDArray[np.int64]:
 class CellFinder:
     """Finds the XML of any cell of a sheet."""
 
-    def __init__(self, scan: Scan) -> None:
-        self._pieces = scan.pieces
-        self._tops = np.array([piece.rows.min() for piece in scan.pieces])
-        self._bottoms = np.array([piece.rows.max() for piece in scan.pieces])
+    def __init__(self, index_sheet: SheetIndex) -> None:
+        self._pieces = index_sheet.pieces
+        self._tops = np.array([piece.rows.min() for piece in index_sheet.pieces])
+        self._bottoms = np.array([piece.rows.max() for piece in index_sheet.pieces])
 
     def xml(self, row: int, column: int) -> bytes:
+        """Return one cell's XML, or nothing for an empty cell."""
         for number in np.flatnonzero((self._tops <= row) & (row <= self._bottoms)):
             piece = self._pieces[number]
             for index in np.flatnonzero((piece.rows == row) & (piece.columns == column)):
@@ -43,8 +44,8 @@ class CellFinder:
 class Formulas(Mapping[tuple[int, int], str]):
     """Each cell that a formula fills, including every cell of a shared or an array formula."""
 
-    def __init__(self, scan: Scan) -> None:
-        self._scan = scan
+    def __init__(self, index_sheet: SheetIndex) -> None:
+        self._scan = index_sheet
 
     def __len__(self) -> int:
         return len(self._cells[0])

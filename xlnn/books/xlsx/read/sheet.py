@@ -23,7 +23,7 @@ from xlnn.books import grids, limits
 from xlnn.books.base import Grid
 from xlnn.books.xlsx.markup import escaped
 from xlnn.books.xlsx.package import damaged
-from xlnn.books.xlsx.read.cell_index import MalformedSheetError, Piece, Scan, scan
+from xlnn.books.xlsx.read.cell_index import MalformedSheetError, Piece, SheetIndex, index_sheet
 from xlnn.books.xlsx.read.formulas import CellFinder, Formulas
 from xlnn.books.xlsx.structure import Structure
 from xlnn.books.xlsx.styles import NumberFormats
@@ -49,11 +49,12 @@ class _Tile:
 
 
 def read_sheet(structure: Structure, name: str, part: str) -> Grid:
+    """Return the cells of the sheet that is kept in `part`."""
     package = structure.package
     styles = package.linked(structure.part, "styles")
     formats = NumberFormats(package.tree(styles) if styles else None)
     try:
-        found = scan(package.xml_blocks(part), name)
+        found = index_sheet(package.xml_blocks(part), name)
         finder = CellFinder(found)
 
         def number_format(row: int, column: int) -> str | None:
@@ -80,7 +81,7 @@ def read_sheet(structure: Structure, name: str, part: str) -> Grid:
 
 
 def _values(
-    structure: Structure, found: Scan, formats: NumberFormats
+    structure: Structure, found: SheetIndex, formats: NumberFormats
 ) -> tuple[NDArray[np.object_], set[type]]:
     cells = np.empty((len(found.rows), len(found.columns)), object)
     strings = _shared_strings(structure, found.pieces)
@@ -109,7 +110,9 @@ def _values(
         return cells, set().union(*pool.map(convert, batches))
 
 
-def _fill(cells: NDArray[np.object_], found: Scan, tile: _Tile, sheet: CalamineSheet) -> set[type]:
+def _fill(
+    cells: NDArray[np.object_], found: SheetIndex, tile: _Tile, sheet: CalamineSheet
+) -> set[type]:
     """Put a tile's values in their places, and return their types."""
     values, types = grids.from_calamine(sheet.to_python(preserve_errors=True, empty_as_none=True))
     top, left = sheet.start or (tile.top - 1, tile.left - 1)
@@ -238,7 +241,7 @@ def _workbook(
 
 
 def _mend_negative_dates(
-    cells: NDArray[np.object_], found: Scan, formats: NumberFormats, date1904: bool
+    cells: NDArray[np.object_], found: SheetIndex, formats: NumberFormats, date1904: bool
 ) -> None:
     """calamine takes a negative number of days for a time of day, and drops the days."""
     for piece in found.pieces:
@@ -264,7 +267,9 @@ def _negative_date(xml: bytes, number_format: str | None, date1904: bool) -> Sca
     return days
 
 
-def _unsaved(cells: NDArray[np.object_], found: Scan, placeholders: bool) -> list[tuple[int, int]]:
+def _unsaved(
+    cells: NDArray[np.object_], found: SheetIndex, placeholders: bool
+) -> list[tuple[int, int]]:
     """List the formulas without a saved result, and blank the zeros that stand in for one."""
     if not (pieces := [piece for piece in found.pieces if piece.has_formula.any()]):
         return []

@@ -13,14 +13,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from xlnn.books.references import mentioned, parse_area
 from xlnn.books.xlsx.markup import attributes
 from xlnn.books.xlsx.package import Package, damaged, section
-from xlnn.books.xlsx.read.cell_index import MalformedSheetError, scan
+from xlnn.books.xlsx.read.cell_index import MalformedSheetError, index_sheet
 from xlnn.books.xlsx.read.formulas import Formulas
 from xlnn.books.xlsx.structure import Structure, Tab
 from xlnn.sheet import Area
 
 Cell = tuple[int, int]
 # What a formula can depend on, in lower case: a sheet, one of its columns, or a name.
-Source = tuple[str, int] | str
+Precedent = tuple[str, int] | str
 _ANY_COLUMN, _WHOLE_SHEET = 0, -1
 _FUNCTIONS = "xlnn_"  # how the names of our worksheet functions start
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
@@ -62,6 +62,7 @@ def is_mentioned(structure: Structure, names: Sequence[str], left_out: Sequence[
 
 
 def forget_results(structure: Structure, replaced: Sequence[Tab]) -> None:
+    """Drop the saved results of the formulas that depend on the replaced sheets."""
     names = [tab.info.name for tab in replaced]
     if not is_mentioned(structure, [*names, _FUNCTIONS], replaced):
         return
@@ -88,20 +89,20 @@ def _dependents(
     A column with one such cell counts as changed all the way down. That takes in a few formulas
     too many, and keeps the work in proportion to their number.
     """
-    cells: dict[Source, list[tuple[str, Cell]]] = defaultdict(list)
-    names: dict[Source, set[Source]] = defaultdict(set)
+    cells: dict[Precedent, list[tuple[str, Cell]]] = defaultdict(list)
+    names: dict[Precedent, set[Precedent]] = defaultdict(set)
     for name in structure.defined_names():
-        for source in _sources(name.text or "", "", replaced):
+        for source in _precedents(name.text or "", "", replaced):
             names[source].add(name.get("name", "").lower())
     for table in (region for region in structure.regions() if region.is_table):
         for column in range(table.area.left, table.area.right + 1):
             names[table.sheet.lower(), column].add(table.name.lower())
     for sheet, part in parts.items():
         for cell, formula in _formulas(structure.package, sheet, part):
-            for source in set(_sources(formula, sheet, replaced)):
+            for source in set(_precedents(formula, sheet, replaced)):
                 cells[source].append((sheet, cell))
     found: dict[str, set[Cell]] = defaultdict(set)
-    waiting: list[Source] = [(sheet, _WHOLE_SHEET) for sheet in replaced]
+    waiting: list[Precedent] = [(sheet, _WHOLE_SHEET) for sheet in replaced]
     while waiting:
         source = waiting.pop()
         waiting += names.pop(source, ())
@@ -115,12 +116,12 @@ def _formulas(package: Package, sheet: str, part: str) -> Iterable[tuple[Cell, s
     if not contains(package, part, ["f>"], near=b"f>"):
         return ()
     try:
-        return Formulas(scan(package.xml_blocks(part), sheet)).items()
+        return Formulas(index_sheet(package.xml_blocks(part), sheet)).items()
     except MalformedSheetError as error:
         raise damaged(package.label, f"sheet '{sheet}': {error}") from error
 
 
-def _sources(formula: str, own: str, replaced: Sequence[str]) -> Iterator[Source]:
+def _precedents(formula: str, own: str, replaced: Sequence[str]) -> Iterator[Precedent]:
     formula = formula.lower()
     for sheet, what in mentioned(formula):
         sheet = sheet or own

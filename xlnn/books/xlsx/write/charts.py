@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xlnn.books import cells as layout
+from xlnn.books.cells import Strip, cell_format, column_cells
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import DECLARATION, escaped
 from xlnn.books.xlsx.write.rows import storable
@@ -46,14 +46,16 @@ class ChartWriter:
     """Draws the charts of one sheet."""
 
     sheet: str
-    strips: Sequence[layout.Strip]
+    strips: Sequence[Strip]
     dialect: Dialect
     date1904: bool
     typeface: str
 
     def xml(self, chart: Chart) -> str:
+        """Return the whole part for one chart."""
         typeface = f'<a:defRPr><a:latin typeface="{escaped(self.typeface)}"/></a:defRPr>'
-        legend = f"<c:legend>{_set(legendPos='b', overlay=0)}{_labels()}</c:legend>" * chart.legend
+        legend = f"<c:legend>{_set(legendPos='b', overlay=0)}{_labels()}</c:legend>"
+        legend = legend if chart.legend else ""
         return (
             f'{DECLARATION}<c:chartSpace xmlns:c="{self.dialect.drawing("chart")}" '
             f'xmlns:a="{self.dialect.drawing("main")}">'
@@ -117,7 +119,7 @@ class ChartWriter:
 
     def _reference(self, area: Area, kind: str | None) -> str:
         """Refer to cells as "num" or "str"; with None, as whichever they are."""
-        cells = layout.column_cells(self.strips, area.left, area.top, area.bottom)
+        cells = column_cells(self.strips, area.left, area.top, area.bottom)
         values = {at: storable(cell, self.date1904) for at, cell in enumerate(cells)}
         values = {at: value for at, value in values.items() if value is not None}
         numbers = {at: value for at, value in values.items() if type(value) in (int, float)}
@@ -126,7 +128,7 @@ class ChartWriter:
             f'<c:pt idx="{at}"><c:v>{escaped(str(value))}</c:v></c:pt>'
             for at, value in (numbers if kind == "num" else values).items()
         )
-        shown = layout.cell_format(cells[0], None) if cells else None
+        shown = cell_format(cells[0], None) if cells else None
         code = f"<c:formatCode>{shown or 'General'}</c:formatCode>" if kind == "num" else ""
         place = (
             area.address(fixed=True) if len(cells) > 1 else address(area.top, area.left, fixed=True)
@@ -179,7 +181,11 @@ def _axis(
         f"{_set(axId=number)}<c:scaling>"
         f"{_set(orientation='maxMin' if reverse else 'minMax', **bounds)}</c:scaling>"
         f"{_set(delete=0, axPos=side)}"
-        + f"<c:majorGridlines><c:spPr>{_line(_GRID)}</c:spPr></c:majorGridlines>" * gridlines
+        + (
+            f"<c:majorGridlines><c:spPr>{_line(_GRID)}</c:spPr></c:majorGridlines>"
+            if gridlines
+            else ""
+        )
         + _title(axis.title, 10, _LABEL, upright=side == "l")
         + f'<c:numFmt formatCode="{escaped(axis.number_format or "General")}" '
         f'sourceLinked="{int(not axis.number_format and not gridlines)}"/>'
@@ -201,13 +207,13 @@ def _fill(colour: str, opacity: int | None = None) -> str:
 
 
 def _line(colour: str, points: float = 0.75, dashed: bool = False) -> str:
-    dash = '<a:prstDash val="dash"/>' * dashed
+    dash = '<a:prstDash val="dash"/>' if dashed else ""
     return f'<a:ln w="{round(points * _EMU_PER_POINT)}">{_fill(colour)}{dash}<a:round/></a:ln>'
 
 
 def _text(font: str, level: bool = False) -> str:
     # A turn too small to see: at exactly 0, LibreOffice crams in every label.
-    turn = ' rot="-100" vert="horz"' * level
+    turn = ' rot="-100" vert="horz"' if level else ""
     return (
         f"<c:txPr><a:bodyPr{turn}/><a:lstStyle/><a:p><a:pPr>{font}</a:pPr>"
         '<a:endParaRPr lang="en-US"/></a:p></c:txPr>'
@@ -221,7 +227,7 @@ def _labels(level: bool = False) -> str:
 def _title(text: str, size: int, colour: str, bold: bool = False, upright: bool = False) -> str:
     if not text:
         return ""
-    turn = ' rot="-5400000" vert="horz"' * upright
+    turn = ' rot="-5400000" vert="horz"' if upright else ""
     font = f'sz="{size}00" b="{bold:d}">{_fill(colour)}'
     text = " ".join(text.split())
     shown = text if len(text) <= 255 else text[:254] + "…"  # Excel's limit for a title

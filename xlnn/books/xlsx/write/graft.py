@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from lxml import etree
 
-from xlnn.books import cells as layout
 from xlnn.books.base import MARK_NAME, SheetInfo
+from xlnn.books.cells import check_names, strips, table_area
 from xlnn.books.xlsx import styles
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import coded, exact, unescaped
@@ -32,7 +32,7 @@ _ANCHORED = {"pivotTable": "a PivotTable", "slicer": "a slicer", "timeline": "a 
 def replaced_tabs(structure: Structure, names: Sequence[str]) -> dict[str, Tab]:
     """Return the marked sheets that sheets of these names replace, or raise why they cannot."""
     tabs, label = structure.tabs(), structure.package.label
-    layout.check_names(names, (tab.info for tab in tabs), label)
+    check_names(names, (tab.info for tab in tabs), label)
     by_name = {tab.info.name.lower(): tab for tab in tabs}
     replaced = {name: by_name[name.lower()] for name in names if name.lower() in by_name}
     for tab in replaced.values():
@@ -52,6 +52,7 @@ def replaced_tabs(structure: Structure, names: Sequence[str]) -> dict[str, Tab]:
 
 
 def graft(structure: Structure, sheets: Sequence[Sheet]) -> None:
+    """Add the sheets to a package, or replace ours of the same names, changing little else."""
     replaced = replaced_tabs(structure, [sheet.name for sheet in sheets])
     package, dialect = structure.package, Dialect(structure.strict)
     package.edit(structure.part)
@@ -73,14 +74,14 @@ def graft(structure: Structure, sheets: Sequence[Sheet]) -> None:
         if sheet.hidden and not selected:  # the sheet that a workbook opens on must be visible
             tab.element.set("state", "hidden")
         _name_ranges(structure, sheet, tab.position)
-        strips = layout.strips(sheet)
-        charts = ChartWriter(sheet.name, strips, dialect, structure.date1904, style_book.typeface)
+        cells = strips(sheet)
+        charts = ChartWriter(sheet.name, cells, dialect, structure.date1904, style_book.typeface)
         drawing = _add_charts(structure, part, sheet, charts) if sheet.charts else None
         package.put(
             part,
             sheet_xml(
                 sheet,
-                strips,
+                cells,
                 writer,
                 dialect,
                 drawing=drawing,
@@ -126,7 +127,7 @@ def _shared_strings(
         table = _only_part(structure, dialect, "sharedStrings", '<sst xmlns="{}"/>')
         for counter in ("count", "uniqueCount"):
             table.attrib.pop(counter, "")
-        tops = (strip.values[0] for sheet in sheets for strip in layout.strips(sheet))
+        tops = (strip.values[0] for sheet in sheets for strip in strips(sheet))
         plain = (top for top in tops if type(top) is str and top == exact(top).strip()[:60])
         for text in list(dict.fromkeys(plain))[:100] or [""]:
             child(child(table, "si"), "t").text = text
@@ -158,7 +159,7 @@ def _new_tab(structure: Structure, dialect: Dialect, sheet: Sheet) -> Tab:
 def _name_ranges(structure: Structure, sheet: Sheet, position: int) -> None:
     """Set the sheet's mark, filter and print area, which the workbook keeps as defined names."""
     wanted = {MARK_NAME: f'"{sheet.mark}"' if sheet.mark else None}
-    for name, area in ((_FILTER, layout.table_area(sheet)), (_PRINT_AREA, sheet.print_area)):
+    for name, area in ((_FILTER, table_area(sheet)), (_PRINT_AREA, sheet.print_area)):
         wanted[name] = coded(f"{quoted(sheet.name)}!{area.address(fixed=True)}") if area else None
     names = section(structure.root, "definedNames", _BEFORE_NAMES)
     ours = {name.lower() for name in wanted}

@@ -40,6 +40,8 @@ def storable(value: Any, date1904: bool) -> str | float | bool | CellError | Non
 
 
 class RowWriter:
+    """Turns strips of cells into the XML of a sheet's rows."""
+
     def __init__(self, styles: StyleBook, shared: Mapping[str, int], date1904: bool) -> None:
         self._styles, self._shared, self._date1904 = styles, shared, date1904
 

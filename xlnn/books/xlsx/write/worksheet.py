@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from xlnn.books import cells as layout
+from xlnn.books.cells import Strip, choices_formula, merges, table_area, widths
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import DECLARATION, escaped, exact
 from xlnn.books.xlsx.write.rows import RowWriter
@@ -15,7 +15,7 @@ MARGINS = {"left": 0.5, "right": 0.5, "top": 0.6, "bottom": 0.6, "header": 0.3, 
 
 def sheet_xml(
     sheet: Sheet,
-    strips: Sequence[layout.Strip],
+    strips: Sequence[Strip],
     writer: RowWriter,
     dialect: Dialect,
     *,
@@ -31,7 +31,7 @@ def sheet_xml(
     columns = (
         f'<col min="{column}" max="{column}" width="{width:.2f}" customWidth="1"'
         + ("/>" if width else ' hidden="1"/>')
-        for column, width in layout.widths(sheet).items()
+        for column, width in widths(sheet).items()
     )
     yield (
         f'{DECLARATION}<worksheet xmlns="{dialect.sheets}" xmlns:r="{dialect.links}">'
@@ -40,13 +40,13 @@ def sheet_xml(
         f"{_listed('cols', columns, counted=False)}<sheetData>"
     ).encode()
     yield from writer.rows(strips, sheet.heights)
-    table = layout.table_area(sheet)
-    merges = (f'<mergeCell ref="{area.address()}"/>' for area in layout.merges(sheet))
+    table = table_area(sheet)
+    merged = (f'<mergeCell ref="{area.address()}"/>' for area in merges(sheet))
     yield "".join(
         (
             "</sheetData>",
             f'<autoFilter ref="{table.address()}"/>' if table else "",
-            _listed("mergeCells", merges),
+            _listed("mergeCells", merged),
             _listed("dataValidations", _drop_downs(sheet)),
             _page(sheet),
             # Identifiers such as 00123 are text on purpose, and need no green triangles.
@@ -68,7 +68,8 @@ def _listed(name: str, items: Iterable[str], counted: bool = True) -> str:
 
 
 def _view(sheet: Sheet, selected: bool) -> str:
-    options = ("" if sheet.gridlines else ' showGridLines="0"') + (' tabSelected="1"' * selected)
+    options = "" if sheet.gridlines else ' showGridLines="0"'
+    options += ' tabSelected="1"' if selected else ""
     frozen = (
         '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
         '<selection pane="bottomLeft" activeCell="A2" sqref="A2"/>'
@@ -81,7 +82,7 @@ def _drop_downs(sheet: Sheet) -> Iterator[str]:
         yield (
             f'<dataValidation type="list" allowBlank="1" showErrorMessage="{drop_down.strict:d}" '
             f'sqref="{address(drop_down.row, drop_down.column)}">'
-            f"<formula1>{exact(layout.choices_formula(drop_down))}</formula1></dataValidation>"
+            f"<formula1>{exact(choices_formula(drop_down))}</formula1></dataValidation>"
         )
 
 

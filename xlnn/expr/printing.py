@@ -10,8 +10,8 @@ from xlnn.expr.excel.code import BLANK, Code, filled, nesting, number_code, text
 from xlnn.expr.functions import labels
 from xlnn.expr.functions.operation import MAX_ARGUMENTS, Kind
 from xlnn.expr.functions.operations import TOTALS
-from xlnn.expr.steps import Step, plan
-from xlnn.expr.tree import Constant, Expression, PlacedError, Plain, Reference
+from xlnn.expr.steps import TypedStep, plan
+from xlnn.expr.tree import ConstantNode, Expression, PlacedError, Plain, Reference
 from xlnn.sheet import MAX_FORMULA, ROW
 
 _KINDS: dict[str, Kind] = {"number": "number", "date": "date", "tick": "flag"}
@@ -37,7 +37,7 @@ def to_formula(expression: Expression, cells: Mapping[str, str], kinds: Mapping[
     return formula
 
 
-def _too_large(step: Step) -> PlacedError:
+def _too_large(step: TypedStep) -> PlacedError:
     return PlacedError(
         step.at,
         f"As an Excel formula this would pass Excel's limit of {MAX_FORMULA:,} characters, "
@@ -46,9 +46,9 @@ def _too_large(step: Step) -> PlacedError:
     )
 
 
-def _printed(step: Step, cells: Mapping[str, str]) -> Code:
+def _printed(step: TypedStep, cells: Mapping[str, str]) -> Code:
     source = step.source
-    if isinstance(source, Constant):
+    if isinstance(source, ConstantNode):
         return _constant(step.kind, source.value)
     if isinstance(source, Reference):
         cell = cells[source.name]
@@ -66,7 +66,7 @@ def _printed(step: Step, cells: Mapping[str, str]) -> Code:
     return code
 
 
-def _whole_column(step: Step, cells: Mapping[str, str]) -> Code:
+def _whole_column(step: TypedStep, cells: Mapping[str, str]) -> Code:
     if not isinstance(step.source, Reference):
         raise PlacedError(step.at, "Excel's formulas can total only a column of numbers or dates.")
     return Code(re.sub(rf"\$?([A-Z]+)\$?[\d{ROW}]+$", r"$\1:$\1", cells[step.source.name]))
