@@ -9,6 +9,7 @@ import pytest
 
 from tests.support import ROOT, xlnn_command
 from xlnn.cli import main
+from xlnn.jobs import JOBS
 from xlnn.settings import OPTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,7 +29,8 @@ def options_page():
             choices = ", ".join(f"`{choice}`" for choice in option.choices if option.metavar)
             meaning = option.help + (f" Choices: {choices}." if choices else "")
             meaning += " Repeatable." if option.repeatable else ""
-            lines.append(f"| {name} | {', '.join(option.commands)} | {meaning} |")
+            jobs = ", ".join(job.name for job in JOBS.values() if option.name in job.options)
+            lines.append(f"| {name} | {jobs} | {meaning} |")
     return "\n".join(lines) + "\n"
 
 

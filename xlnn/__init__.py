@@ -20,9 +20,17 @@ from xlnn.errors import (
 )
 
 if TYPE_CHECKING:
-    from xlnn.api import check, fit, load, predict, read
-    from xlnn.batch import fit_many, predict_many
+    from xlnn.api.check import check
+    from xlnn.api.fit import fit
+    from xlnn.api.load import load
+    from xlnn.api.predict import predict
+    from xlnn.api.read import read
+    from xlnn.batch import BatchFunction
     from xlnn.estimators import Classifier, Regressor
+    from xlnn.report.results import FitResult, PredictResult
+
+    fit_many: BatchFunction[FitResult]
+    predict_many: BatchFunction[PredictResult]
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,17 +54,22 @@ __all__ = [
     "read",
 ]
 
-_HOMES = {
-    **dict.fromkeys(("check", "fit", "load", "predict", "read"), "api"),
-    **dict.fromkeys(("fit_many", "predict_many"), "batch"),
-    **dict.fromkeys(("Classifier", "Regressor"), "estimators"),
-}
+_HOMES = {"load": "api.load", "Classifier": "estimators", "Regressor": "estimators"}  # not jobs
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    from xlnn.jobs import JOBS
+
+    job = JOBS.get(name.removesuffix("_many"))
+    if name in _HOMES:
+        found = getattr(import_module(f"xlnn.{_HOMES[name]}"), name)
+    elif job and name == job.name:
+        found = job.function()
+    elif job and job.writes:
+        found = import_module("xlnn.batch").batch_function(job)
+    else:
         raise AttributeError(f"module 'xlnn' has no attribute {name!r}")
-    return getattr(import_module(f"xlnn.{_HOMES[name]}"), name)
+    return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -16,7 +16,7 @@ from xlnn.errors import ExcelSetupError
 from xlnn.excel import places
 from xlnn.excel.places import SOURCES
 from xlnn.excel.setup import addin, doctor
-from xlnn.excel.setup.outcome import Outcome
+from xlnn.excel.setup.diagnosis import Diagnosis
 
 EXCEL_KEY = r"Excel.Application\CLSID"
 
@@ -109,7 +109,7 @@ def test_the_doctor_names_each_missing_piece_with_its_remedy(computer, tmp_path)
 
 def test_the_self_test_waits_for_a_sound_setup_and_then_decides(computer, monkeypatch):
     computer("win32")
-    failure = Outcome("PROBLEM", "Charts are missing.")
+    failure = Diagnosis("PROBLEM", "Charts are missing.")
     monkeypatch.setattr("xlnn.excel.setup.self_test.run_self_test", lambda: [failure])
     assert failure.line() not in doctor.diagnose(self_test=True)[0]
 

@@ -3,17 +3,18 @@
 import gc
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import click
 
 from xlnn import __version__
-from xlnn.cli.options import Job, declared, given
+from xlnn.cli.options import Command, declared, given
 from xlnn.cli.terminal import progress_bar, show, show_batch, show_json
+from xlnn.jobs import JOBS, Job
 
 
 class _Commands(click.Group):
-    command_class = Job
+    command_class = Command
     group_class = type
 
 
@@ -31,73 +32,43 @@ def main() -> None:
     """
 
 
-@main.command(params=declared("fit"))
-@click.argument("books", metavar="BOOK...", nargs=-1, required=True)
-def fit(books: tuple[str, ...], **options: Any) -> None:
-    """Train on a sheet, and add the result sheets to BOOK.
-
-    Rows whose target is blank are predicted.
-
-    \b
-    Examples:
-      xlnn fit houses.xlsx --target Price
-      xlnn fit book.xlsx --sheet V2 --query "Width > 20" --apply "Net = Cost * 0.9"
-    """
-    _run("fit", books, given(options))
-
-
-@main.command(params=declared("predict"))
-@click.argument("books", metavar="BOOK...", nargs=-1, required=True)
-def predict(books: tuple[str, ...], **options: Any) -> None:
-    """Score a sheet with a stored model, into '<sheet> scored'.
-
-    Columns match by header, in any order.
-
-    \b
-    Example:
-      xlnn predict leads.xlsx --sheet March --model-from trained.xlsx
-    """
-    _run("predict", books, given(options))
+def _command(job: Job) -> Command:
+    books = (
+        click.Argument(["books"], metavar="BOOK...", nargs=-1, required=True)
+        if job.writes
+        else click.Argument(["books"], metavar="BOOK", callback=lambda *call: (call[-1],))
+    )
+    heading = "Examples:" if len(job.examples) > 1 else "Example:"
+    examples = (f"  xlnn {job.name} {example}" for example in job.examples)
+    return Command(
+        job.name,
+        callback=partial(_run, job),
+        params=[*declared(job), books],
+        help="\n".join([job.help, "", "\b", heading, *examples]),
+    )
 
 
-def _run(
-    command: Literal["fit", "predict"], books: tuple[str, ...], options: dict[str, Any]
-) -> None:
+def _run(job: Job, /, books: tuple[str, ...], **typed: Any) -> None:
+    options = given(typed)
     as_json, quiet = options.pop("json", False), options.pop("quiet", False)
     if len(books) > 1:
         from xlnn.batch import run_many
 
         gc.enable()  # one workbook's garbage must not pile on the next
-        outcomes = run_many(command, books, options, tables=False)
-        click.get_current_context().exit(show_batch(outcomes, as_json=as_json, quiet=quiet))
+        items = run_many(job, books, options, tables=False)
+        click.get_current_context().exit(show_batch(items, as_json=as_json, quiet=quiet))
 
-    from xlnn import api
-
-    with progress_bar(command == "fit" and not quiet) as progress:
-        job = partial(api.fit, progress=progress) if command == "fit" else api.score
-        result = job(books[0], **options)
+    with progress_bar(job.reports_progress and not quiet) as progress:
+        result = job.run(books[0], **options, **({"progress": progress} if progress else {}))
     if as_json:
         show_json(result.as_dict())
     elif not quiet:
         show(result.lines())
 
 
-@main.command(params=declared("check"))
-@click.argument("book")
-def check(book: str, json: bool | None, **options: Any) -> None:
-    """Show how a sheet is understood. Trains and writes nothing.
-
-    \b
-    Example:
-      xlnn check book.xlsx --sheet V2
-    """
-    from xlnn import api
-
-    checked = api.check(book, **given(options))
-    if json:
-        show_json(checked.as_dict())
-    else:
-        show(checked.lines())
+for _job in JOBS.values():
+    if _job.help:
+        main.add_command(_command(_job))
 
 
 @main.command()

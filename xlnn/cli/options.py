@@ -7,14 +7,15 @@ import click
 
 from xlnn.cli.terminal import printable
 from xlnn.errors import XlnnError
-from xlnn.settings import OPTIONS, Command, Option
+from xlnn.jobs import Job
+from xlnn.settings import OPTIONS, Option
 
 
 class MistakeError(click.ClickException):
     exit_code = 2
 
 
-class Job(click.Command):
+class Command(click.Command):
     """A command that lists its options by group, and reports a user's mistake in one message."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -42,9 +43,9 @@ class Job(click.Command):
                 formatter.write_dl(records)
 
 
-def declared(command: Command) -> list[click.Parameter]:
+def declared(job: Job) -> list[click.Parameter]:
     """Values stay text, for `xlnn.settings` to parse as it does for every other door."""
-    return [_parameter(option) for option in OPTIONS.values() if command in option.commands]
+    return [_parameter(option) for option in job.options.values()]
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from xlnn.batch import Outcome
+    from xlnn.batch import BatchItem
+    from xlnn.report.results import Result
     from xlnn.training.base import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -52,31 +53,31 @@ def progress_bar(wanted: bool) -> Iterator[Progress | None]:
         yield report
 
 
-def show_batch(outcomes: Iterable[Outcome], *, as_json: bool, quiet: bool) -> int:
+def show_batch(items: Iterable[BatchItem[Result]], *, as_json: bool, quiet: bool) -> int:
     """Report each workbook as it ends, then all of them in a table. Return the exit status."""
     done = []
-    for outcome in outcomes:
-        done.append(outcome)
-        if outcome.result is None:
-            show([f"Error in {outcome.path}: {outcome.error}"], err=True)
+    for item in items:
+        done.append(item)
+        if item.result is None:
+            show([f"Error in {item.path}: {item.error}"], err=True)
         elif not (quiet or as_json):
-            show([outcome.path, *(f"  {line}" for line in outcome.result.lines())])
+            show([item.path, *(f"  {line}" for line in item.result.lines())])
     if as_json:
-        show_json({"workbooks": [_as_dict(outcome) for outcome in done]})
+        show_json({"workbooks": [_as_dict(item) for item in done]})
     elif not quiet:
-        width = max(len("Workbook"), *(len(outcome.path) for outcome in done))
-        rows = [("Workbook", "Result"), *((outcome.path, _gist(outcome)) for outcome in done)]
+        width = max(len("Workbook"), *(len(item.path) for item in done))
+        rows = [("Workbook", "Result"), *((item.path, _gist(item)) for item in done)]
         show(["", *(f"{path:<{width}}  {gist}" for path, gist in rows)])
-    return min((outcome.status for outcome in done if outcome.status), default=0)
+    return min((item.status for item in done if item.status), default=0)
 
 
-def _as_dict(outcome: Outcome) -> dict[str, object]:
-    result = outcome.result.as_dict() if outcome.result else {}
-    return {"workbook": outcome.path, "status": outcome.status, "error": outcome.error, **result}
+def _as_dict(item: BatchItem[Result]) -> dict[str, object]:
+    result = item.result.as_dict() if item.result else {}
+    return {"workbook": item.path, "status": item.status, "error": item.error, **result}
 
 
-def _gist(outcome: Outcome) -> str:
-    if outcome.result:
+def _gist(item: BatchItem[Result]) -> str:
+    if item.result:
         return "done"
-    lines = (outcome.error or "").strip().splitlines()
-    return f"FAILED: {lines[-1 if outcome.status == 1 else 0][:100]}"
+    lines = (item.error or "").strip().splitlines()
+    return f"FAILED: {lines[-1 if item.status == 1 else 0][:100]}"

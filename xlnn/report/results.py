@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 from xlnn.common.wording import counted, first_few
 from xlnn.evaluation.metrics import Metrics
@@ -15,26 +15,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
-    task: str
-    target: str
-    features: list[str]
-    model: str
-    metrics: Metrics  # on the rows held out in training
-    rows: dict[str, int]  # read, trained and predicted
+    """What every job that writes sheets hands back.
+
+    A subclass adds its figures as fields, and its tables as fields with `repr=False`.
+    """
+
     warnings: list[str]
     notes: list[str]  # what was assumed
-    sheets: list[str]
-    output: str | None  # the file written
-    table: Sequence[Field] = field(repr=False)
-
-    @cached_property
-    def predictions(self) -> pd.DataFrame:
-        """The predictions sheet, or the scored sheet."""
-        return _frame(self.table)
+    # The shared write step fills in these two.
+    sheets: list[str] = field(default_factory=list)
+    output: str | None = None  # the file written
 
     def lines(self) -> list[str]:
+        """Return what the terminal and a button's message box show."""
         where = f" to {self.output}" if self.output else ""
         return [
             *self._story(),
@@ -44,16 +39,45 @@ class Result:
         ]
 
     def as_dict(self) -> dict[str, object]:
-        """What `--json` prints."""
+        """Return what `--json` prints: every field but the tables."""
         return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
+
+    def without_tables(self) -> Self:
+        """Return a copy that is cheap to send between processes."""
+        empty: dict[str, Any] = {item.name: () for item in fields(self) if not item.repr}
+        return replace(self, **empty)
+
+    def _story(self) -> list[str]:
+        """What was done and how well, in a few sentences."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictResult(Result):
+    """Rows scored by a model."""
+
+    task: str
+    target: str
+    features: list[str]
+    model: str
+    metrics: Metrics  # on the rows held out in training
+    rows: dict[str, int]  # read, trained and predicted
+    table: Sequence[Field] = field(repr=False)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """The predictions sheet, or the scored sheet."""
+        return as_frame(self.table)
 
     def _story(self) -> list[str]:
         rows = counted(self.rows["predicted"], "row")
         return [f"Predicted {self.target} for {rows} from {first_few(self.features, 8)}."]
 
 
-@dataclass(frozen=True)
-class FitResult(Result):
+@dataclass(frozen=True, kw_only=True)
+class FitResult(PredictResult):
+    """A model trained, judged and used."""
+
     baselines: dict[str, Metrics]  # "naive" and "linear", on the same rows
     importance: dict[str, float]
     verdict: list[str]
@@ -62,7 +86,7 @@ class FitResult(Result):
     @cached_property
     def loss_log(self) -> pd.DataFrame:
         """The loss sheet."""
-        return _frame(self.log)
+        return as_frame(self.log)
 
     def _story(self) -> list[str]:
         trained, new = self.rows["trained"], self.rows["predicted"]
@@ -73,7 +97,8 @@ class FitResult(Result):
         ]
 
 
-def _frame(table: Sequence[Field]) -> pd.DataFrame:
+def as_frame(table: Sequence[Field]) -> pd.DataFrame:
+    """Return a plain table sheet's fields as a DataFrame."""
     import pandas as pd
 
     return pd.DataFrame({column.header: column.values for column in table}).infer_objects()

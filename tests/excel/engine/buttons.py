@@ -186,7 +186,7 @@ def test_a_mistake_is_one_plain_message_and_changes_nothing(user, sheet, cell, s
 
 def test_a_fault_of_our_own_goes_to_the_log_and_not_on_screen(user, monkeypatch, caplog):
     _, click = user(data_sheet())
-    monkeypatch.setattr(xlnn.api, "fit", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("xlnn.api.fit.fit", lambda *_, **__: 1 / 0)
 
     click("XlnnTrain", "Data", "C2")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import time
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,6 @@ from typing import Any
 import filelock
 import xlwings as xw
 
-from xlnn import api
 from xlnn.books.base import Grid
 from xlnn.books.live.book import LiveBook
 from xlnn.books.live.calls import excel_errors, explained
@@ -24,6 +22,8 @@ from xlnn.common.wording import counted
 from xlnn.errors import OptionError, XlnnError
 from xlnn.excel.buttons.selection import Selection, holds_data
 from xlnn.excel.places import log_file, user_folder
+from xlnn.jobs import JOBS, Button, Job
+from xlnn.report.data_check import Check
 from xlnn.settings import OPTIONS, SETTINGS_SHEET
 from xlnn.settings_sheet import read_settings_sheet, settings_sheet
 from xlnn.sheet import Area, address
@@ -59,7 +59,7 @@ def press(click: Click) -> None:
     try:
         # The system frees the lock if this process dies, so a crash cannot jam the buttons.
         with filelock.FileLock(user_folder() / "running.lock", timeout=0):
-            lines = _Job(workbook, click).run()
+            lines = _Press(workbook, click).run()
     except filelock.Timeout:
         lines = ["xlnn is still working on the last click. Its progress is in the status bar."]
     except XlnnError as error:
@@ -94,6 +94,13 @@ def _fitted(lines: list[str]) -> str:
     return "\n".join(shown)
 
 
+def _check_lines(checked: Check) -> list[str]:
+    """A message box cannot line up the table that a terminal shows."""
+    columns = [f"{column.name}: {column.type}, {column.role}" for column in checked.columns]
+    doubts = [f"Warning: {warning}" for warning in checked.warnings]
+    return [*checked.overview(), *doubts, *checked.notes, "", *columns]
+
+
 class _ReadOnce(LiveBook):
     """Finding the selected column and doing the job both need the same cells."""
 
@@ -107,56 +114,57 @@ class _ReadOnce(LiveBook):
         return self._grids[sheet]
 
 
-class _Job:
+class _Press:
     def __init__(self, workbook: Any, click: Click) -> None:
         self._workbook, self._app, self._click = workbook, workbook.app, click
         self._next_status = 0.0
 
     def run(self) -> list[str]:
-        actions: dict[str, Callable[[LiveBook], list[str]]] = {
-            "train": self._train,
-            "predict": self._predict,
-            "check": self._check,
-            "settings": self._settings,
-        }
         try:
             with explained("carry on"), warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", LayoutWarning)
                 self._app.status_bar = "xlnn: reading the sheet"
-                lines = actions[self._click.action](_ReadOnce(self._workbook))
+                lines = self._act(_ReadOnce(self._workbook))
         finally:
             with suppress(*excel_errors()):
                 self._app.status_bar = False
         return lines + [f"Warning: {w.message}" for w in caught if w.category is LayoutWarning]
 
-    def _train(self, book: LiveBook) -> list[str]:
+    def _act(self, book: LiveBook) -> list[str]:
+        for job in JOBS.values():
+            if job.button and job.button.label.lower() == self._click.action:
+                return self._do(job, job.button, book)
+        return self._settings(book)
+
+    def _do(self, job: Job, button: Button, book: LiveBook) -> list[str]:
+        options = self._options(button, book)
+        if job.reports_progress:
+            options["progress"] = self._progress
+        result = job.run(book, **options)
+        if isinstance(result, Check):
+            return _check_lines(result)
+        self._workbook.sheets[result.sheets[0]].activate()
+        return list(result.lines())
+
+    def _options(self, button: Button, book: LiveBook) -> dict[str, Any]:
+        """Return the arguments that the selection stands for."""
+        if button.needs == "table":
+            selection = self._selection(book)
+            if selection is None:
+                raise OptionError(
+                    "Select a cell in the table that has the rows to predict, and click "
+                    f"{button.label} again."
+                )
+            return selection.place()
         on_sheet = read_settings_sheet(book, OPTIONS)
         selected = self._selected(book, on_sheet)
-        if "target" not in selected | on_sheet and (selected or "sheet" not in on_sheet):
+        has_target = "target" in selected | on_sheet or (not selected and "sheet" in on_sheet)
+        if button.needs == "target" and not has_target:
             raise OptionError(
                 "Select a cell in the column to predict, on the sheet that holds your table, and "
-                "click Train again. Or click Settings and fill in target."
+                f"click {button.label} again. Or click Settings and fill in target."
             )
-        result = api.fit(book, progress=self._progress, defaults=selected)
-        self._workbook.sheets[result.sheets[0]].activate()
-        return result.lines()
-
-    def _predict(self, book: LiveBook) -> list[str]:
-        selection = self._selection(book)
-        if selection is None:
-            raise OptionError(
-                "Select a cell in the table that has the rows to predict, and click Predict again."
-            )
-        result = api.score(book, **selection.place())
-        self._workbook.sheets[result.sheets[0]].activate()
-        return result.lines()
-
-    def _check(self, book: LiveBook) -> list[str]:
-        checked = api.check(book, defaults=self._selected(book, read_settings_sheet(book, OPTIONS)))
-        # A message box cannot line up the table that a terminal shows.
-        columns = [f"{column.name}: {column.type}, {column.role}" for column in checked.columns]
-        doubts = [f"Warning: {warning}" for warning in checked.warnings]
-        return [*checked.overview(), *doubts, *checked.notes, "", *columns]
+        return {"defaults": selected}
 
     def _settings(self, book: LiveBook) -> list[str]:
         names = (sheet.name for sheet in book.sheets())

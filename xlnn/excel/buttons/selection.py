@@ -11,7 +11,8 @@ from xlnn.books.base import Book
 from xlnn.books.references import parse_area
 from xlnn.common.names import name_key
 from xlnn.errors import DataError
-from xlnn.settings import OPTIONS, SETTINGS_SHEET, Settings
+from xlnn.jobs import READ
+from xlnn.settings import SETTINGS_SHEET, Settings
 from xlnn.sheet import Area
 from xlnn.table import read_table
 from xlnn.table.locate.choose_sheet import open_source
@@ -57,7 +58,7 @@ class Selection:
         place = {"sheet": self.sheet} if {"range", "header"} & {*on_sheet} else self.place()
         if "target" in on_sheet and "range" not in place:
             return place
-        reading = {key: value for key, value in on_sheet.items() if "read" in OPTIONS[key].commands}
+        reading = {key: value for key, value in on_sheet.items() if key in READ.options}
         table = read_table(self.book, Settings(**place | reading), predictions=True)
         if "target" in on_sheet:  # then a table without it cannot be the one that is meant
             names = {name_key(column.name) for column in table.columns}

@@ -11,7 +11,7 @@ from pathlib import Path
 from xlnn.errors import ExcelSetupError
 from xlnn.excel import places
 from xlnn.excel.setup import addin
-from xlnn.excel.setup.outcome import Outcome
+from xlnn.excel.setup.diagnosis import Diagnosis
 
 _INSTALL = "Run: xlnn addin install"
 _OFFICE = r"Software\Microsoft\Office\16.0\Excel\Security"
@@ -27,24 +27,24 @@ def diagnose(self_test: bool) -> tuple[list[str], bool]:
         places.need_excel_system()
     except ExcelSetupError as error:
         return [str(error)], False
-    outcomes = [*(_on_mac() if places.is_mac() else _on_windows()), *_python(), *_installed()]
-    if self_test and all(outcome.is_well for outcome in outcomes):
+    diagnoses = [*(_on_mac() if places.is_mac() else _on_windows()), *_python(), *_installed()]
+    if self_test and all(diagnosis.is_well for diagnosis in diagnoses):
         from xlnn.excel.setup.self_test import run_self_test
 
-        outcomes += run_self_test()
-    is_well = all(outcome.is_well for outcome in outcomes)
+        diagnoses += run_self_test()
+    is_well = all(diagnosis.is_well for diagnosis in diagnoses)
     if not is_well:
         last = "Mend the problems above and run this again. File mode works meanwhile: xlnn fit."
     elif self_test:
         last = "Everything works."
     else:
         last = "Everything is in place. To try it in Excel itself, run: xlnn doctor --self-test"
-    return [*(outcome.line() for outcome in outcomes), last], is_well
+    return [*(diagnosis.line() for diagnosis in diagnoses), last], is_well
 
 
-def _python() -> Iterator[Outcome]:
+def _python() -> Iterator[Diagnosis]:
     version = importlib.metadata.version("xlwings")
-    yield Outcome.of(
+    yield Diagnosis.of(
         version == places.XLWINGS,
         f"xlwings is version {version}.",
         f"The add-in needs xlwings {places.XLWINGS}, and this is {version}. "
@@ -56,47 +56,47 @@ def _python() -> Iterator[Outcome]:
     started = subprocess.run(command, capture_output=True, text=True, errors="replace")
     cause = "".join(started.stderr.strip().splitlines()[-1:])
     driver = "appscript" if places.is_mac() else "pywin32"
-    yield Outcome.of(
+    yield Diagnosis.of(
         started.returncode == 0,
         f"{sys.executable} loads xlnn, xlwings and PyTorch.",
         f"{sys.executable} does not load xlnn, xlwings and PyTorch the way Excel starts it "
         f"({cause}). Reinstall xlnn and {driver} with pip.",
     )
     if not places.is_mac() and Path(sys.prefix, "conda-meta").is_dir():
-        yield Outcome(
+        yield Diagnosis(
             "note",
             "This is a conda environment, which Excel starts without activating it. If the "
             "buttons do nothing, install xlnn in a plain one: python -m venv",
         )
 
 
-def _installed() -> Iterator[Outcome]:
+def _installed() -> Iterator[Diagnosis]:
     try:
         pieces = addin.pieces()
     except ExcelSetupError as error:
-        yield Outcome("PROBLEM", str(error))
+        yield Diagnosis("PROBLEM", str(error))
         return
     for path, contents in pieces.items():
         try:
             is_current = path.read_bytes() == contents
         except FileNotFoundError:
             removed = " If it was there before, an antivirus tool may have removed it."
-            yield Outcome(
+            yield Diagnosis(
                 "PROBLEM", f"{path} is missing. {_INSTALL}" + removed * (path.suffix == ".xlam")
             )
         except OSError as error:
-            yield Outcome("PROBLEM", f"{path} cannot be read: {error.strerror}. {_INSTALL}")
+            yield Diagnosis("PROBLEM", f"{path} cannot be read: {error.strerror}. {_INSTALL}")
         else:
             other = "names another Python" if path == places.conf_file() else "is out of date"
-            yield Outcome.of(is_current, f"{path} is installed.", f"{path} {other}. {_INSTALL}")
+            yield Diagnosis.of(is_current, f"{path} is installed.", f"{path} {other}. {_INSTALL}")
 
 
-def _on_mac() -> Iterator[Outcome]:
+def _on_mac() -> Iterator[Diagnosis]:
     from xlnn.books.live.calls import complaint, excel_errors
     from xlnn.excel.attach import attach
 
     folders = (Path("/Applications"), Path.home() / "Applications")
-    yield Outcome.of(
+    yield Diagnosis.of(
         any((folder / "Microsoft Excel.app").exists() for folder in folders),
         "Excel is installed.",
         "Excel is not in Applications. Install Excel 2016 or later.",
@@ -104,24 +104,24 @@ def _on_mac() -> Iterator[Outcome]:
     xw = attach()
     for app in xw.apps if xw.engines.active else ():
         try:
-            yield Outcome("ok", f"Excel {app.version} answers.")
+            yield Diagnosis("ok", f"Excel {app.version} answers.")
         except excel_errors() as error:
-            yield Outcome(
+            yield Diagnosis(
                 "PROBLEM",
                 f"Excel does not answer: {complaint(error)}. In System Settings > Privacy & "
                 "Security > Automation, let your terminal and Excel control Microsoft Excel.",
             )
 
 
-def _on_windows() -> Iterator[Outcome]:
+def _on_windows() -> Iterator[Diagnosis]:
     is_installed = _registry("HKEY_CLASSES_ROOT", r"Excel.Application\CLSID", "") is not None
-    yield Outcome.of(
+    yield Diagnosis.of(
         is_installed,
         "Excel is installed.",
         "Windows knows no desktop Excel. Install Excel 2016 or later.",
     )
     if list((Path.home() / "AppData/Local/Packages").glob("Microsoft.Office.Desktop_*")):
-        yield Outcome(
+        yield Diagnosis(
             "note",
             "Office seems to come from the Microsoft Store. That edition cannot start Python for "
             "the worksheet functions: for them, install Office from office.com in its place.",
@@ -129,7 +129,7 @@ def _on_windows() -> Iterator[Outcome]:
     folders = Path(sys.executable).parents[:2]
     dlls = [f"xlwings{bits}-{places.XLWINGS}.dll" for bits in (32, 64)]  # as Excel is, not Python
     missing = [dll for dll in dlls if not any((folder / dll).exists() for folder in folders)]
-    yield Outcome.of(
+    yield Diagnosis.of(
         not missing,
         "The DLLs for the worksheet functions are in place.",
         f"The worksheet functions need {' and '.join(missing)} in {folders[0]}. Install xlnn in a "
@@ -139,7 +139,7 @@ def _on_windows() -> Iterator[Outcome]:
     roots = ("Software", r"Software\Policies")
     rules = [rf"{root}\{_DEFENDER_RULES}" for root in roots]
     if any(str(_registry("HKEY_LOCAL_MACHINE", key, _NO_CHILD_PROCESSES)) == "1" for key in rules):
-        yield Outcome(
+        yield Diagnosis(
             "PROBLEM",
             "A Microsoft Defender rule stops Office from starting programs, Python among them. "
             f"Ask your administrator to exempt {sys.executable}. {_FILE_MODE}",
@@ -147,7 +147,7 @@ def _on_windows() -> Iterator[Outcome]:
     if any(
         _registry("HKEY_CURRENT_USER", key, "VBAWarnings") == 4 for key in (_OFFICE, _OFFICE_POLICY)
     ):
-        yield Outcome(
+        yield Diagnosis(
             "note",
             "Excel turns macros off without asking. The xlnn tab should still work, but the "
             "starter's own buttons will not: see File > Options > Trust Center > Macro Settings.",

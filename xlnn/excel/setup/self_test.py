@@ -19,7 +19,7 @@ from xlnn.books.live.write import LayoutWarning
 from xlnn.errors import XlnnError
 from xlnn.excel import places
 from xlnn.excel.attach import attach
-from xlnn.excel.setup.outcome import Outcome
+from xlnn.excel.setup.diagnosis import Diagnosis
 from xlnn.settings import SETTINGS_SHEET
 from xlnn.sheet import Block, CellError, Field, Scalar, Sheet, Style
 
@@ -31,25 +31,25 @@ _AWKWARD: tuple[Scalar, ...] = (
 _REPORT = "Please report this to xlnn's maintainers. File mode is not affected."
 
 
-def run_self_test() -> list[Outcome]:
+def run_self_test() -> list[Diagnosis]:
     """The scratch workbook is closed unsaved. Excel and its other workbooks are left open."""
     xw = attach()
-    outcomes: list[Outcome] = []
+    diagnoses: list[Diagnosis] = []
     refusals: tuple[type[Exception], ...] = (XlnnError, *excel_errors())
     try:
         app = xw.apps.active or xw.App(visible=True)
         workbook = app.books.add()
         try:
             for trial in (_cells, _training, _add_in):
-                outcomes.extend(trial(workbook))
+                diagnoses.extend(trial(workbook))
         finally:
             workbook.close()
     except refusals as error:
-        outcomes.append(Outcome("PROBLEM", f"The self-test stopped: {complaint(error)}."))
-    return outcomes
+        diagnoses.append(Diagnosis("PROBLEM", f"The self-test stopped: {complaint(error)}."))
+    return diagnoses
 
 
-def _cells(workbook: Any) -> Iterator[Outcome]:
+def _cells(workbook: Any) -> Iterator[Diagnosis]:
     book, written = LiveBook(workbook), list(_AWKWARD)
     blocks = [
         Block(1, column, [[value]], Style("$0.00" if isinstance(value, float) else None))
@@ -57,14 +57,14 @@ def _cells(workbook: Any) -> Iterator[Outcome]:
     ]
     book.write([Sheet("Cells", blocks=tuple(blocks))])
     found = book.read("Cells").cells.ravel().tolist()
-    yield Outcome.of(
+    yield Diagnosis.of(
         found == written,
         "Text, currency, dates and error values come back exactly.",
         f"Wrote {written} and read back {found}. {_REPORT}",
     )
 
 
-def _training(workbook: Any) -> Iterator[Outcome]:
+def _training(workbook: Any) -> Iterator[Diagnosis]:
     size = np.arange(41.0) * 7 % 43
     cost = np.r_[3 * size[:-1] + 10 + np.sin(size[:-1]), np.nan]
     data = Sheet("Data", fields=(Field("Size", size), Field("Cost", cost)), mark=None)
@@ -73,34 +73,34 @@ def _training(workbook: Any) -> Iterator[Outcome]:
         warnings.simplefilter("always", LayoutWarning)
         api.fit(workbook, sheet="Data", target="Cost", model="linear")
     predicted, true = _last_prediction(workbook, "Data predictions"), 3 * size[-1] + 10
-    yield Outcome.of(
+    yield Diagnosis.of(
         abs(predicted - true) < 1,
         "A model trains, and its predictions are on their sheet.",
         f"The predictions sheet shows {predicted} where {true} was due. {_REPORT}",
     )
     refused = [str(item.message) for item in caught if item.category is LayoutWarning]
     charts = [len(workbook.sheets[f"Data {part}"].charts) for part in ("summary", "loss")]
-    yield Outcome.of(
+    yield Diagnosis.of(
         all(charts) and not refused,
         f"{sum(charts)} charts are drawn.",
         " ".join([*(refused or ["Charts are missing."]), _REPORT]),
     )
     api.score(workbook, sheet="Data")
-    yield Outcome.of(
+    yield Diagnosis.of(
         math.isclose(_last_prediction(workbook, "Data scored"), predicted),
         "The stored model predicts the same.",
         f"The stored model predicts something else. {_REPORT}",
     )
 
 
-def _add_in(workbook: Any) -> Iterator[Outcome]:
+def _add_in(workbook: Any) -> Iterator[Diagnosis]:
     app = workbook.app
     if not places.is_mac():  # an Excel that a program has started loads no add-ins
         app.api.Workbooks.Open(str(places.addin_file()))
     data = workbook.sheets["Data"]
     data.activate()
     app.macro(f"{places.ADDIN}!XlnnSettings")()
-    yield Outcome.of(
+    yield Diagnosis.of(
         _appears(workbook, SETTINGS_SHEET),
         "A button starts Python, and Python answers.",
         f"The Settings button added no sheet. Look in {places.log_file()}, and check that no "
@@ -111,7 +111,7 @@ def _add_in(workbook: Any) -> Iterator[Outcome]:
         app.calculate()
         answer = data.range("D1").options(err_to_str=True).value
         expected = _last_prediction(workbook, "Data predictions")
-        yield Outcome.of(
+        yield Diagnosis.of(
             isinstance(answer, float) and math.isclose(answer, expected),
             "XLNN_PREDICT agrees with the predictions sheet.",
             f"XLNN_PREDICT gives {answer}, not {expected}. Look in {places.log_file()}.",

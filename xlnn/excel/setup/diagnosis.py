@@ -7,12 +7,12 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Diagnosis:
     verdict: Literal["ok", "note", "PROBLEM"]
     message: str  # unless all is well, it ends in the remedy
 
     @classmethod
-    def of(cls, is_well: bool, good: str, bad: str) -> Outcome:
+    def of(cls, is_well: bool, good: str, bad: str) -> Diagnosis:
         return cls("ok", good) if is_well else cls("PROBLEM", bad)
 
     @property

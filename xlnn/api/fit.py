@@ -1,0 +1,47 @@
+"""`fit`: train on a sheet, judge the model on held-out rows, and report."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from xlnn.api.run import start
+from xlnn.evaluation.evidence import weigh
+from xlnn.jobs import FIT
+from xlnn.learning import learn
+from xlnn.model.store.format import decode, encode
+from xlnn.report.data_check import check_table
+from xlnn.report.fit_report import fit_report, planned_sheets
+from xlnn.report.results import FitResult
+from xlnn.table import assign_roles, read_table
+from xlnn.training.base import Progress
+
+
+def fit(
+    source: object,
+    *,
+    progress: Progress | None = None,
+    defaults: Mapping[str, object] | None = None,
+    **options: Any,
+) -> FitResult:
+    """Train a model on a sheet, and add the result sheets to the book.
+
+    `progress` is called with the share done, the epoch and the loss. `defaults` are options that
+    rank below the settings sheet.
+    """
+    run = start(FIT, source, options, defaults)
+    book, settings = run.book, run.settings
+    table = read_table(book, settings, predictions=True)
+    roles = assign_roles(table, settings, book)
+    settings = replace(settings, name=settings.name or table.sheet)
+    book.check_writable(planned_sheets(settings))
+
+    learnt = learn(table, roles, settings, progress)
+    evidence = weigh(learnt, settings)
+    measured = tuple(evidence.metrics.items())
+    stored = encode(replace(learnt.model, importance=evidence.importance, measured=measured))
+    # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
+    learnt = replace(learnt, model=decode(stored))
+
+    checked = check_table(table, roles, run.notices)
+    sheets, result = fit_report(book, settings, table, roles, checked, learnt, evidence, stored)
+    return run.write(sheets, table, result)

@@ -1,0 +1,58 @@
+"""`predict`: score a sheet with a stored model."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from xlnn.api.load import stored_model
+from xlnn.api.run import start
+from xlnn.jobs import PREDICT
+from xlnn.report.predictions import scored_sheet
+from xlnn.report.results import PredictResult
+from xlnn.sheet import sheet_name
+from xlnn.table import read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def predict(source: object, **options: Any) -> pd.DataFrame:
+    """Score a sheet with a stored model into `<sheet> scored`, and return that sheet's table."""
+    return score(source, **options).predictions
+
+
+def score(
+    source: object, *, defaults: Mapping[str, object] | None = None, **options: Any
+) -> PredictResult:
+    """Do what `predict` does, and return the whole result."""
+    run = start(PREDICT, source, options, defaults, from_sheet=_from_settings_sheet)
+    book, settings = run.book, run.settings
+    model = stored_model(book, settings)
+    # Naming the features lets a column that the model does not use be as untidy as it likes.
+    settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
+    table = model.complete(read_table(book, settings, types=dict(model.types), predictions=True))
+    x = model.table_matrix(table)
+    name = sheet_name(table.sheet, "scored")
+    book.check_writable([name])
+
+    sheet, doubts = scored_sheet(name, table, model, x, settings.apply)
+    findings = [*run.notices, *table.findings, *doubts]
+    result = PredictResult(
+        task=model.task,
+        target=model.target,
+        features=model.features,
+        model=model.kind,
+        metrics=model.metrics,
+        rows={"read": len(x), "trained": 0, "predicted": len(x)},
+        warnings=[finding.message for finding in findings if finding.warning],
+        notes=[finding.message for finding in findings if not finding.warning],
+        table=sheet.fields,
+    )
+    return run.write([sheet], table, result)
+
+
+def _from_settings_sheet(given: Collection[str]) -> set[str]:
+    """The settings sheet describes training, and another table is laid out in its own way."""
+    return {"name"} if {"sheet", "range"} & {*given} else {"name", "sheet", "range", "header"}
