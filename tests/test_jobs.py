@@ -36,10 +36,10 @@ def test_jobs_take_only_declared_options_and_every_option_has_a_job():
 def test_check_foretells_the_task_that_fit_takes(options):
     book = openpyxl.Workbook()
     book.active.append(["Size", "Kind"])
-    for row in range(40):
-        book.active.append([row * 1.5 + row % 7, row // 20])
+    for row in range(90):
+        book.active.append([row * 1.5 + row % 7, row // 30])
 
     checked = xlnn.check(book, **options)
 
-    assert checked.task == ("regression" if options else "binary")
+    assert checked.task == ("regression" if options else "multiclass")
     assert checked.task == xlnn.fit(book, epochs=1, **options).task

@@ -1,8 +1,8 @@
 """scikit-learn estimators that run the training code of `xlnn fit`."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import field, make_dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from xlnn.common.wording import counted
 from xlnn.errors import DataError
 from xlnn.learning import learn
 from xlnn.model.ops import Floats
-from xlnn.settings import Settings, parse_options
+from xlnn.settings import OPTIONS, Group, Settings, parse_options
 from xlnn.table import find_column, from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, Task
 from xlnn.table.roles.validation import resolve_validation
@@ -25,48 +25,20 @@ from xlnn.table.roles.validation import resolve_validation
 _TARGET = ""  # no column of X can have this name
 
 
-class _Estimator(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        model: str | Callable[..., Any] = "auto",
-        *,
-        hidden: str | int | Sequence[int] | None = None,
-        activation: str | None = None,
-        optimizer: str | None = None,
-        lr: float | None = None,
-        momentum: float | None = None,
-        weight_decay: float | None = None,
-        epochs: int | None = None,
-        batch_size: int | str | None = None,
-        loss: str | None = None,
-        scale: str | None = None,
-        time_limit: float | None = None,
-        seed: int = 0,
-        device: str = "cpu",
-        folds: int | None = None,
-        test_size: float | None = None,
-        group: str | None = None,
-        time: str | None = None,
-    ) -> None:
-        self.model = model
-        self.hidden = hidden
-        self.activation = activation
-        self.optimizer = optimizer
-        self.lr = lr
-        self.momentum = momentum
-        self.weight_decay = weight_decay
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.loss = loss
-        self.scale = scale
-        self.time_limit = time_limit
-        self.seed = seed
-        self.device = device
-        self.folds = folds
-        self.test_size = test_size
-        self.group = group
-        self.time = time
+def _parameters() -> type:
+    """Make the class whose `__init__` takes and keeps the options, as scikit-learn wants.
 
+    scikit-learn reads the parameters from that signature. Only `model` may be given by position.
+    """
+    declared = [
+        (name, Any, field(default=option.default, kw_only=name != "model"))
+        for name, option in OPTIONS.items()
+        if option.group in (Group.MODEL, Group.TRAINING, Group.VALIDATION)
+    ]
+    return make_dataclass("_Parameters", declared, repr=False, eq=False)
+
+
+class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
