@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from xlnn import api
+from xlnn.api.fit import fit
+from xlnn.api.predict import score
 from xlnn.books.live.book import LiveBook
 from xlnn.books.live.calls import complaint, excel_errors
 from xlnn.books.live.write import LayoutWarning
@@ -71,7 +72,7 @@ def _training(workbook: Any) -> Iterator[Diagnosis]:
     LiveBook(workbook).write([data])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", LayoutWarning)
-        api.fit(workbook, sheet="Data", target="Cost", model="linear")
+        fit(workbook, sheet="Data", target="Cost", model="linear")
     predicted, true = _last_prediction(workbook, "Data predictions"), 3 * size[-1] + 10
     yield Diagnosis.of(
         abs(predicted - true) < 1,
@@ -85,7 +86,7 @@ def _training(workbook: Any) -> Iterator[Diagnosis]:
         f"{sum(charts)} charts are drawn.",
         " ".join([*(refused or ["Charts are missing."]), _REPORT]),
     )
-    api.score(workbook, sheet="Data")
+    score(workbook, sheet="Data")
     yield Diagnosis.of(
         math.isclose(_last_prediction(workbook, "Data scored"), predicted),
         "The stored model predicts the same.",
