@@ -2,7 +2,6 @@
 
 import datetime as dt
 
-import numpy as np
 import pytest
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
@@ -318,14 +317,18 @@ REFUSED_IN_THE_CORPUS = {
     "Hedge detail - Nominal": "2 tables of about the same size",
     "Hedge detail - ILB": "2 tables of about the same size",
     "My sheet": "no rows of data",
+    "picture_richdata.xlsx Sheet1": "no rows of data",
     "inputfile.xlsx Sheet1": "no saved value",
 }
 
 
 def expected_refusal(book, sheet):
-    rows = np.not_equal(book.read(sheet).cells, None).any(axis=1).sum()
-    listed = REFUSED_IN_THE_CORPUS.get(sheet) or REFUSED_IN_THE_CORPUS.get(f"{book.label} {sheet}")
-    return listed or {0: "is empty", 1: "no rows of data"}.get(rows)
+    cells = book.read(sheet).cells
+    if not cells.size:
+        return "is empty"
+    if len(cells) == 1 and all(isinstance(cell, str) for cell in cells[0]):
+        return "no rows of data"
+    return REFUSED_IN_THE_CORPUS.get(sheet) or REFUSED_IN_THE_CORPUS.get(f"{book.label} {sheet}")
 
 
 def test_every_sheet_of_the_real_workbooks_gives_a_table_unless_it_holds_none(shared):
