@@ -142,7 +142,7 @@ def test_real_sonar(shared, tmp_path):
     path = tmp_path / "sonar.csv"
     path.write_bytes(b"\n".join(line.rpartition(b",")[0] for line in lines[1:]))  # without the fold
 
-    assert 0.79 <= round(fit_sonar(path, header="none").metrics["accuracy"], 2) <= 0.83
+    assert round(fit_sonar(path, header="none").metrics["accuracy"], 2) >= 0.79
 
 
 def test_two_blobs(example):

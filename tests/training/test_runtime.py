@@ -71,7 +71,7 @@ def test_progress_comes_on_the_callers_thread_and_an_interrupt_ends_all_work(thr
 def test_the_time_limit_stops_training_with_a_usable_model(options, threads, monkeypatch):
     threads(1)
     ticks, data = itertools.count(), curved(1000)
-    monkeypatch.setattr(time, "perf_counter", lambda: next(ticks) / 100)
+    monkeypatch.setattr(time, "perf_counter", lambda: next(ticks) / 25)
 
     trained = fit(data, time_limit=4, **options)
 

@@ -17,6 +17,13 @@ from xlnn.training.splits import Plan, stream
 
 _SAMPLE = 20_000  # rows that are enough to place quantiles
 _MOST_LEVELS = 24_000  # level effects kept in one model
+_CHUNK = 512  # rows encoded at a time
+_RARE_SHARE = 0.02  # of the rows, which rare levels must hold between them to get effects
+_EFFECT_FOLDS = 10
+_BETWEEN_LEVELS = (0.02, 0.9)  # the least and most variance that is put down to the levels
+_RESIDUAL_DIRECTIONS = 4
+_ROUGH_ROWS_PER_FEATURE, _ROUGH_MOST_FEATURES, _ROUGH_PENALTY = 10, 600, 10  # of `unexplained`
+_WEEK = 7
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Columns:
 
     @cached_property
     def distinct(self) -> list[Floats]:
+        """The different values of each column, sorted."""
         return [values[np.diff(values, prepend=-np.inf) > 0] for values in self.known]
 
     @cached_property
@@ -54,6 +62,7 @@ class Columns:
 
     @cached_property
     def blanks(self) -> list[int]:
+        """The columns that are blank in some rows, but not in all."""
         blank = np.isnan(self.x)
         return [int(j) for j in np.flatnonzero(blank.any(0) & ~blank.all(0))]
 
@@ -113,6 +122,7 @@ def scaling(column: Floats, scale: str) -> tuple[float, float]:
 
 
 def quantiles(ordered: Floats, shares: Floats) -> Floats:
+    """Return quantiles of values that are already sorted."""
     return np.interp(np.multiply(shares, len(ordered) - 1), np.arange(len(ordered)), ordered)
 
 
@@ -163,16 +173,16 @@ def encode(
     encoder: Encoder,
     x: Floats,
     dtype: torch.dtype = torch.float32,
-    less: Tensor | None = None,
-    times: Tensor | None = None,
+    mean: Tensor | None = None,
+    scale: Tensor | None = None,
 ) -> Tensor:
-    """[rows, features], made a little at a time so that no wider copy is ever held."""
+    """Return (features - mean) * scale, made in chunks so that no float64 copy is ever held."""
     features = torch.empty(len(x), len(encoder.columns), dtype=dtype)
-    for start in range(0, len(x), 512):
-        part = torch.from_numpy(encoder(NUMPY, np.asfortranarray(x[start : start + 512])))
-        if less is not None and times is not None:
-            part.sub_(less).mul_(times)
-        features[start : start + 512] = part
+    for start in range(0, len(x), _CHUNK):
+        part = torch.from_numpy(encoder(NUMPY, np.asfortranarray(x[start : start + _CHUNK])))
+        if mean is not None and scale is not None:
+            part.sub_(mean).mul_(scale)
+        features[start : start + _CHUNK] = part
     return features
 
 
@@ -187,10 +197,12 @@ def targets(data: Dataset, scale: str, outputs: int) -> tuple[Link, Floats]:
 
 
 def floor(data: Dataset) -> float | None:
+    """Return the least value to predict: 0 for a target that is never negative."""
     return 0.0 if not data.classes and data.y.min() >= 0 else None
 
 
 def link_targets(link: Link, y: Floats, classes: int) -> Floats:
+    """Return the target as [rows, outputs]: scaled values, 0/1, or one column for each class."""
     if link.kind == "softmax":
         return np.asarray(np.eye(classes, dtype=np.float32)[y.astype(int)])
     return (y[:, None] - link.centre) / link.spread
@@ -232,10 +244,14 @@ def _calendar(column: int, dates: Floats) -> list[Derived]:
     dates = dates[~np.isnan(dates)]
     span = np.ptp(dates) if len(dates) else 0
     made: list[Derived] = []
-    if span >= 0.9 * YEAR and np.ptp(dates % YEAR) > 7:
+    if span >= 0.9 * YEAR and np.ptp(dates % YEAR) > _WEEK:
         made.append(Cycle(column, YEAR))
     # Monthly and yearly dates fall on any weekday, but it means nothing.
-    if span >= 7 and np.ptp(dates // 1 % 7) and np.diff(np.unique(dates // 1)).min() < 7:
+    if (
+        span >= _WEEK
+        and np.ptp(dates // 1 % _WEEK)
+        and np.diff(np.unique(dates // 1)).min() < _WEEK
+    ):
         made.append(Weekday(column))
     if span >= 1 and np.ptp(dates % 1) > 1e-4:
         made.append(Cycle(column, 1.0))
@@ -244,20 +260,22 @@ def _calendar(column: int, dates: Floats) -> list[Derived]:
 
 def _worth_effects(codes: Floats, rows: int) -> bool:
     counts = np.bincount(codes.astype(int))
-    return bool(counts[counts > 1].sum() > 0.02 * rows)
+    return bool(counts[counts > 1].sum() > _RARE_SHARE * rows)
 
 
 def unexplained(columns: Columns, y: Floats, rows: Indices | slice = slice(None)) -> Floats:
     """What a rough straight-line model leaves of the target, in at most four directions."""
     y = y[rows]
     encoder, step, residuals = columns.shaped(0), 1 + len(y) // _SAMPLE, y - y.mean(0)
-    if 0 < len(encoder.columns) < min(len(y) / 10, 600):
+    if 0 < len(encoder.columns) < min(len(y) / _ROUGH_ROWS_PER_FEATURE, _ROUGH_MOST_FEATURES):
         x, left = encode(encoder, columns.x[rows]), torch.tensor(residuals, dtype=torch.float32)
         x -= x.mean(0)
         gram = x[::step].T @ x[::step]
-        gram.diagonal().add_(10)
+        gram.diagonal().add_(_ROUGH_PENALTY)
         residuals = (left - x @ torch.linalg.solve(gram, x[::step].T @ left[::step])).numpy()
-    directions = np.linalg.eigh(residuals[::step].T @ residuals[::step])[1][:, -4:]
+    directions = np.linalg.eigh(residuals[::step].T @ residuals[::step])[1][
+        :, -_RESIDUAL_DIRECTIONS:
+    ]
     residuals = residuals @ directions
     return np.asarray(residuals / (residuals.std(0) + 1e-12), float)
 
@@ -277,11 +295,11 @@ def _level_effects(
     sums, counts = totals(np.arange(len(column)))
     # The residuals have variance 1. The share of it that lies between levels sets the shrinkage.
     between = (sums**2 - counts)[:-1].sum(0) / (counts * (counts - 1))[:-1].sum()
-    prior = 1 / between.clip(0.02, 0.9) - 1
+    prior = 1 / between.clip(*_BETWEEN_LEVELS) - 1
     seen = np.zeros_like(residuals)
-    turn = stream(0, "effects").integers(10, size=len(column))
-    turn = turn if plan is None else turn[plan.duplicate_of]
-    parts = [(turn != k, turn == k) for k in range(10)]
+    inner_fold = stream(0, "effects").integers(_EFFECT_FOLDS, size=len(column))
+    inner_fold = inner_fold if plan is None else inner_fold[plan.duplicate_of]
+    parts = [(inner_fold != k, inner_fold == k) for k in range(_EFFECT_FOLDS)]
     for others, rows in parts + [(s.train, s.held) for s in (plan.splits if plan else ())]:
         other_sums, other_counts = totals(others)
         seen[rows] = (other_sums / (other_counts + prior))[number[rows]]

@@ -11,8 +11,10 @@ from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.model.predictor import Link, Margins, Predictor
 from xlnn.training.auto.members.additive import fit_encoded
 from xlnn.training.auto.problem import Problem
+from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.base import Dataset
 from xlnn.training.encoding import Columns
+from xlnn.training.options import TrainingOptions
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, Split, stream
 
@@ -56,7 +58,8 @@ def _typical_misses(
     everyone = np.arange(rows)
     plan = Plan((Split(everyone[:0], everyone),), "", everyone, np.ones(rows, bool))
     y = (logs[:, None] - centre) / spread
-    fitted = fit_encoded(Problem((), columns, Link("value"), y, plan, 0, runtime), encoder, "")
+    problem = Problem((), columns, Link("value"), y, plan, TrainingOptions(), runtime)
+    fitted = fit_encoded(problem, encoder, MemberKind.ADDITIVE)
     assert isinstance(fitted.member, Network)
     layer = fitted.member.nets[0].layers[0]
     # Adding a constant before taking logs flattened the differences between rows.

@@ -1,5 +1,6 @@
 """The time limit, the threads and the device of one training run."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -10,10 +11,12 @@ import torch
 
 from xlnn.errors import OptionError
 from xlnn.model.chunks import Shared, one_blas_thread
-from xlnn.settings import Settings
 from xlnn.training.base import Progress
+from xlnn.training.options import TrainingOptions
 
 T = TypeVar("T")
+_FITTING_SHARE = 0.75  # of a time limit; the rest is for predicting every row, and for the ranges
+_MOST_THREADS = 6
 
 
 class CancelledError(Exception):
@@ -21,38 +24,43 @@ class CancelledError(Exception):
 
 
 class Runtime:
-    def __init__(self, settings: Settings, progress: Progress | None, threads: int) -> None:
-        self.device = _device(settings.device)
+    """Runs jobs side by side, and tells their loops when to stop.
+
+    The time limit is one deadline. A loop asks `out_of_time` between its steps, and if so keeps
+    what it has. Work that has several stages gives each a share with `stage`.
+    """
+
+    def __init__(self, options: TrainingOptions, progress: Progress | None, threads: int) -> None:
+        self.device = _device(options.device)
         self.progress: Progress = progress or (lambda share, epoch, loss: None)
         self.threads = threads
-        self.limit = settings.time_limit or float("inf")
-        self.deadline = time.perf_counter() + self.limit
-        self.hurried = False  # whether the limit cut any work short
+        self.timed = options.time_limit is not None
+        self.deadline = time.perf_counter() + _FITTING_SHARE * (options.time_limit or math.inf)
+        self.cut_short = False  # whether any loop stopped for the deadline
         self.cancelled = False
         self.pool = ThreadPoolExecutor(max(threads - 1, 1))
 
-    def left(self) -> float:
-        """Seconds to the time limit. Long loops call this often, which lets Ctrl-C end them."""
+    def check_cancelled(self) -> None:
+        """End this thread's work if the run is over. Long loops call this, so Ctrl-C ends them."""
         if self.cancelled:
             raise CancelledError
-        return self.deadline - time.perf_counter()
 
-    def late(self, reserve: float = 0.0) -> bool:
-        """Whether to stop now, so as to keep this many seconds for what must follow."""
-        late = self.left() < reserve
-        self.hurried |= late
-        return late
+    def out_of_time(self) -> bool:
+        """Return whether the deadline has passed. Ask only when there is work left to skip."""
+        self.check_cancelled()
+        passed = time.perf_counter() > self.deadline
+        self.cut_short |= passed
+        return passed
 
     @contextmanager
-    def using(self, share: float) -> Iterator[None]:
+    def stage(self, share: float) -> Iterator[None]:
         """Give the work inside only this share of the time that is left."""
-        whole, now = (self.limit, self.deadline), time.perf_counter()
-        self.limit = max(self.deadline - now, 1e-9) * share
-        self.deadline = now + self.limit
+        deadline, now = self.deadline, time.perf_counter()
+        self.deadline = now + share * (deadline - now)
         try:
             yield
         finally:
-            self.limit, self.deadline = whole
+            self.deadline = deadline
 
     def start(self, job: Callable[[], T]) -> Future[T]:
         """Begin a job beside the caller's own work; with one thread, do it at once."""
@@ -71,18 +79,20 @@ class Runtime:
         return [own[future] if future in own else future.result() for future, _ in jobs]
 
     def together(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+        """Do the first job in this thread and the others beside it; return the results in order."""
         started = [(self.start(job), job) for job in jobs[1:]]
         return [jobs[0](), *self.finish(started)]
 
 
 @contextmanager
-def running(settings: Settings, progress: Progress | None) -> Iterator[Runtime]:
-    """Our arrays are small, so whole jobs side by side beat threads within each operation.
+def running(options: TrainingOptions, progress: Progress | None) -> Iterator[Runtime]:
+    """Provide a `Runtime`, with torch and BLAS held to one thread each while it lasts.
 
-    That also keeps the numbers the same on any count of cores.
+    Our arrays are small, so whole jobs side by side beat threads within each operation. That also
+    keeps the numbers the same on any count of cores.
     """
     with _one_torch_thread() as threads, one_blas_thread(), torch.inference_mode():
-        runtime = Runtime(settings, progress, min(threads, 6))
+        runtime = Runtime(options, progress, min(threads, _MOST_THREADS))
         try:
             yield runtime
         finally:

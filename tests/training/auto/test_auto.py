@@ -23,14 +23,12 @@ def fitted(classes):
 @pytest.mark.parametrize("classes", [0, 2, 4])
 def test_it_beats_boosted_trees_and_reports_its_true_error(classes):
     data, fresh, trained = curved(800, classes), curved(4000, classes, seed=1), fitted(classes)
-    if classes:
-        peer = (
-            HistGradientBoostingClassifier(max_iter=30).fit(data.x, data.y).predict_proba(fresh.x)
-        )
-    else:
-        peer = HistGradientBoostingRegressor().fit(data.x, data.y).predict(fresh.x)[:, None]
+    booster = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
+    peer = booster(max_iter=300, max_leaf_nodes=8, min_samples_leaf=10).fit(data.x, data.y)
+    rounds = (peer.staged_predict_proba if classes else peer.staged_predict)(fresh.x)
+    with_hindsight = min(error(fresh, outputs.reshape(len(fresh.y), -1)) for outputs in rounds)
 
-    assert fresh_error(trained, fresh) < 0.9 * error(fresh, peer)
+    assert fresh_error(trained, fresh) < 0.9 * with_hindsight
     assert held_error(data, trained) == pytest.approx(fresh_error(trained, fresh), rel=0.15)
     assert trained.log.validation.min() < 0.8 * trained.log.validation[0]
     assert trained.description.startswith("A blend of")

@@ -12,46 +12,56 @@ from xlnn.model.chunks import in_chunks
 from xlnn.model.ops import NUMPY, Floats, sigmoid, softmax
 from xlnn.model.predictor import Member, Predictor
 from xlnn.training.auto.calibration import solve_weights
-from xlnn.training.auto.extrapolation import drift, fit_tails
-from xlnn.training.auto.problem import Fitted, Problem
+from xlnn.training.auto.extrapolation import drift, fit_extrapolation
+from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.base import Dataset, LossLog
-from xlnn.training.outcome import Outcome
+from xlnn.training.model_fit import ModelFit
 
-_STORED_BYTES = 1_200_000  # of the members and the derived columns
+_NORMAL_KURTOSIS = 3
+_SUM_TO_ONE = 1e3  # the precision, for each row, that holds the weights' sum at 1
+_LEAST_CONFIDENCE = 0.01
+_LOGGED_TRAINING_ROWS, _LOGGED_HELD_ROWS = 1_000, 20_000
 
 
 @dataclass(frozen=True)
 class Blend:
+    """A weighted sum of members' scores."""
+
     problem: Problem
-    fits: Sequence[Fitted]
+    fits: Sequence[MemberFit]
     weights: tuple[float, ...] = (1.0,)
-    line: Fitted | None = None  # gives the tails their slopes
-    trend: float = 0.0
-    straight: bool = False
+    line: MemberFit | None = None  # gives the slopes beyond the training range
+    trend: float = 0.0  # the share of those slopes that drifting columns keep
+    straight: bool = False  # whether the other number columns keep theirs
 
     def predictor(self, split: int | None = None) -> Predictor:
-        """The model for new rows, or that of one split."""
+        """Return the model for new rows, or that of one split."""
 
-        def member(fit: Fitted) -> Member:
+        def member(fit: MemberFit) -> Member:
             return fit.member if split is None else fit.fold(split)
 
-        problem, tails = self.problem, None
+        problem, extrapolation = self.problem, None
         if self.line is not None and (self.straight or len(problem.drifting)):
             rows = np.arange(len(problem.y)) if split is None else problem.plan.splits[split].train
-            tails = fit_tails(problem, member(self.line), rows, self.trend, self.straight)
+            extrapolation = fit_extrapolation(
+                problem, member(self.line), rows, self.trend, self.straight
+            )
         members = tuple(map(member, self.fits))
-        return Predictor(problem.derived, members, self.weights, problem.link, tails)
+        return Predictor(problem.derived, members, self.weights, problem.link, extrapolation)
 
-    def outcome(self, data: Dataset, log: LossLog | None = None) -> Outcome:
+    def model_fit(self, data: Dataset, log: LossLog | None = None) -> ModelFit:
+        """Return the blend as a whole model, with its out-of-fold outputs."""
         scores = np.tensordot(self.weights, [fit.scores for fit in self.fits], 1)
         if self.line is not None and self.trend:
             scores += self.trend * drift(self.problem, self.line)
         predictor, outputs = self.predictor(), self.problem.link(NUMPY, scores)
         if len(rest := np.flatnonzero(self.problem.fold < 0)):
             outputs[rest] = predictor.predict(data.x[rest])
-        return Outcome(predictor, self.predictor, outputs, log or self._solved_log(), self._told())
+        return ModelFit(
+            predictor, self.predictor, outputs, log or self._solved_log(), self._description()
+        )
 
-    def _told(self) -> str:
+    def _description(self) -> str:
         if len(self.fits) == 1:
             return f"{self.fits[0].name.capitalize()}."
         pairs = sorted(zip(self.weights, (fit.name for fit in self.fits), strict=True))[::-1]
@@ -61,58 +71,64 @@ class Blend:
     def _solved_log(self) -> LossLog:
         """A model that is solved for, not trained in steps, has a log of one line."""
         problem, fit, loss = self.problem, self.fits[0], self.problem.loss(None)
-        rows, held = problem.sample(1000), problem.plan.held
-        held = held[:: 1 + len(held) // 20_000]
+        rows, held = problem.sample(_LOGGED_TRAINING_ROWS), problem.plan.held
+        held = held[:: 1 + len(held) // _LOGGED_HELD_ROWS]
         shown = in_chunks(partial(fit.member, NUMPY), problem.columns.x[rows])
         pairs = (shown, problem.y[rows]), (fit.scores[held], problem.y[held].astype(float))
         totals = np.array([loss.totals(*(torch.tensor(a).double() for a in p)) for p in pairs])
         losses, right = (totals[:, 1:] / totals[:, :1]).T[:, :, None]
         accuracy = right if problem.classify else (None, None)
-        return LossLog(loss.words, np.ones(1), losses[0], losses[1], accuracy[0], accuracy[1])
+        return LossLog(loss.label, np.ones(1), losses[0], losses[1], accuracy[0], accuracy[1])
 
 
-def choose_blend(problem: Problem, line: Fitted, favoured: Sequence[tuple[Fitted, float]]) -> Blend:
-    """Each member comes with the weight that it usually earns."""
-    rows = problem.sample(400_000 / problem.y.shape[1])
+def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -> Blend:
+    """Weigh the members by their out-of-fold scores, and choose how the blend extrapolates."""
+    tuning = problem.tuning.blend
+    rows = problem.sample(tuning.scores / problem.y.shape[1])
     rows = rows[problem.fold[rows] >= 0]
-    scores, y = np.stack([fit.scores[rows] for fit, _ in favoured]), problem.y[rows]
-    favour = np.array([usual for _, usual in favoured])
-    sizes = np.array([_stored_bytes(fit.member) for fit, _ in favoured])
-    sizes = sizes / (_STORED_BYTES - _stored_bytes(problem.derived))
+    scores, y = np.stack([fit.scores[rows] for fit in fits]), problem.y[rows]
     ahead, choices = drift(problem, line)[rows], []
-    for trend in (0.0, 0.5, 1.0) if ahead.any() else (0.0,):
-        weights = _weights(scores, y - trend * ahead, problem.classify, favour, sizes)
+    for trend in tuning.trends if ahead.any() else (0.0,):
+        weights = _weights(problem, fits, scores, y - trend * ahead)
         error = np.linalg.norm(np.tensordot(weights, scores, 1) + trend * ahead - y)
         choices.append((error, trend, weights))
     error, trend, weights = min(choices, key=lambda choice: float(choice[0]))
-    straight = not problem.classify and np.linalg.norm(line.scores[rows] - y) < 1.1 * error
-    kept = [fit for (fit, _), weight in zip(favoured, weights, strict=True) if weight]
+    line_error = np.linalg.norm(line.scores[rows] - y)
+    straight = not problem.classify and line_error < tuning.straight_enough * error
+    kept = [fit for fit, weight in zip(fits, weights, strict=True) if weight]
     return Blend(problem, kept, tuple(weights[weights > 0].tolist()), line, trend, bool(straight))
 
 
-def _weights(scores: Floats, y: Floats, classify: bool, favour: Floats, sizes: Floats) -> Floats:
-    """Weights of 0 or more. They sum to 1 for values; for classes their sum sets the confidence.
+def _weights(problem: Problem, fits: Sequence[MemberFit], scores: Floats, y: Floats) -> Floats:
+    """Weights of 0 or more for `scores` [members, rows, outputs].
 
-    `sizes` are shares of the room in the stored model.
+    They sum to 1 for values; for classes their sum sets the confidence. The lightest member is
+    dropped until each one left is worth its time, and all fit in the stored model.
     """
+    tuning, classify = problem.tuning.blend, problem.classify
     link = (sigmoid if y.shape[1] == 1 else softmax) if classify else lambda xp, values: values
     squares = np.stack([((link(NUMPY, part) - y) ** 2).sum(1) for part in scores]) + 1e-30
     errors = squares.mean(1)
     # Few rows cannot tell the members apart, so the weights lean towards what is usual...
-    usual, pull, ties = favour * (errors.min() / errors) ** 1.5, 50.0, 0.0
+    usual = np.array([dict(tuning.members)[fit.kind] for fit in fits])
+    usual *= (errors.min() / errors) ** tuning.error_power
+    precision, sum_precision = tuning.prior_rows, 0.0
     if not classify:  # ...the more so if a few huge misses would decide them.
         kurtosis = np.mean(squares[errors.argmin()] ** 2) / errors.min() ** 2
-        pull, ties = pull * errors.min() * max(kurtosis / 3, 1), 1e3 * len(y)
-    least = 0.03 if len(y) < 50_000 else 0.08  # each member costs time on every row
+        precision = precision * errors.min() * max(kurtosis / _NORMAL_KURTOSIS, 1)
+        sum_precision = _SUM_TO_ONE * len(y)
+    least = tuning.least_weight if len(y) < tuning.large_rows else tuning.least_weight_large
+    sizes = np.array([_stored_bytes(fit.member) for fit in fits])
+    room = tuning.stored_bytes - _stored_bytes(problem.derived)
     used = list(range(len(scores)))
     while True:
-        prior = pull * np.eye(len(used)) + ties
-        found = solve_weights(scores[used], y, classify, usual[used] / usual[used].sum(), prior)[0]
-        if len(used) == 1 or (found.min() > least and sizes[used].sum() <= 1):
+        prior = usual[used] / usual[used].sum(), precision * np.eye(len(used)) + sum_precision
+        found = solve_weights(scores[used], y, classify, *prior)[0]
+        if len(used) == 1 or (found.min() > least and sizes[used].sum() <= room):
             break
         del used[found.argmin()]
     weights = np.zeros(len(scores))
-    weights[used] = found.clip(0.01) if classify else found / found.sum()
+    weights[used] = found.clip(_LEAST_CONFIDENCE) if classify else found / found.sum()
     return weights
 
 

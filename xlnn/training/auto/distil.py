@@ -10,56 +10,64 @@ from xlnn.model.chunks import in_chunks
 from xlnn.model.members import Network
 from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.model.predictor import Predictor
-from xlnn.settings import Settings
-from xlnn.training.auto.problem import Fitted, Problem
-from xlnn.training.nets.networks import activation
-from xlnn.training.nets.stacks import Lessons, Recipe, train_stacks
+from xlnn.training.auto.problem import MemberFit, Problem
+from xlnn.training.auto.stacks import StackData, StackRecipe, train_stacks
+from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.splits import Split
 
-_FEATURES = 420
-_MOST_CELLS = 20_000_000  # of made-up rows
 
+def distil(problem: Problem, blend: Predictor, fold: Callable[[int], Predictor]) -> MemberFit:
+    """Teach a network to give the blend's answers on made-up rows.
 
-def distil(
-    problem: Problem, settings: Settings, blend: Predictor, fold: Callable[[int], Predictor]
-) -> Fitted:
-    """Each fold's network learns from that fold's blend alone, so its held rows stay unseen."""
-    rows, random = len(problem.y), problem.random("made-up rows")
-    room = _MOST_CELLS / problem.columns.x.shape[1] / (len(problem.plan.splits) + 1)
-    count = int(np.clip(min(10 * rows, room), 6000, 40_000))
-    count = int(np.clip(3000 * problem.runtime.left(), 200, count))
-    lessons = [(fold(k), split) for k, split in enumerate(problem.plan.splits)]
-    lessons.append((blend, Split(np.arange(rows), np.arange(0))))
+    Each fold's network learns from that fold's blend alone, so its held rows stay unseen.
+    """
+    tuning, rows, random = problem.tuning.distil, len(problem.y), problem.random("made-up rows")
+    room = tuning.cells / problem.columns.x.shape[1] / (len(problem.plan.splits) + 1)
+    count = int(np.clip(min(tuning.rows_per_row * rows, room), *tuning.rows))
+    teachers = [(fold(k), split) for k, split in enumerate(problem.plan.splits)]
+    teachers.append((blend, Split(np.arange(rows), np.arange(0))))
     tables, targets, splits, start = [], [], [], 0
-    for number, (teacher, split) in enumerate(lessons):
-        made_up, held = _made_up_rows(problem, split.train, count, random), split.held[:4000]
-        tables += [made_up, problem.within(number, held)]
+    for number, (teacher, split) in enumerate(teachers):
+        made_up = _made_up_rows(problem, split.train, count, random)
+        held = split.held[: problem.tuning.networks.monitored_rows]
+        tables += [made_up, problem.clipped(number, held)]
         targets += [_answers(teacher, made_up), problem.y[held]]
         splits.append(Split(start + np.arange(count), start + count + np.arange(len(held))))
         start += count + len(held)
-    bins = problem.columns.bins_within(_FEATURES, min(32, math.isqrt(rows)))
-    encoder = problem.columns.shaped(bins)
-    width = int(np.clip(32 * _FEATURES // max(len(encoder.columns), 1), 4, 32))
-    steps = int(np.clip(25 * math.sqrt(rows), 700, 4000))
-    recipe = Recipe(encoder, (width, 32, 32), steps, 128, decay=min(max(60 / rows, 0.01), 0.15))
-    taught = Lessons(np.concatenate(tables), np.concatenate(targets), splits)
-    nets, log = train_stacks(problem, settings, recipe, taught)
+    recipe = _recipe(problem)
+    data = StackData(np.concatenate(tables), np.concatenate(targets), splits)
+    nets, log = train_stacks(problem, recipe, data)
 
     def member(split: int) -> Network:
-        return Network(encoder, (nets[split],), activation(settings))
+        return Network(recipe.encoder, (nets[split],), problem.options.network.hidden_activation)
 
-    name = "one small neural network"
-    return Fitted(name, member(-1), member, problem.held_scores(member), log)
+    scores = problem.out_of_fold_scores(member)
+    return MemberFit(MemberKind.DISTILLED, member(-1), member, scores, log)
+
+
+def _recipe(problem: Problem) -> StackRecipe:
+    tuning, rows = problem.tuning.distil, len(problem.y)
+    bins = problem.columns.bins_within(tuning.features, min(tuning.bins, math.isqrt(rows)))
+    encoder = problem.columns.shaped(bins)
+    affordable = tuning.width * tuning.features // max(len(encoder.columns), 1)
+    first = int(np.clip(affordable, problem.tuning.networks.least_width, tuning.width))
+    return StackRecipe(
+        encoder,
+        hidden=(first, tuning.width, tuning.width),
+        steps=int(np.clip(tuning.steps_per_root_row * math.sqrt(rows), *tuning.steps)),
+        batch=tuning.batch,
+        decay=float(np.clip(tuning.decay_rows / rows, *tuning.decay)),
+    )
 
 
 def _made_up_rows(
     problem: Problem, rows: Indices, count: int, random: np.random.Generator
 ) -> Floats:
     """Real rows, and copies in which a few cells come from other rows."""
-    x = problem.columns.x
+    x, (least, most) = problem.columns.x, problem.tuning.distil.swapped
     copies = x[np.resize(random.permutation(rows), count)]
     donors = np.take_along_axis(x, random.choice(rows, copies.shape), 0)
-    shares = random.uniform(-0.1, 0.25 + 0.5 / x.shape[1], (count, 1))
+    shares = random.uniform(least, most + 0.5 / x.shape[1], (count, 1))  # half a cell more
     return np.where(random.random(copies.shape) < shares, donors, copies)
 
 

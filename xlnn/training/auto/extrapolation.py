@@ -5,12 +5,12 @@ import numpy as np
 from xlnn.model.members import Network
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.predictor import Member, Tails
-from xlnn.training.auto.problem import Fitted, Problem
+from xlnn.training.auto.problem import MemberFit, Problem
 
 _MOST_COLUMNS = 1_000  # the ranges of more would crowd the stored model
 
 
-def slopes(line: Member, width: int) -> Floats:
+def _slopes(line: Member, width: int) -> Floats:
     """How a straight-line model's first score changes with each column of the table."""
     assert isinstance(line, Network)
     encoder, found = line.encoder, np.zeros(width)
@@ -20,25 +20,25 @@ def slopes(line: Member, width: int) -> Floats:
     return found
 
 
-def drift(problem: Problem, line: Fitted) -> Floats:
-    """[rows, 1]: what the trend adds to each held row after its fold's last training row."""
+def drift(problem: Problem, line: MemberFit) -> Floats:
+    """Return [rows, 1]: what the trend adds to each held row after its fold's last training row."""
     x, added = problem.columns.x, np.zeros((len(problem.y), 1))
     if len(problem.drifting) and not problem.classify:
         for number, split in enumerate(problem.plan.splits):
-            beyond = np.nan_to_num(x[split.held] - problem.within(number, split.held))
-            added[split.held, 0] = beyond @ slopes(line.fold(number), x.shape[1])
+            beyond = np.nan_to_num(x[split.held] - problem.clipped(number, split.held))
+            added[split.held, 0] = beyond @ _slopes(line.fold(number), x.shape[1])
     return added
 
 
-def fit_tails(
+def fit_extrapolation(
     problem: Problem, line: Member, rows: Indices, trend: float, straight: bool
 ) -> Tails | None:
-    """Tails for the columns that move on with time, which keep the share `trend` of their slope.
+    """Return slopes beyond the range: for drifting columns, the share `trend` of the line's.
 
-    If a `straight` line does about as well as the blend, every number column gets a tail.
+    If a `straight` line does about as well as the blend, every number column gets its slope.
     """
     x = problem.columns.x
-    found = slopes(line, x.shape[1]) * (not problem.classify)
+    found = _slopes(line, x.shape[1]) * (not problem.classify)
     found[problem.drifting] *= trend
     columns = np.union1d(problem.drifting, np.flatnonzero(found * straight))
     if not len(columns) or x.shape[1] > _MOST_COLUMNS:

@@ -1,35 +1,31 @@
 """The default model: several kinds of model, blended by how well each predicts held-out rows."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
 from xlnn.model.members import Network
 from xlnn.model.predictor import Predictor
-from xlnn.settings import Settings
 from xlnn.training.auto.blend import Blend, choose_blend
 from xlnn.training.auto.distil import distil
-from xlnn.training.auto.members.additive import EXACT_LINE, fit_additive, fit_linear
+from xlnn.training.auto.members.additive import fit_additive, fit_linear
 from xlnn.training.auto.members.kernel import fit_kernel
-from xlnn.training.auto.members.networks import fit_nets
+from xlnn.training.auto.members.networks import fit_networks
 from xlnn.training.auto.members.trees import fit_trees
-from xlnn.training.auto.problem import Fitted, Problem, pose
+from xlnn.training.auto.problem import MemberFit, Problem, make_problem
+from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.base import Dataset
-from xlnn.training.nets.losses import choose_loss
-from xlnn.training.outcome import Outcome
+from xlnn.training.model_fit import ModelFit
+from xlnn.training.options import NetworkOptions, TrainingOptions
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan
 
-_NETWORK_OPTIONS = (
-    *("hidden", "activation", "optimizer", "lr", "momentum"),
-    *("weight_decay", "epochs", "batch_size", "loss", "scale"),
-)
-_FEWEST_ROWS = 20  # for anything but a straight line
-_NETWORKS_FAVOUR = 4.0
-_OTHERS: dict[Callable[[Problem], Fitted | None], float] = {
-    fit_additive: 1.0,
-    fit_kernel: 3.0,
-    fit_trees: 1.0,
+# The members beside the networks. Each returns None for a table that does not suit it.
+_OTHER_MEMBERS: dict[MemberKind, Callable[[Problem], MemberFit | None]] = {
+    MemberKind.ADDITIVE: fit_additive,
+    MemberKind.KERNEL: fit_kernel,
+    MemberKind.TREES: fit_trees,
 }
 _NETWORKS_UNUSED = (
     "The training options steer auto's neural networks, but a simpler model was kept instead. "
@@ -37,65 +33,64 @@ _NETWORKS_UNUSED = (
 )
 
 
-def fit_auto(data: Dataset, plan: Plan, settings: Settings, runtime: Runtime) -> Outcome:
-    problem = pose(data, plan, settings.seed, runtime, choose_loss(settings.loss, data.classes)[1])
-    steered = any(getattr(settings, name) is not None for name in _NETWORK_OPTIONS)
-    with runtime.using(0.5 if settings.formulas else 1):
-        line, nets, blend = _fit_members(problem, settings, steered)
-    baseline = Blend(problem, [line]).outcome(data)
-    outcome = blend.outcome(data, nets.log if nets else None)
-    if steered and not any(fit is nets for fit in blend.fits):
-        outcome = replace(outcome, warnings=(_NETWORKS_UNUSED,))
-    if settings.formulas and not _small(outcome.predictor):
-        full, told = outcome, outcome.description
-        small = distil(problem, settings, full.predictor, full.fold)
-        outcome = replace(
-            replace(blend, fits=[small], weights=(1.0,)).outcome(data, small.log),
+def fit_auto(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runtime) -> ModelFit:
+    """Fit the members and blend them; under `formulas`, distil the blend into one network."""
+    problem = make_problem(data, plan, options, runtime)
+    with runtime.stage(0.5) if options.formulas else nullcontext():
+        line, networks, blend = _fit_members(problem)
+    baseline = Blend(problem, [line]).model_fit(data)
+    fit = blend.model_fit(data, networks.log if networks else None)
+    if options.network.any_given and not any(member is networks for member in blend.fits):
+        fit = replace(fit, warnings=(_NETWORKS_UNUSED,))
+    if options.formulas and not _small(fit.predictor):
+        teacher, told = fit, fit.description
+        student = distil(problem, teacher.predictor, teacher.fold)
+        fit = replace(
+            replace(blend, fits=[student], weights=(1.0,)).model_fit(data, student.log),
             description=f"One small neural network, taught to imitate {told[0].lower()}{told[1:]}",
-            full=full.predictor,
-            full_outputs=full.outputs,
+            full=teacher.predictor,
+            full_outputs=teacher.outputs,
         )
-    return replace(outcome, line=baseline.predictor, linear=baseline.outputs)
+    return replace(fit, line=baseline.predictor, linear=baseline.outputs)
 
 
 def fit_alone(
-    fit: Callable[[Problem], Fitted],
+    fit: Callable[[Problem], MemberFit],
     data: Dataset,
     plan: Plan,
-    settings: Settings,
+    options: TrainingOptions,
     runtime: Runtime,
-) -> Outcome:
-    """One member, as a model by itself."""
-    problem = pose(data, plan, settings.seed, runtime)
-    return Blend(problem, [fit(problem)]).outcome(data)
+) -> ModelFit:
+    """Fit one member that is no network, as a model by itself."""
+    problem = make_problem(data, plan, replace(options, network=NetworkOptions()), runtime)
+    return Blend(problem, [fit(problem)]).model_fit(data)
 
 
-def _fit_members(
-    problem: Problem, settings: Settings, steered: bool
-) -> tuple[Fitted, Fitted | None, Blend]:
+def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
     """The straight line, the networks if any were trained, and the blend to keep."""
+    options, tuning = problem.options.network, problem.tuning.blend
     if not problem.columns.width:
-        average = replace(fit_linear(problem), name="the average, since no input varies")
+        average = replace(fit_linear(problem), kind=MemberKind.AVERAGE)
         return average, None, Blend(problem, [average])
-    few = len(problem.plan.distinct) < _FEWEST_ROWS
+    few = len(problem.plan.distinct) < tuning.fewest_rows
     early = fit_linear(problem) if few or not problem.classify else None
-    if early and (few or early.name == EXACT_LINE):
-        return early, fit_nets(problem, settings) if steered else None, Blend(problem, [early])
-    # The other members minimise squared errors, which would undo the choice of another loss.
-    others = {} if settings.loss in ("mae", "huber") else _OTHERS
-    jobs: list[Callable[[], Fitted | None]] = [
-        partial(fit_nets, problem, settings),
+    if early and (few or early.kind is MemberKind.EXACT_LINE):
+        return early, fit_networks(problem) if options.any_given else None, Blend(problem, [early])
+    others = [_OTHER_MEMBERS[kind] for kind, _ in tuning.members if kind in _OTHER_MEMBERS]
+    if options.loss in ("mae", "huber"):  # the others minimise squared errors, which would undo it
+        others = []
+    jobs: list[Callable[[], MemberFit | None]] = [
+        partial(fit_networks, problem),
         lambda: early or fit_linear(problem),
-        *(partial(_if_time, fit, problem) for fit in others),
+        *(partial(_if_in_time, fit, problem) for fit in others),
     ]
-    nets, line, *fits = problem.runtime.together(jobs)
+    networks, line, *fits = problem.runtime.together(jobs)
     assert line is not None
-    favoured = zip([nets, *fits], [_NETWORKS_FAVOUR, *others.values()], strict=True)
-    return line, nets, choose_blend(problem, line, [(fit, usual) for fit, usual in favoured if fit])
+    return line, networks, choose_blend(problem, line, [fit for fit in (networks, *fits) if fit])
 
 
-def _if_time(fit: Callable[[Problem], Fitted | None], problem: Problem) -> Fitted | None:
-    return None if problem.runtime.late(0.4 * problem.runtime.limit) else fit(problem)
+def _if_in_time(fit: Callable[[Problem], MemberFit | None], problem: Problem) -> MemberFit | None:
+    return None if problem.runtime.out_of_time() else fit(problem)
 
 
 def _small(predictor: Predictor) -> bool:

@@ -7,60 +7,82 @@ from functools import cached_property, partial
 import numpy as np
 from torch import Tensor
 
+from xlnn.common.wording import counted
 from xlnn.model.chunks import in_chunks
 from xlnn.model.features import Derived
+from xlnn.model.members import Network
 from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.model.predictor import Link, Member
+from xlnn.training.auto.tuning import TUNING, MemberKind, Tuning
 from xlnn.training.base import Dataset, LossLog
 from xlnn.training.encoding import Columns, derive, targets
-from xlnn.training.nets.losses import LOSSES, Loss
+from xlnn.training.nets.losses import LOSSES, Loss, choose_loss
+from xlnn.training.options import TrainingOptions
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, stream
 
-MOST_AVERAGED = 5  # of the folds' models, for new rows
-_MOST_FLAGS = 64  # for one category
-_ALL_FLAGS = 600
+_LEAST_PROBABILITY = 1e-4
+_NAMES = {
+    MemberKind.AVERAGE: "the average, since no input varies",
+    MemberKind.LINE: "a straight-line model",
+    MemberKind.EXACT_LINE: "a straight line that the rows follow all but exactly",
+    MemberKind.ADDITIVE: "a curve for each column",
+    MemberKind.KERNEL: "a model that leans on similar rows",
+    MemberKind.TREES: "decision trees",
+    MemberKind.DISTILLED: "one small neural network",
+}
 
 
 @dataclass(frozen=True)
 class Problem:
+    """The table, the target and the splits, as every member sees them."""
+
     derived: tuple[Derived, ...]
     columns: Columns
     link: Link
     y: Floats  # [rows, outputs]: the standardised value, 0/1, or one column for each class
     plan: Plan
-    seed: int
+    options: TrainingOptions
     runtime: Runtime
+    tuning: Tuning = TUNING
 
     @property
     def classify(self) -> bool:
+        """Whether scores are logits."""
         return self.link.kind != "value"
 
     @cached_property
     def fold(self) -> Indices:
+        """The split that holds out each row, or -1."""
         return self.plan.fold
 
     def random(self, purpose: str) -> np.random.Generator:
-        return stream(self.seed, purpose)
+        """Return the random numbers of one purpose."""
+        return stream(self.options.seed, purpose)
 
     def sample(self, most: float) -> Indices:
-        """At most this many rows, in order."""
+        """Return at most this many rows, in order."""
         if len(self.y) <= most:
             return np.arange(len(self.y))
         return np.sort(self.random("sample").choice(len(self.y), int(most), replace=False))
 
     def loss(self, name: str | None) -> Loss:
+        """Return log loss for classes, and else the named loss or squared error."""
         outputs = self.y.shape[1]
         if self.classify:
             return LOSSES["bce" if outputs == 1 else "cross-entropy"]
         loss = LOSSES[name or "mse"]
-        return replace(loss, words=f"{loss.words} (scaled target)")
+        return replace(loss, label=f"{loss.label} (scaled target)")
 
-    def guess(self, means: Tensor) -> Tensor:
-        """The scores that predict these means of `y`."""
+    def inverse_link(self, means: Tensor) -> Tensor:
+        """Return the scores that predict these means of `y`."""
         if not self.classify:
             return means
-        return means.logit(1e-4) if self.y.shape[1] == 1 else (means + 1e-4).log()
+        return (
+            means.logit(_LEAST_PROBABILITY)
+            if self.y.shape[1] == 1
+            else (means + _LEAST_PROBABILITY).log()
+        )
 
     @cached_property
     def drifting(self) -> Indices:
@@ -70,10 +92,11 @@ class Problem:
         x, split = self.columns.x, self.plan.splits[0]
         seen, later = x[split.train], x[self.plan.held]
         outside = (later < np.fmin.reduce(seen)) | (later > np.fmax.reduce(seen))
-        return np.flatnonzero((outside.mean(0) > 0.3) & ~np.array(self.columns.categories))
+        drifts = outside.mean(0) > self.tuning.features.drifting_share
+        return np.flatnonzero(drifts & ~np.array(self.columns.categories))
 
-    def within(self, split: int, rows: Indices) -> Floats:
-        """These rows, with the drifting columns held within the split's training range."""
+    def clipped(self, split: int, rows: Indices) -> Floats:
+        """Return these rows, with the drifting columns held within the split's training range."""
         table = self.columns.x[rows]
         if len(self.drifting) and len(rows):
             seen = self.columns.x[np.ix_(self.plan.splits[split].train, self.drifting)]
@@ -81,32 +104,44 @@ class Problem:
             table[:, self.drifting] = table[:, self.drifting].clip(low, high)
         return table
 
-    def held_scores(
-        self, fold: Callable[[int], Member], known: Floats | None = None, within: bool = True
+    def out_of_fold_scores(
+        self, fold: Callable[[int], Member], known: Floats | None = None, clip: bool = True
     ) -> Floats:
         """Score each held row with its fold's model, unless it is `known`. The others are NaN."""
         scores = np.full(self.y.shape, np.nan) if known is None else known
         for number, split in enumerate(self.plan.splits):
             if len(rows := split.held[np.isnan(scores[split.held, 0])]):
-                self.runtime.left()
-                table = self.within(number, rows) if within else self.columns.x[rows]
+                self.runtime.check_cancelled()
+                table = self.clipped(number, rows) if clip else self.columns.x[rows]
                 scores[rows] = in_chunks(partial(fold(number), NUMPY), table)
         return scores
 
 
 @dataclass(frozen=True)
-class Fitted:
-    name: str  # for the summary
+class MemberFit:
+    """One member of a blend, with its fold models and their out-of-fold scores."""
+
+    kind: MemberKind
     member: Member  # for new rows
     fold: Callable[[int], Member]  # trained on that split's training rows only
-    scores: Floats  # held out; NaN for rows that never are
+    scores: Floats  # [rows, outputs]; NaN for rows that are never held out
     log: LossLog | None = None
 
+    @property
+    def name(self) -> str:
+        """What the summary calls it."""
+        if self.kind is MemberKind.NETWORKS:
+            assert isinstance(self.member, Network)
+            return counted(len(self.member.nets), "neural network")
+        return _NAMES[self.kind]
 
-def pose(
-    data: Dataset, plan: Plan, seed: int, runtime: Runtime, outputs: int | None = None
+
+def make_problem(
+    data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runtime, tuning: Tuning = TUNING
 ) -> Problem:
-    link, y = targets(data, "standard", outputs or (data.classes if data.classes > 2 else 1))
-    flags = _ALL_FLAGS // max(data.kinds.count("category"), 1)
-    derived, columns = derive(data, y, plan, min(_MOST_FLAGS, max(flags, 12)))
-    return Problem(derived, columns, link, y, plan, seed, runtime)
+    """Derive the columns and scale the target, once for all members."""
+    outputs = choose_loss(options.network.loss, data.classes)[1]
+    link, y = targets(data, "standard", outputs)
+    flags = tuning.features.all_flags // max(data.kinds.count("category"), 1)
+    derived, columns = derive(data, y, plan, int(np.clip(flags, *tuning.features.flags)))
+    return Problem(derived, columns, link, y, plan, options, runtime, tuning)

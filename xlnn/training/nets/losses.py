@@ -1,4 +1,4 @@
-"""What training minimises, and its slope with respect to a network's scores."""
+"""What training minimises, and its gradient with respect to a network's scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +13,14 @@ from xlnn.model.ops import Floats
 
 @dataclass(frozen=True)
 class Loss:
-    words: str
+    """A loss function. Scores are values, or logits for classes."""
+
+    label: str  # for a chart's axis
     value: Callable[[Tensor, Tensor], Tensor]  # of [rows, outputs] scores and targets: the mean
-    slope: Callable[[Tensor, Tensor], Tensor]  # of the sum over rows
+    gradient: Callable[[Tensor, Tensor], Tensor]  # of the sum over rows, for each score
 
     def totals(self, scores: Tensor, y: Tensor) -> Floats:
-        """The number of rows, their summed loss and, for classes, the right answers."""
+        """Return the number of rows, their summed loss and, for classes, the right answers."""
         scores, y = scores.flatten(0, -2), y.flatten(0, -2)
         right = (scores > 0) == (y > 0.5) if y.shape[1] == 1 else scores.argmax(1) == y.argmax(1)
         return np.array([len(y), len(y) * float(self.value(scores, y)), int(right.sum())])
@@ -36,7 +38,7 @@ LOSSES = {
 
 
 def choose_loss(name: str | None, classes: int) -> tuple[Loss, int]:
-    """The loss, and the number of scores that a network gives for it."""
+    """Return the loss, and the number of scores that a network gives for it."""
     if not classes:
         allowed, target = ["mse", "mae", "huber"], "a number"
     elif classes == 2:

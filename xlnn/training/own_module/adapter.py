@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from xlnn.model.features import Encoder
 from xlnn.model.members import Own
-from xlnn.settings import Settings
 from xlnn.training.nets.losses import Loss
+from xlnn.training.options import TrainingOptions
 
 
 @contextmanager
@@ -27,14 +27,21 @@ def seeded(own: bool, device: torch.device) -> Iterator[None]:
 
 
 class OwnNet:
+    """A `Net` whose module's parameters are views of one flat tensor."""
+
     def __init__(
-        self, settings: Settings, inputs: int, outputs: int, classify: bool, device: torch.device
+        self,
+        options: TrainingOptions,
+        inputs: int,
+        outputs: int,
+        classify: bool,
+        device: torch.device,
     ) -> None:
         from xlnn.training.own_module.build import build
 
-        (torch.default_generator if device.type == "cpu" else torch).manual_seed(settings.seed)
+        (torch.default_generator if device.type == "cpu" else torch).manual_seed(options.seed)
         self.inputs = inputs
-        self.module = build(settings.model, inputs, outputs, classify=classify).to(device)
+        self.module = build(options.model, inputs, outputs, classify=classify).to(device)
         self.learnt = [weight for weight in self.module.parameters() if weight.requires_grad]
         self.weights = torch.cat([weight.flatten() for weight in self.learnt])
         self.gradient = torch.zeros_like(self.weights)
@@ -46,23 +53,27 @@ class OwnNet:
             isinstance(part, nn.modules.batchnorm._BatchNorm) for part in self.module.modules()
         )
 
-    def scores(self, x: Tensor, weights: Tensor) -> Tensor:
+    def forward(self, x: Tensor, weights: Tensor) -> Tensor:
+        """Return the module's scores in eval mode; `weights` are always its own."""
         return torch.as_tensor(self.module.eval()(x[0]))[None]
 
     def backward(self, x: Tensor, y: Tensor, loss: Loss) -> Tensor:
+        """Fill `gradient` by autograd, and return the scores."""
         self.module.train(x.shape[1] > 1 or not self.needs_two_rows)
         with torch.enable_grad():
             scores: Tensor = self.module(x[0])
-            slopes = torch.autograd.grad(
+            gradients = torch.autograd.grad(
                 loss.value(scores, y[0]), self.learnt, materialize_grads=True
             )
-        torch.cat([slope.flatten() for slope in slopes], out=self.gradient)
+        torch.cat([gradient.flatten() for gradient in gradients], out=self.gradient)
         return scores.detach()[None]
 
     def keep(self, weights: Tensor) -> None:
+        """Remember the module's state, buffers included, as the best so far."""
         self.kept = copy.deepcopy(self.module.state_dict())
 
     def export(self, encoder: Encoder) -> Own:
+        """Return the kept state as a member that predicts without torch."""
         from xlnn.training.own_module.build import export
 
         self.module.load_state_dict(self.kept)

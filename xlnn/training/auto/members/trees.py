@@ -9,7 +9,8 @@ from torch import Tensor
 
 from xlnn.model.members import Forest
 from xlnn.model.ops import Floats, Indices
-from xlnn.training.auto.problem import MOST_AVERAGED, Fitted, Problem
+from xlnn.training.auto.problem import MemberFit, Problem
+from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.encoding import Columns, quantiles
 
 _STORED_LEAVES = 85_000
@@ -58,7 +59,7 @@ def _cuts(known: Floats, distinct: Floats, most: int) -> Floats:
     return middles[np.union1d(by_rows, by_values)]
 
 
-def fit_trees(problem: Problem) -> Fitted | None:
+def fit_trees(problem: Problem) -> MemberFit | None:
     random, outputs = problem.random("trees"), problem.y.shape[1]
     sample = random.permutation(problem.sample(_MOST_ROWS / max(1, outputs / 4)))
     size = int(np.clip(min(800 / problem.columns.x.shape[1], len(sample) / 8), 32, 256))
@@ -68,18 +69,20 @@ def fit_trees(problem: Problem) -> Fitted | None:
     masks += [np.ones(len(sample), bool)] * problem.plan.forward
     train = torch.from_numpy(np.stack(masks)).float()[:, None]
     y = train.new_tensor(problem.y[sample].T)
-    bias = problem.guess((y * train).sum(2) / train.sum(2).clamp_min(1))
+    bias = problem.inverse_link((y * train).sum(2) / train.sum(2).clamp_min(1))
     scores = bias[:, :, None].repeat(1, 1, len(sample))
     held = np.flatnonzero(problem.fold[sample] >= 0)
     tested = torch.from_numpy(problem.fold[sample][held]), slice(None), torch.from_numpy(held)
     depth = 5 - (len(sample) < 400) + (len(sample) > 2500) - (outputs > 2) - (outputs > 12)
     rounds = int(np.clip(2.6 * math.sqrt(len(sample)), 40, 260))
-    rounds = min(rounds, _STORED_LEAVES // MOST_AVERAGED // 2**depth // outputs)
+    rounds = min(
+        rounds, _STORED_LEAVES // problem.tuning.blend.most_averaged // 2**depth // outputs
+    )
     damping = 0.3 if problem.classify else 1.0
     loss, best, kept, trees = problem.loss(None), math.inf, 0, []
     known = np.full(problem.y.shape, np.nan)
     for number in range(1, rounds + 1):
-        if problem.runtime.late(0.35 * problem.runtime.limit) or number > kept + 10:
+        if problem.runtime.out_of_time() or number > kept + 10:
             break
         pulls = _pulls(scores, y, problem.classify).mul_(train)
         questions, leaf = _grow(asked, pulls, depth, damping, random)
@@ -104,8 +107,12 @@ def fit_trees(problem: Problem) -> Fitted | None:
             bias[list(numbers)].mean(0).double().numpy(),
         )
 
-    final = forest(folds) if problem.plan.forward else forest(*range(min(folds, MOST_AVERAGED)))
-    return Fitted("decision trees", final, forest, problem.held_scores(forest, known))
+    final = (
+        forest(folds)
+        if problem.plan.forward
+        else forest(*range(min(folds, problem.tuning.blend.most_averaged)))
+    )
+    return MemberFit(MemberKind.TREES, final, forest, problem.out_of_fold_scores(forest, known))
 
 
 def _pulls(scores: Tensor, y: Tensor, classify: bool) -> Tensor:

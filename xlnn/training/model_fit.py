@@ -1,4 +1,4 @@
-"""What fitting one recipe gives, before ranges and baselines are added."""
+"""A whole model with its fold models, before ranges and baselines are added."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,15 +7,16 @@ import numpy as np
 
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.predictor import Predictor
-from xlnn.training.base import Dataset, LossLog
-from xlnn.training.splits import Plan
+from xlnn.training.base import LossLog
 
 
 @dataclass(frozen=True)
-class Outcome:
-    predictor: Predictor
+class ModelFit:
+    """What fitting `auto` or a named model gives."""
+
+    predictor: Predictor  # for new rows
     fold: Callable[[int], Predictor]  # a model that trained on that split's training rows only
-    outputs: Floats  # held out where the plan holds a row out
+    outputs: Floats  # out of fold, where the plan holds a row out
     log: LossLog
     description: str
     line: Predictor | None = None  # the straight-line baseline, if it came with the fit
@@ -26,7 +27,7 @@ class Outcome:
 
 
 def by_fold(fold: Indices, x: Floats, model: Callable[[int], Callable[[Floats], Floats]]) -> Floats:
-    """Answer for each row with the model of its fold."""
+    """Answer for each row of `x` with the model of its fold."""
     order = np.argsort(fold, kind="stable")
     numbers = np.unique(fold).tolist() or [0]
     answers = np.concatenate([model(number)(x[fold == number]) for number in numbers])
@@ -35,7 +36,8 @@ def by_fold(fold: Indices, x: Floats, model: Callable[[int], Callable[[Floats], 
     return outputs
 
 
-def held_outputs(
-    data: Dataset, plan: Plan, final: Predictor, fold: Callable[[int], Predictor]
+def predict_out_of_fold(
+    fold: Indices, x: Floats, final: Predictor, fold_model: Callable[[int], Predictor]
 ) -> Floats:
-    return by_fold(plan.fold, data.x, lambda k: (final if k < 0 else fold(k)).predict)
+    """Predict each row with its fold's model, and a row of no fold (-1) with the final one."""
+    return by_fold(fold, x, lambda k: (final if k < 0 else fold_model(k)).predict)
