@@ -324,7 +324,7 @@ REFUSED_IN_THE_CORPUS = {
 
 def expected_refusal(book, sheet):
     cells = book.read(sheet).cells
-    if not cells.size:
+    if not any(cell is not None and str(cell).strip() for cell in cells.flat):
         return "is empty"
     if len(cells) == 1 and all(isinstance(cell, str) for cell in cells[0]):
         return "no rows of data"
