@@ -17,6 +17,7 @@ from xlnn.common.wording import counted
 from xlnn.errors import DataError
 from xlnn.learning import learn
 from xlnn.model.ops import Floats
+from xlnn.model.targets import Prediction
 from xlnn.settings import OPTIONS, Group, Settings, parse_options
 from xlnn.table import find_column, from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, Task
@@ -73,20 +74,20 @@ class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
         table = from_frame(frame)
         roles = _roles(table, settings, task)
         target = Column(_TARGET, None, ColumnType("number"), y, y, roles.new, "")
-        learnt = learn(replace(table, columns=(*table.columns, target)), roles, settings)
-        for message in (*_unreadable(table, roles.features), *learnt.trained.warnings):
+        (fit,) = learn(replace(table, columns=(*table.columns, target)), roles, settings).targets
+        for message in (*_unreadable(table, roles.features), *fit.trained.warnings):
             warnings.warn(message, stacklevel=3)
-        self._model = learnt.model
+        self._model = fit.model
         self.features_ = list(roles.features)
-        self.description_ = learnt.trained.description
-        self.loss_log_ = learnt.trained.log
+        self.description_ = fit.trained.description
+        self.loss_log_ = fit.trained.log
 
-    def _matrix(self, X: Any) -> Floats:
+    def _prediction(self, X: Any, *, ranges: bool = False) -> Prediction:
         check_is_fitted(self, "description_")
         table = from_frame(self._frame(X, reset=False), dict(self._model.types))
         for message in _unreadable(table, self.features_):
             warnings.warn(message, stacklevel=3)
-        return self._model.matrix({column.name: column.values for column in table.columns})
+        return self._model.score(table, ranges=ranges).predictions[0]
 
 
 def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
@@ -132,13 +133,11 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
-        x = self._matrix(X)
-        return self._model.predictor.predict(x)[:, 0]
+        return self._prediction(X).outputs[:, 0]
 
     def predict_range(self, X: Any) -> Floats:
         """Return [rows, 2]: the low and high ends of each prediction's 90% range."""
-        x = self._matrix(X)
-        return self._model.predictor.ranges(x, self._model.predictor.predict(x))
+        return np.asarray(self._prediction(X, ranges=True).ends)
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -156,8 +155,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         """Return [rows, classes] of probabilities, in the order of `classes_`."""
-        x = self._matrix(X)
-        return self._model.predictor.predict(x)
+        return self._prediction(X).outputs
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class, as scikit-learn expects, however rare the other is."""

@@ -1,51 +1,73 @@
 """From a table and its roles to a trained `Model`. Workbooks and the estimators share this step."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xlnn.common.yes_no import POSITIVE_CLASS
 from xlnn.errors import DataError
-from xlnn.model.inputs import Input, describe_input, in_order, to_numbers
-from xlnn.model.model import Model, input_matrix
+from xlnn.model.inputs import Input, describe_input, in_order, input_matrix, to_numbers
+from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
+from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget, Target
+from xlnn.model.targets.classes import as_class
 from xlnn.settings import Settings
 from xlnn.sheet import address
 from xlnn.table import label_key
-from xlnn.table.base import Column, Label, Roles, Table
+from xlnn.table.base import Column, Mask, Roles, Table, Task
 from xlnn.training.base import Dataset, Progress, Trained
 
 RARE = 0.1  # a class with a smaller share would hardly ever reach a probability of one half
+_LOWEST_CUTOFF = 0.001
 _LARGEST = 1e100  # beyond this, squared errors overflow
 
 
 @dataclass(frozen=True)
-class Learnt:
+class TargetFit:
+    """One target of a fit. Evaluation and the reports take one of these at a time."""
+
     model: Model
-    x: Floats  # every row of the table
-    data: Dataset  # the labelled rows
+    number: int  # of its head in the model
+    x: Floats  # [rows, columns]: the matrix of every row of the table
+    labelled: Mask  # the rows of the table that are in `data`
+    new: Mask  # those to predict
+    data: Dataset
     trained: Trained
 
+    @property
+    def head(self) -> Head:
+        return self.model.heads[self.number]
 
-def learn(
-    table: Table, roles: Roles, settings: Settings, progress: Progress | None = None
-) -> Learnt:
+    @property
+    def target(self) -> Target:
+        return self.head.target
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A new model, and what training found out on the way, which is not stored."""
+
+    model: Model
+    targets: tuple[TargetFit, ...]
+
+    def with_model(self, model: Model) -> Fit:
+        """Return the same fit, speaking of a later version of its model."""
+        return Fit(model, tuple(replace(target, model=model) for target in self.targets))
+
+
+def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | None = None) -> Fit:
+    """Describe the inputs, make their matrix, and train a predictor on it for each target."""
     inputs = tuple(describe_input(table[name], roles.labelled) for name in roles.features)
-    x = input_matrix(inputs, {name: table[name].values for name in roles.features})
-    target = table[roles.target]
-    y, classes = _target(target, roles)
-    if np.abs(y).max() > _LARGEST:
-        cell = address(table.rows[roles.labelled][np.abs(y).argmax()], target.position or 1)
-        raise DataError(
-            f"Sheet '{table.sheet}', cell {cell}: a target beyond {_LARGEST:g} is too large to "
-            "learn from. Correct the cell, or use larger units."
-        )
+    x = input_matrix(inputs, [table[name].values for name in roles.features])
+    column = table[roles.target]
+    target = _describe_target(table, column, roles.task, roles.labelled)
     data = Dataset(
         x if roles.labelled.all() else x[roles.labelled],
-        tuple(item.kind for item in inputs),
-        y,
-        len(classes),
+        tuple(kind for item in inputs for kind in item.kinds),
+        target.encode(column.values[roles.labelled]),
+        target.class_count,
         roles.validation.take(roles.labelled),
     )
 
@@ -53,64 +75,61 @@ def learn(
     from xlnn.training.train import train
 
     trained = train(data, settings, progress)
-    positive, cutoff = _decision(classes, y, trained.outputs) if len(classes) == 2 else (1, 0.5)
-    # With averages and the like typed out, so that no later row depends on its neighbours.
-    as_worked_out = {column.name: column.expression for column in table.columns}
+    head = Head(_with_decision(target, data.y, trained.outputs), trained.model, trained.predictor)
     model = Model(
         name=settings.name or table.sheet,
-        kind=trained.model,
-        target=roles.target,
-        task=roles.task,
         inputs=inputs,
-        predictor=trained.predictor,
-        classes=classes,
-        positive=positive,
-        cutoff=cutoff,
-        target_is_date=target.type.kind == "date" and not classes,
-        spread=float(y.std()),
-        number_format=target.number_format,
+        heads=(head,),
         types=tuple((column.name, column.type) for column in table.columns),
-        computed=tuple(
-            (item.name, as_worked_out.get(item.name) or item.expression)
-            for item in settings.apply
-            if isinstance(item.expression, str)
-        ),
-        sources=_sources(table, roles),
+        computed=_computed(table, settings),
+        sources=_sources(table, roles.features, roles.labelled),
     )
-    return Learnt(model, x, data, trained)
+    return Fit(model, (TargetFit(model, 0, x, roles.labelled, roles.new, data, trained),))
 
 
-def _sources(table: Table, roles: Roles) -> tuple[Input, ...]:
-    used = {name for feature in roles.features for name in table[feature].sources}
-    return tuple(
-        describe_input(column, roles.labelled)
-        for column in table.columns
-        if column.name in used - {*roles.features} and column.expression is None
-    )
+def _describe_target(table: Table, column: Column, task: Task, labelled: Mask) -> Target:
+    values = column.values[labelled]
+    if task != "regression":
+        return ClassTarget(column.name, in_order({*map(as_class, set(values.tolist()))}))
+    y = to_numbers(values)
+    if np.abs(y).max() > _LARGEST:
+        cell = address(table.rows[labelled][np.abs(y).argmax()], column.position or 1)
+        raise DataError(
+            f"Sheet '{table.sheet}', cell {cell}: a target beyond {_LARGEST:g} is too large to "
+            "learn from. Correct the cell, or use larger units."
+        )
+    kind = DateTarget if column.type.kind == "date" else NumberTarget
+    return kind(column.name, float(y.std()), column.number_format)
 
 
-def _target(column: Column, roles: Roles) -> tuple[Floats, tuple[Label, ...]]:
-    values = column.values[roles.labelled]
-    if roles.task == "regression":
-        return to_numbers(values), ()
-    labels = [_label(value) for value in values.tolist()]
-    classes = in_order(set(labels))
-    numbers = {label: float(number) for number, label in enumerate(classes)}
-    return np.array([numbers[label] for label in labels]), classes
-
-
-def _label(value: object) -> Label:
-    if isinstance(value, float):
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
-    return value if isinstance(value, str | int) else str(value).removesuffix(" 00:00:00")
-
-
-def _decision(classes: Sequence[Label], y: Floats, probabilities: Floats) -> tuple[int, float]:
-    """Which of two classes to watch for, and the probability from which it is predicted."""
+def _with_decision(target: Target, y: Floats, probabilities: Floats) -> Target:
+    """Choose which of two classes to watch for, and the probability from which it is predicted."""
+    if not (isinstance(target, ClassTarget) and target.is_binary):
+        return target
     rarer = int(y.mean() <= 0.5)
     share = float((y == rarer).mean())
     if share >= RARE:
-        return next((i for i in (1, 0) if label_key(classes[i]) in POSITIVE_CLASS), rarer), 0.5
+        says_yes = (i for i in (1, 0) if label_key(target.classes[i]) in POSITIVE_CLASS)
+        return replace(target, positive=next(says_yes, rarer))
     # Flag as many rows as have the class. This looks at no row's answer, so it flatters nothing.
-    cutoff = float(np.quantile(probabilities[:, rarer], 1 - share))
-    return rarer, min(0.5, max(float(f"{cutoff:.2g}"), 0.001))
+    cutoff = float(f"{np.quantile(probabilities[:, rarer], 1 - share):.2g}")
+    return replace(target, positive=rarer, cutoff=min(0.5, max(cutoff, _LOWEST_CUTOFF)))
+
+
+def _computed(table: Table, settings: Settings) -> tuple[tuple[str, str], ...]:
+    """With averages and the like typed out, so that no later row depends on its neighbours."""
+    as_worked_out = {column.name: column.expression for column in table.columns}
+    return tuple(
+        (item.name, as_worked_out.get(item.name) or item.expression)
+        for item in settings.apply
+        if isinstance(item.expression, str)
+    )
+
+
+def _sources(table: Table, features: tuple[str, ...], rows: Mask) -> tuple[Input, ...]:
+    used = {name for feature in features for name in table[feature].sources}
+    return tuple(
+        describe_input(column, rows)
+        for column in table.columns
+        if column.name in used - {*features} and column.expression is None
+    )

@@ -13,6 +13,8 @@ import xlnn
 from tests.made_up import flats, orders, seeds
 from tests.support import rewrite_model, sheet_frame, stored_bytes, workbook
 
+TARGET, CLASSES = b'"NumberTarget"[^}]*}', b'"ClassTarget","name":"Rent","classes":'
+
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
@@ -144,21 +146,22 @@ def test_it_holds_no_training_rows(path):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        (b'"$":"Predictor"', b'"$":"Popen"'),
+        (b'"Predictor"', b'"Popen"'),
         (b'"dtype":"<f8"', b'"dtype":"O"'),
-        (b'"positive":1', b'"positive":7'),
-        (b'"classes":[]', b'"classes":["a","b","c"]'),
-        (b'"answers":[]', b'"answers":["no"]'),
-        (b'"cutoff":0.5', b'"cutoff":1' + b"0" * 30),
-        (b'"task":"regression"', b'"task":' + b"[" * 100_000),
+        (b'"NumberTarget"', b'"Link"'),
+        (TARGET, CLASSES + b'["a","b"],"positive":7}'),
+        (TARGET, CLASSES + b'["a","b","c"]}'),
+        (rb'"answers":\[]', b'"answers":["no"]'),
+        (b'"below":[^,]*', b'"below":1' + b"0" * 30),
+        (b'"kind":"auto"', b'"kind":' + b"[" * 100_000),
     ],
-    ids=["class", "objects", "positive", "outputs", "answers", "huge", "nesting"],
+    ids=["class", "objects", "misplaced", "positive", "outputs", "answers", "huge", "nesting"],
 )
 def test_a_true_checksum_does_not_make_a_false_model_pass(path, old, new):
     book = openpyxl.load_workbook(path)
     rewrite_model(book, stored_bytes(book))
     assert xlnn.load(book).target == "Rent"
-    rewrite_model(book, stored_bytes(book).replace(old, new, 1))
+    rewrite_model(book, re.sub(old, new, stored_bytes(book), count=1))
 
     with pytest.raises(xlnn.StoredModelError, match="its parts do not fit"):
         xlnn.load(book)

@@ -1,6 +1,7 @@
 """Add a workbook for each kind of stored model in today's format: python -m tests.stored.build
 
-Workbooks that exist are never rebuilt: they stand for what users stored with earlier releases.
+Run it when a format is released. Workbooks that exist are never rebuilt: they stand for what users
+stored with earlier releases.
 """
 
 from pathlib import Path
@@ -11,7 +12,7 @@ import pandas as pd
 import xlnn
 from tests.made_up import flats, orders, seeds
 from tests.support import workbook
-from xlnn.model.store.format import FORMAT
+from xlnn.model.store.migrations import FORMAT
 
 FOLDER = Path(__file__).parent
 

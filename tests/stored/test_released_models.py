@@ -6,8 +6,9 @@ import pytest
 
 import xlnn
 from tests.stored.build import FOLDER, KINDS
-from tests.support import sheet_frame
-from xlnn.model.store.format import FORMAT
+from tests.stored.schema import is_released
+from tests.support import labelled_row, sheet_frame
+from xlnn.model.store.migrations import FORMAT
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.xlsx")), ids=lambda path: path.stem)
@@ -21,5 +22,22 @@ def test_a_stored_model_still_gives_the_predictions_that_it_wrote(path):
     pd.testing.assert_frame_equal(found, written[list(found)], rtol=1e-5, check_dtype=False)
 
 
-def test_todays_format_has_a_workbook_for_each_kind():
-    assert [kind for kind in KINDS if not (FOLDER / f"format-{FORMAT}-{kind}.xlsx").exists()] == []
+def test_every_released_format_has_its_workbooks():
+    assert all(is_released(number) for number in range(1, FORMAT))
+    if is_released(FORMAT):
+        assert [k for k in KINDS if not (FOLDER / f"format-{FORMAT}-{k}.xlsx").exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "task"),
+    [("auto-number", "Rent", "regression"), ("auto-two-classes", "Late", "binary")],
+)
+def test_a_migrated_model_keeps_what_it_knew_of_its_target(kind, target, task):
+    path = FOLDER / f"format-1-{kind}.xlsx"
+    summary = openpyxl.load_workbook(path, data_only=True)["V2 summary"]
+    label, key = ("Ranking (AUC)", "auc") if task == "binary" else ("Typical miss (MAE)", "mae")
+
+    model = xlnn.load(path)
+
+    assert (model.target, model.task, list(model.targets)) == (target, task, [target])
+    assert model.metrics[key] == pytest.approx(labelled_row(summary, label)[0].value)

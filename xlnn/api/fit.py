@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from xlnn.api.run import start
-from xlnn.evaluation.evidence import weigh
+from xlnn.evaluation.evaluate import evaluate, with_evaluations
 from xlnn.jobs import FIT
 from xlnn.learning import learn
 from xlnn.model.store.format import decode, encode
@@ -35,13 +35,12 @@ def fit(
     settings = replace(settings, name=settings.name or table.sheet)
     book.check_writable(planned_sheets(settings))
 
-    learnt = learn(table, roles, settings, progress)
-    evidence = weigh(learnt, settings)
-    measured = tuple(evidence.metrics.items())
-    stored = encode(replace(learnt.model, importance=evidence.importance, measured=measured))
+    learned = learn(table, roles, settings, progress)
+    evaluations = [evaluate(target, settings) for target in learned.targets]
+    stored = encode(with_evaluations(learned.model, evaluations))
     # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
-    learnt = replace(learnt, model=decode(stored))
+    learned = learned.with_model(decode(stored))
 
     checked = check_table(table, roles, run.notices)
-    sheets, result = fit_report(book, settings, table, roles, checked, learnt, evidence, stored)
+    sheets, result = fit_report(book, settings, table, checked, learned, evaluations, stored)
     return run.write(sheets, table, result)

@@ -5,7 +5,7 @@ from pathlib import Path
 from xlnn.books import open_book
 from xlnn.books.base import Book
 from xlnn.model.model import Model
-from xlnn.model.store.model_sheet import load_model
+from xlnn.model_sheet import load_model
 from xlnn.settings import Settings
 
 

@@ -32,20 +32,20 @@ def score(
     model = stored_model(book, settings)
     # Naming the features lets a column that the model does not use be as untidy as it likes.
     settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
-    table = model.complete(read_table(book, settings, types=dict(model.types), predictions=True))
-    x = model.table_matrix(table)
+    scored = model.score(read_table(book, settings, types=dict(model.types), predictions=True))
+    table = scored.table
     name = sheet_name(table.sheet, "scored")
     book.check_writable([name])
 
-    sheet, doubts = scored_sheet(name, table, model, x, settings.apply)
+    sheet, doubts = scored_sheet(name, scored, settings.apply)
     findings = [*run.notices, *table.findings, *doubts]
     result = PredictResult(
         task=model.task,
         target=model.target,
         features=model.features,
-        model=model.kind,
+        model=model.heads[0].kind,
         metrics=model.metrics,
-        rows={"read": len(x), "trained": 0, "predicted": len(x)},
+        rows={"read": len(table.rows), "trained": 0, "predicted": len(table.rows)},
         warnings=[finding.message for finding in findings if finding.warning],
         notes=[finding.message for finding in findings if not finding.warning],
         table=sheet.fields,

@@ -1,60 +1,43 @@
-"""Measures of error. Outputs are [rows, 1] of values or [rows, classes] of probabilities."""
+"""How sure a measured error is. Each `Target` says how its own error is measured."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.model.ops import Floats
+from xlnn.model.targets import ClassTarget, Target
 
-Metrics = dict[str, float | None]
-
-
-def row_losses(y: Floats, outputs: Floats) -> Floats:
-    """Each row's squared error or log loss."""
-    if outputs.shape[1] == 1:
-        return (outputs[:, 0] - y) ** 2
-    return np.asarray(-np.log(outputs[np.arange(len(y)), y.astype(int)].clip(1e-15)))
+Groups = NDArray[np.int64] | None  # rows with the same number are not independent
+Z90 = 1.645  # standard errors either side that hold 90%
+_FEWEST_FOR_INTERVAL = 3
 
 
-def regression_metrics(y: Floats, outputs: Floats) -> Metrics:
-    if not len(y):
-        return dict.fromkeys(("rmse", "mae", "r2"))
-    squared = float(row_losses(y, outputs).mean())
-    return {
-        "rmse": squared**0.5,
-        "mae": float(np.abs(outputs[:, 0] - y).mean()),
-        "r2": 1 - squared / float(y.var()) if y.var() else None,
-    }
-
-
-def class_metrics(y: Floats, outputs: Floats, chosen: NDArray[np.intp]) -> Metrics:
-    metrics: Metrics = {
-        "accuracy": float((chosen == y).mean()) if len(y) else None,
-        "log_loss": float(row_losses(y, outputs).mean()) if len(y) else None,
-    }
-    if outputs.shape[1] == 2:
-        metrics["auc"] = _auc(y == 1, outputs[:, 1])
-    return metrics
-
-
-def roc_curve(is_case: NDArray[np.bool_], score: Floats) -> tuple[Floats, Floats]:
-    """The shares of false alarms and of cases found, as the cut-off falls."""
-    order = np.argsort(-score)
-    ends = np.flatnonzero(np.r_[np.diff(score[order]) != 0, True])  # tied scores move together
-    found = np.cumsum(is_case[order])[ends]
-    alarms = ends + 1 - found
-    return np.r_[0, alarms / max(alarms[-1], 1)], np.r_[0, found / max(found[-1], 1)]
-
-
-def _auc(is_case: NDArray[np.bool_], score: Floats) -> float | None:
-    if is_case.all() or not is_case.any():
-        return None
-    alarms, found = roc_curve(is_case, score)
-    return float(np.trapezoid(found, alarms))
-
-
-def standard_error(values: Floats, groups: NDArray[np.int64] | None) -> float:
+def standard_error(values: Floats, groups: Groups) -> float:
     """Of the mean of `values`, given that rows of one group are not independent."""
     centred = values - values.mean()
     sums = centred if groups is None else np.bincount(np.unique_inverse(groups)[1], centred)
     count = len(sums)
     return float(np.sqrt((sums**2).sum() * count / max(count - 1, 1)) / len(values))
+
+
+def figure_interval(
+    target: Target, y: Floats, outputs: Floats, groups: Groups
+) -> tuple[float, float] | None:
+    """The 90% confidence interval of the typical miss or the accuracy."""
+    if len(y) < _FEWEST_FOR_INTERVAL:
+        return None
+    if isinstance(target, ClassTarget):
+        return _wilson_interval((target.chosen(outputs) == y).astype(float), groups)
+    misses = target.row_misses(y, outputs)
+    mean, margin = float(misses.mean()), Z90 * standard_error(misses, groups)
+    return max(mean - margin, 0.0), mean + margin
+
+
+def _wilson_interval(right: Floats, groups: Groups) -> tuple[float, float]:
+    """For the share of ones. Unlike the usual interval, it stays open when all rows are ones."""
+    share, error = float(right.mean()), standard_error(right, groups)
+    # Rows that come in groups tell as much as fewer independent ones would.
+    rows = min(len(right), share * (1 - share) / error**2) if error > 1e-9 else len(right)
+    shrink = 1 + Z90**2 / rows
+    centre = (share + Z90**2 / (2 * rows)) / shrink
+    margin = Z90 * (share * (1 - share) / rows + (Z90 / (2 * rows)) ** 2) ** 0.5 / shrink
+    return max(centre - margin, 0.0), min(centre + margin, 1.0)

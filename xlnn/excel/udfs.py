@@ -62,8 +62,8 @@ def _worksheet_function(answer: Callable[[Model, Any, Any, Any], Answer]) -> Any
 @_worksheet_function
 def XLNN_PREDICT(model: Model, inputs: Any, headers: Any, _: Any) -> Answer:
     """The predicted number, date or class of each row."""
-    scores, errors = score_block(model, inputs, headers)
-    return scores.predicted[:, None], errors
+    prediction, errors = score_block(model, model.heads[0], inputs, headers)
+    return prediction.predicted[:, None], errors
 
 
 @_worksheet_function
@@ -73,17 +73,17 @@ def XLNN_PROBABILITY(model: Model, inputs: Any, headers: Any, outcome: Any) -> A
     wanted = keys if outcome is None else [label_key(label) for label in block(outcome).flat]
     if not keys or not set(wanted) <= set(keys):
         return _NO_ANSWER
-    scores, errors = score_block(model, inputs, headers)
-    return scores.outputs[:, [keys.index(key) for key in wanted]], errors
+    prediction, errors = score_block(model, model.heads[0], inputs, headers)
+    return prediction.outputs[:, [keys.index(key) for key in wanted]], errors
 
 
 @_worksheet_function
 def XLNN_RANGE(model: Model, inputs: Any, headers: Any, _: Any) -> Answer:
     """The low and high ends of each row's 90% range."""
-    scores, errors = score_block(model, inputs, headers)
-    if scores.ranges is None:
+    prediction, errors = score_block(model, model.heads[0], inputs, headers, ranges=True)
+    if prediction.ranges is None:
         return _NO_ANSWER
-    return scores.ranges, errors
+    return prediction.ranges, errors
 
 
 @_worksheet_function

@@ -13,35 +13,38 @@ import numpy as np
 from xlnn.model.chunks import in_chunks
 from xlnn.model.features import with_derived
 from xlnn.model.members import Network, activate, forward
-from xlnn.model.ops import NUMPY, Floats, Indices
+from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.predictor import Predictor
+from xlnn.table.base import Mask
 
 _WEIGHTS = 7_000  # about as many weights beyond the first layer stand in for a member's networks
 _Scorer = Callable[[Floats], Floats]  # a table -> [1 + inputs, rows, scores], unchanged ones first
 
 
-def effects(predictor: Predictor, x: Floats, columns: Sequence[int], typical: Floats) -> Floats:
-    """[rows, columns, outputs]: the outputs less those with each column made typical."""
+def effects(predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats) -> Floats:
+    """[rows, slices, outputs]: the outputs less those with each slice of columns made typical."""
     pairs = zip(predictor.weights, predictor.members, strict=True)
     networks = [(weight, member) for weight, member in pairs if isinstance(member, Network)]
     share = sum(weight for weight, _ in networks) / sum(predictor.weights)
     # A lone layer knows no interactions, so it stands in only for a blend that is mostly such.
     if share > 0.5 or any(len(member.nets[0].layers) > 1 for _, member in networks):
-        outputs = _from_networks(predictor, networks, share, columns, typical)
+        outputs = _from_networks(predictor, networks, share, slices, typical)
     else:
-        outputs = partial(_from_whole, predictor, columns, typical)
+        outputs = partial(_from_whole, predictor, slices, typical)
 
     def differences(rows: Floats) -> Floats:
-        found = outputs(rows).reshape(1 + len(columns), len(rows), -1)
+        found = outputs(rows).reshape(1 + len(slices), len(rows), -1)
         return np.asarray(found[0] - found[1:]).swapaxes(0, 1)
 
     return in_chunks(differences, x)
 
 
-def _from_whole(predictor: Predictor, columns: Sequence[int], typical: Floats, x: Floats) -> Floats:
-    edited = np.tile(x, (1 + len(columns), 1, 1))
-    for copy, column in zip(edited[1:], columns, strict=True):
-        copy[:, column] = typical[column]
+def _from_whole(
+    predictor: Predictor, slices: Sequence[slice], typical: Floats, x: Floats
+) -> Floats:
+    edited = np.tile(x, (1 + len(slices), 1, 1))
+    for copy, columns in zip(edited[1:], slices, strict=True):
+        copy[:, columns] = typical[columns]
     return predictor.predict(edited.reshape(-1, x.shape[1]))
 
 
@@ -49,15 +52,19 @@ def _from_networks(
     predictor: Predictor,
     networks: list[tuple[float, Network]],
     share: float,
-    columns: Sequence[int],
+    slices: Sequence[slice],
     typical: Floats,
 ) -> Callable[[Floats], Floats]:
     usual = typical[None]
     widths = [make(NUMPY, usual).shape[1] for make in predictor.derived]
     made_from = np.array([make.column for make in predictor.derived], int).repeat(widths)
-    sources = np.r_[np.arange(len(typical)), made_from]
+    # [1 + slices, table columns]: which columns, derived ones included, each case makes typical.
+    changed = np.zeros((1 + len(slices), len(typical)), bool)
+    for case, columns in zip(changed[1:], slices, strict=True):
+        case[columns] = True
+    changed = np.hstack([changed, changed[:, made_from]])
     usual = with_derived(NUMPY, usual, predictor.derived)
-    scorers = [(w / share, _scorer(member, usual, sources, columns)) for w, member in networks]
+    scorers = [(w / share, _scorer(member, usual, changed[1:])) for w, member in networks]
 
     def outputs(x: Floats) -> Floats:
         table, tails = with_derived(NUMPY, x, predictor.derived), predictor.tails
@@ -65,18 +72,21 @@ def _from_networks(
         scores = np.sum([weight * scorer(inside) for weight, scorer in scorers], 0, dtype=float)
         if tails is not None:
             beyond = np.nan_to_num((table - inside)[:, tails.columns])
-            kept = sources[tails.columns] != np.array([-1, *columns])[:, None]
+            kept = ~changed[:, tails.columns]
             scores += beyond @ (kept[:, :, None] * tails.slopes)
         return np.asarray(predictor.link(NUMPY, scores.reshape(-1, scores.shape[-1])))
 
     return outputs
 
 
-def _scorer(member: Network, usual: Floats, sources: Indices, columns: Sequence[int]) -> _Scorer:
+def _scorer(member: Network, usual: Floats, changed: Mask) -> _Scorer:
+    """With features measured from the usual row's, an input is made typical by dropping its part
+    of the first layer's sums.
+    """
     size = sum(layer.weight.size for layer in member.nets[0].layers[1:])
     member = replace(member, nets=member.nets[: max(1, _WEIGHTS // max(size, 1))])
     centre = member.encoder(NUMPY, usual)
-    owned = [np.flatnonzero(sources[member.encoder.columns] == column) for column in columns]
+    owned = [np.flatnonzero(case) for case in changed[:, member.encoder.columns]]
 
     def scores(table: Floats) -> Floats:
         features = (member.encoder(NUMPY, table) - centre).clip(-1e30, 1e30).astype(np.float32)
@@ -85,8 +95,8 @@ def _scorer(member: Network, usual: Floats, sources: Indices, columns: Sequence[
             weight = first.weight.astype(np.float32)
             sums = np.empty((1 + len(owned), len(table), weight.shape[1]), np.float32)
             sums[0] = features @ weight + NUMPY.affine(centre, first.weight, first.bias)
-            for changed, own in zip(sums[1:], owned, strict=True):
-                np.subtract(sums[0], features[:, own] @ weight[own], out=changed)
+            for edited, own in zip(sums[1:], owned, strict=True):
+                np.subtract(sums[0], features[:, own] @ weight[own], out=edited)
             x = sums.reshape(-1, weight.shape[1])
             if rest:
                 x = forward(NUMPY, rest, member.activation, activate(NUMPY, member.activation, x))

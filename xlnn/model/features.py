@@ -76,6 +76,7 @@ class Encoder:
     ramp_width: Floats
 
     def __call__(self, xp: Ops, x: Array) -> Array:
+        """[rows, columns] -> [rows, features]."""
         filled = xp.fill(x[:, self.numbers], self.fill)
         lines = (filled - self.centre) / self.spread
         ramps = (filled[:, self.ramp_lines] - self.ramp_low) / self.ramp_width
@@ -96,4 +97,5 @@ class Encoder:
 
 
 def level_off(xp: Ops, z: Array) -> Array:
+    """A soft clip: nearly z around 0, and never beyond -3 or 3."""
     return z / xp.sqrt(1 + z * z / 9)

@@ -1,9 +1,14 @@
-"""What a model knows about each input column, and how a column's values become numbers."""
+"""What a model knows about each input column, and how a column's values become numbers.
+
+A model reads one matrix of [rows, columns]. Each input owns a slice of its columns, in order.
+Whatever shuffles, explains or drops an input does so to its whole slice.
+"""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -12,10 +17,11 @@ from numpy.typing import NDArray
 from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, to_moments, to_serials
 from xlnn.model.ops import Floats
 from xlnn.table import label_key, level_keys
-from xlnn.table.base import Column, ColumnType, Label
+from xlnn.table.base import Column, ColumnType, Label, Mask
 
 MAX_LEVELS = 10_000  # rarer ones count as unseen, which keeps the stored model small
 UNSEEN = -1.0
+Kind = Literal["number", "date", "category"]  # of a column of the matrix
 
 
 def to_numbers(values: NDArray[Any]) -> Floats:
@@ -33,8 +39,20 @@ def in_order(labels: set[Label]) -> tuple[Label, ...]:
     return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
 
 
+def label_text(label: object) -> str:
+    """A class or level as a sheet shows it."""
+    if isinstance(label, bool):
+        return str(label).upper()
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
 @dataclass(frozen=True)
 class Input:
+    """A number, a date or a category, which takes one column of the matrix.
+
+    A wider input overrides `kinds`, `typical_columns`, `encode` and `doubts`.
+    """
+
     name: str
     type: ColumnType
     typical: float  # the median, or the number of the commonest level
@@ -45,15 +63,43 @@ class Input:
     number_format: str | None = None
 
     @property
-    def kind(self) -> Literal["number", "date", "category"]:
+    def kind(self) -> Kind:
         return "category" if self.type.kind == "text" else self.type.kind
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """What each column of its slice holds."""
+        return (self.kind,)
+
+    @property
+    def width(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def typical_columns(self) -> Floats:
+        """[width]: its slice of a typical row, from which reasons are measured."""
+        return np.array([self.typical], float)
+
+    def encode(self, values: NDArray[Any]) -> Floats:
+        """[rows, width]: its slice, from a column's values."""
+        return self.numbers(values)[:, None]
+
+    def doubts(self, block: Floats) -> Iterator[tuple[Mask, str]]:
+        """The rows of its slice that make a prediction less sure, and how a note goes on."""
+        column = block[:, 0]
+        yield np.isnan(column), "is blank"
+        if self.kind == "category":
+            yield column == UNSEEN, "was not seen in training"
+        else:
+            yield column < self.low, "is below the training range"
+            yield column > self.high, "is above the training range"
 
     @cached_property
     def _codes(self) -> dict[str, float]:
         return {key: float(code) for key, code in level_keys(self.levels).items()}
 
     def numbers(self, values: NDArray[Any]) -> Floats:
-        """One column of a model's matrix: NaN for a blank, and a level's number for a label."""
+        """[rows]: NaN for a blank, a serial number for a date and a level's number for a label."""
         if self.kind != "category":
             return to_numbers(values)
         labels = values.tolist()
@@ -66,6 +112,17 @@ class Input:
         if self.kind == "category":
             return [self.levels[int(code)] for code in numbers]
         return list((to_dates(numbers) if self.kind == "date" else numbers).tolist())
+
+
+def input_slices(inputs: Sequence[Input]) -> list[slice]:
+    """The columns of the matrix that each input owns."""
+    return [slice(*ends) for ends in pairwise(accumulate((i.width for i in inputs), initial=0))]
+
+
+def input_matrix(inputs: Sequence[Input], values: Sequence[NDArray[Any]]) -> Floats:
+    """[rows, columns], as `Dataset.x` describes it, from the values of each input."""
+    blocks = [item.encode(column).T for item, column in zip(inputs, values, strict=True)]
+    return np.concatenate(blocks).T  # each column lies together in memory
 
 
 def describe_input(column: Column, rows: NDArray[np.bool_]) -> Input:

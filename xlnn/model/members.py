@@ -20,6 +20,7 @@ else:
 
 
 def activate(xp: Ops, name: Activation, x: Array) -> Array:
+    """Apply an activation function to each number."""
     match name:
         case "relu":
             return xp.clip(x, 0.0, None)
@@ -39,8 +40,10 @@ def activate(xp: Ops, name: Activation, x: Array) -> Array:
 
 @dataclass(frozen=True)
 class Layer:
+    """x @ weight + bias."""
+
     weight: Weights  # [inputs, outputs]
-    bias: Weights
+    bias: Weights  # [outputs]
 
 
 def steps(
@@ -54,11 +57,14 @@ def steps(
 
 
 def forward(xp: Ops, layers: Sequence[Layer], activation: Activation, x: Array) -> Array:
+    """[rows, features] -> [rows, outputs]. The last layer has no activation."""
     return list(steps(xp, layers, activation, x))[-1][1]
 
 
 @dataclass(frozen=True)
 class Layers:
+    """The weights of one network."""
+
     layers: tuple[Layer, ...]
 
 
@@ -101,6 +107,7 @@ class Kernel:
     head: Layer  # nearness to each centre, then the coordinates -> scores
 
     def places(self, xp: Ops, x: Floats) -> Floats:
+        """[rows, coordinates]: on each axis, the sum of its features times their slopes."""
         order = np.argsort(self.axes, kind="stable")
         moves = (self.encoder(xp, x) * self.slopes).T[order]
         starts = np.flatnonzero(np.diff(self.axes[order], prepend=-1))
@@ -114,7 +121,10 @@ class Kernel:
 
 
 def nearness(xp: Ops, places: Array, centres: Array, smoothness: float) -> Array:
-    """[places, centres]: a mix of the Matern kernels of order 1/2 and 3/2."""
+    """[places, centres]: a mix of the Matern kernels of order 1/2 and 3/2.
+
+    At a Euclidean distance d it is (1 + smoothness * d) * exp(-d), worked out in place.
+    """
     squares = xp.affine(places, -2 * centres.T, xp.row_sum(centres * centres).T)
     squares += xp.row_sum(places * places)
     distance = xp.sqrt(xp.clip(squares, 1e-12, None))
@@ -136,13 +146,13 @@ class Forest:
     bias: Floats
 
     def __call__(self, xp: Ops, x: Floats) -> Array:
-        values = x.T[self.columns]
+        values = x.T[self.columns]  # [questions, rows]
         answers = ((values > self.low[:, None]) & (values <= self.high[:, None])).view(np.uint8)
-        leaf = np.zeros((len(self.questions), len(x)), np.uint8)
+        leaf = np.zeros((len(self.questions), len(x)), np.uint8)  # [trees, rows]
         for questions in self.questions.T:
-            leaf += leaf
+            leaf += leaf  # shift the earlier answers up by one bit
             leaf += answers[questions]
         trees, size, outputs = self.leaves.shape
-        places = leaf + np.arange(trees)[:, None] * size
+        places = leaf + np.arange(trees)[:, None] * size  # among all trees' leaves
         values = self.leaves.reshape(-1, outputs).T.astype(float)
         return np.stack([value.take(places).sum(0) for value in values], 1) + self.bias

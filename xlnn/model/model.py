@@ -1,9 +1,14 @@
-"""A trained model: typed columns in, predictions out, with numpy alone."""
+"""A trained model: typed columns in, predictions out, with numpy alone.
+
+`Model.score` is the one path from a table to predictions. The predict job, `Model.predict`, the
+estimators and the worksheet functions each make a `Table` and call it.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,24 +18,50 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import first_few, suggestion
 from xlnn.errors import DataError, ExpressionError
 from xlnn.expr import parse
-from xlnn.model.inputs import UNSEEN, Input, to_dates
+from xlnn.model.inputs import Input, input_matrix, input_slices
 from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
+from xlnn.model.targets import ClassTarget, Metrics, Prediction, Target
 from xlnn.settings import Computed
 from xlnn.table import from_frame, with_computed
-from xlnn.table.base import ColumnType, Label, Table, Task
+from xlnn.table.base import Column, ColumnType, Label, Table, Task
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_LONGEST_NOTE = 1_000
+
 
 @dataclass(frozen=True)
-class Scores:
-    """A model's answers for some rows."""
+class Head:
+    """The part of a model that predicts one target, from the matrix that all heads share."""
 
-    outputs: Floats  # [rows, 1] of values, or [rows, classes] of probabilities
-    predicted: NDArray[Any]  # numbers, dates or class labels
-    ranges: NDArray[Any] | None  # [rows, 2]: the 90% range, of the same kind as `predicted`
+    target: Target
+    kind: str  # "auto", "linear", "mlp", ...
+    predictor: Predictor
+    # One for each input: its share of the error that shuffling adds. Empty if none was measured.
+    importance: tuple[float, ...] = ()
+    measured: tuple[tuple[str, float | None], ...] = ()
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """Empty for a number or a date."""
+        return self.target.classes if isinstance(self.target, ClassTarget) else ()
+
+    @property
+    def metrics(self) -> Metrics:
+        """Errors on held-out rows; None where no rows could measure one."""
+        return dict(self.measured)
+
+    def predict(self, x: Floats, *, ranges: bool = True) -> Prediction:
+        """Answer for the rows of a matrix. Without `ranges`, their time is saved."""
+        outputs = self.predictor.predict(x)
+        ends = self.predictor.ranges(x, outputs) if ranges and self.target.has_ranges else None
+        return Prediction(self.target, outputs, ends)
 
 
 @dataclass(frozen=True)
@@ -38,37 +69,40 @@ class Model:
     """What `xlnn.load` returns. All of it is stored in the workbook."""
 
     name: str
-    kind: str  # "auto", "linear", "mlp", ...
-    target: str
-    task: Task
     inputs: tuple[Input, ...]
-    predictor: Predictor
-    classes: tuple[Label, ...] = ()
-    # Of two classes, this one is predicted when its probability is at least the cut-off.
-    positive: int = 1
-    cutoff: float = 0.5
-    target_is_date: bool = False
-    spread: float = 1.0  # the standard deviation of a target that is a number
-    number_format: str | None = None  # the target's
+    heads: tuple[Head, ...]  # one for each target
     types: tuple[tuple[str, ColumnType], ...] = ()  # how each column of the sheet was read
     computed: tuple[tuple[str, str], ...] = ()  # (name, expression) of each `apply` column
     sources: tuple[Input, ...] = ()  # columns that are not inputs, but that inputs are made from
-    importance: tuple[float, ...] = ()  # one an input: the error that shuffling it adds, as a share
-    measured: tuple[tuple[str, float | None], ...] = ()
+
+    # For users. Code that must serve every target goes through `heads`.
 
     @property
-    def metrics(self) -> dict[str, float | None]:
-        """Errors on held-out rows; None where no rows could measure one."""
-        return dict(self.measured)
+    def targets(self) -> dict[str, Head]:
+        """Each target's `task`, `classes` and `metrics`, by its name."""
+        return {head.target.name: head for head in self.heads}
+
+    @property
+    def target(self) -> str:
+        """The name of the first target, which `task`, `classes` and `metrics` describe."""
+        return self.heads[0].target.name
+
+    @property
+    def task(self) -> Task:
+        return self.heads[0].task
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.heads[0].classes
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.heads[0].metrics
 
     @property
     def features(self) -> list[str]:
+        """The inputs' names."""
         return [item.name for item in self.inputs]
-
-    def ranked(self) -> list[int]:
-        """The inputs' numbers, the most important first."""
-        importance = self.importance or [0.0] * len(self.inputs)
-        return sorted(range(len(self.inputs)), key=lambda j: -importance[j])
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the prediction columns for each row. Columns match by header, in any order."""
@@ -76,65 +110,50 @@ class Model:
 
         if not isinstance(frame, pd.DataFrame):
             frame = pd.DataFrame(frame)
-        x = self.table_matrix(self.complete(from_frame(frame, dict(self.types))))
-        columns = self.columns(self.answer(x)) | {"Note": self.notes(x)}
+        scored = self.score(from_frame(frame, dict(self.types)))
+        columns = scored.columns() | {"Note": scored.notes}
         return pd.DataFrame(columns, index=frame.index).infer_objects()
 
-    def score(self, values: Mapping[str, NDArray[Any]]) -> Scores:
-        """Answer for typed values, given by input name."""
-        return self.answer(self.matrix(values))
+    # The matrix
 
-    def matrix(self, values: Mapping[str, NDArray[Any]]) -> Floats:
-        return input_matrix(self.inputs, values)
+    @cached_property
+    def slices(self) -> list[slice]:
+        """The columns of the matrix that each input owns."""
+        return input_slices(self.inputs)
 
-    def answer(self, x: Floats) -> Scores:
-        outputs = self.predictor.predict(x)
-        return self.scores(outputs, None if self.classes else self.predictor.ranges(x, outputs))
+    @cached_property
+    def typical(self) -> Floats:
+        """[columns]: the row of the matrix in which every input has its typical value."""
+        return np.concatenate([item.typical_columns for item in self.inputs])
 
-    def scores(self, outputs: Floats, ranges: Floats | None) -> Scores:
-        if self.classes:
-            return Scores(outputs, np.array(self.classes, object)[self.chosen(outputs)], None)
-        if self.target_is_date:
-            days = None if ranges is None else to_dates(ranges)
-            return Scores(outputs, to_dates(outputs[:, 0]), days)
-        return Scores(outputs, outputs[:, 0], ranges)
+    @property
+    def qualified(self) -> bool:
+        """Whether headers such as Low must name their target, since there are several."""
+        return len(self.heads) > 1
 
-    def chosen(self, probabilities: Floats) -> NDArray[np.intp]:
-        """The number of the class that is predicted for each row."""
-        if len(self.classes) != 2:
-            return np.asarray(probabilities.argmax(1))
-        flagged = probabilities[:, self.positive] >= self.cutoff
-        return np.where(flagged, self.positive, 1 - self.positive)
+    def ranked(self, head: Head) -> list[int]:
+        """The inputs' numbers, with the one that matters most to this head first."""
+        importance = head.importance or [0.0] * len(self.inputs)
+        return sorted(range(len(self.inputs)), key=lambda j: -importance[j])
 
-    def columns(self, scores: Scores) -> dict[str, NDArray[Any]]:
-        """The prediction columns by header."""
-        columns = {f"Predicted {self.target}": scores.predicted}
-        if scores.ranges is not None:
-            columns |= {"Low": scores.ranges[:, 0], "High": scores.ranges[:, 1]}
-        for label, probabilities in zip(self.classes, scores.outputs.T, strict=False):
-            columns[f"P({label_text(label)})"] = probabilities
-        return columns
+    # Scoring
+
+    def score(
+        self, table: Table, *, heads: Sequence[Head] | None = None, ranges: bool = True
+    ) -> Scored:
+        """Answer for every row, with every head or with those given. Columns match by header."""
+        table = self._with_computed_inputs(table)
+        x = input_matrix(self.inputs, [column.values for column in self._input_columns(table)])
+        predictions = tuple(head.predict(x, ranges=ranges) for head in heads or self.heads)
+        return Scored(self, table, x, predictions)
 
     def notes(self, x: Floats) -> NDArray[np.object_]:
-        """For each row, what makes its prediction less sure; None if nothing does."""
+        """For each row, what makes its predictions less sure; None if nothing does."""
         notes = np.full(len(x), "", object)
-        for item, column in zip(self.inputs, x.T, strict=True):
-            notes[np.isnan(column)] += f"{item.name} is blank; "
-            if item.kind == "category":
-                notes[column == UNSEEN] += f"{item.name} was not seen in training; "
-            else:
-                notes[column < item.low] += f"{item.name} is below the training range; "
-                notes[column > item.high] += f"{item.name} is above the training range; "
-        return np.array([note[:-2][:1000] or None for note in notes], object)
-
-    def complete(self, table: Table) -> Table:
-        """Add the computed inputs that a table lacks."""
-        missing = self.missing_computed([column.name for column in table.columns])
-        needed = {name_key(name) for name in self.features}
-        last = max(
-            (i for i, item in enumerate(missing) if name_key(item.name) in needed), default=-1
-        )
-        return with_computed(table, missing[: last + 1], None)
+        for item, columns in zip(self.inputs, self.slices, strict=True):
+            for rows, doubt in item.doubts(x[:, columns]):
+                notes[rows] += f"{item.name} {doubt}; "
+        return np.array([note[:-2][:_LONGEST_NOTE] or None for note in notes], object)
 
     def missing_computed(self, headers: Sequence[str]) -> list[Computed]:
         """The model's `apply` columns that are not among these but can be made from them."""
@@ -149,31 +168,57 @@ class Model:
                 found.append(Computed(name, text))
         return found
 
-    def table_matrix(self, table: Table) -> Floats:
-        columns = {name_key(column.name): column for column in table.columns}
-        if missing := [name for name in self.features if name_key(name) not in columns]:
-            where = f"Sheet '{table.sheet}'" if table.sheet else "The table"
+    def _with_computed_inputs(self, table: Table) -> Table:
+        headers = [column.name for column in table.columns]
+        if {*headers} >= {*self.features}:
+            return table
+        missing = self.missing_computed(headers)
+        needed = {name_key(name) for name in self.features}
+        last = max(
+            (i for i, item in enumerate(missing) if name_key(item.name) in needed), default=-1
+        )
+        return with_computed(table, missing[: last + 1], None)
+
+    def _input_columns(self, table: Table) -> list[Column]:
+        exact = {column.name: column for column in table.columns}
+        if exact.keys() >= {*self.features}:
+            return [exact[name] for name in self.features]
+        by_key = {name_key(column.name): column for column in table.columns}
+        if missing := [name for name in self.features if name_key(name) not in by_key]:
             used = {name_key(name) for name in self.features}
-            spare = [column.name for key, column in columns.items() if key not in used]
-            remedy = "Add what is missing, or rename a header to match."
-            if len(missing) == len(self.inputs) > 1:
-                remedy = "Columns match by header: give the table its header row."
-            elif spare:
-                remedy += f" {suggestion(missing[0], spare)}"
-            raise DataError(
-                f"{where} has no column{'s' * (len(missing) > 1)} {first_few(map(repr, missing))}, "
-                f"which the model '{self.name}' predicts from. {remedy}"
-            )
-        return self.matrix({name: columns[name_key(name)].values for name in self.features})
+            spare = [column.name for key, column in by_key.items() if key not in used]
+            raise self._missing_inputs(table, missing, spare)
+        return [exact.get(name) or by_key[name_key(name)] for name in self.features]
+
+    def _missing_inputs(self, table: Table, missing: list[str], spare: list[str]) -> DataError:
+        where = f"Sheet '{table.sheet}'" if table.sheet else "The table"
+        remedy = "Add what is missing, or rename a header to match."
+        if len(missing) == len(self.inputs) > 1:
+            remedy = "Columns match by header: give the table its header row."
+        elif spare:
+            remedy = f"{remedy} {suggestion(missing[0], spare)}".rstrip()
+        return DataError(
+            f"{where} has no {'columns' if missing[1:] else 'column'} "
+            f"{first_few(map(repr, missing))}, which the model '{self.name}' predicts from. "
+            f"{remedy}"
+        )
 
 
-def input_matrix(inputs: Sequence[Input], values: Mapping[str, NDArray[Any]]) -> Floats:
-    """[rows, inputs], as `Dataset.x` describes it."""
-    return np.array([item.numbers(values[item.name]) for item in inputs]).T
+@dataclass(frozen=True)
+class Scored:
+    """A model's answers for the rows of a table."""
 
+    model: Model
+    table: Table  # with the computed inputs that it lacked
+    x: Floats  # [rows, columns]: its matrix
+    predictions: tuple[Prediction, ...]  # one for each head that was asked
 
-def label_text(label: object) -> str:
-    """A class or level as a sheet shows it."""
-    if isinstance(label, bool):
-        return str(label).upper()
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+    @cached_property
+    def notes(self) -> NDArray[np.object_]:
+        """For each row, what makes its predictions less sure; None if nothing does."""
+        return self.model.notes(self.x)
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """The prediction columns of each target in turn, by header."""
+        parts = (prediction.columns(self.model.qualified) for prediction in self.predictions)
+        return {header: values for part in parts for header, values in part.items()}

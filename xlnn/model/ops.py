@@ -86,9 +86,11 @@ NUMPY = Ops()
 
 
 def sigmoid(xp: Ops, x: Array) -> Array:
+    """Log odds -> probabilities."""
     return 1 / (1 + xp.exp(-xp.clip(x, -80.0, 80.0)))
 
 
 def softmax(xp: Ops, x: Array) -> Array:
+    """[rows, classes] of logits -> probabilities that add up to 1 in each row."""
     odds = xp.exp(x - xp.row_max(x))
     return odds / xp.row_sum(odds)

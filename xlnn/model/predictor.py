@@ -61,6 +61,7 @@ class Margins:
     high: Floats
 
     def __call__(self, xp: Ops, x: Array, values: Array) -> Array:
+        """[rows, 2]: the ends of the range round `values`, which are [rows, 1]."""
         numbers = x[:, self.columns]
         beyond = (numbers - xp.clip(numbers, self.low, self.high)) / (self.high - self.low)
         beyond = xp.fill(beyond, np.zeros(len(self.columns)))
@@ -87,9 +88,11 @@ class Predictor:
         return all(isinstance(member, Network) for member in self.members)
 
     def forward(self, xp: Ops, x: Array) -> Array:
+        """[rows, columns] -> outputs, as `predict` gives them, in any kind of array."""
         return self.link(xp, self.scores(xp, x))
 
     def scores(self, xp: Ops, x: Array) -> Array:
+        """[rows, scores]: the members' weighted sum, as scaled values or logits."""
         table, parts = with_derived(xp, x, self.derived), []
         if self.tails is not None:
             table, beyond = self.tails.split(xp, table)

@@ -23,6 +23,7 @@ def typed_options(settings: Settings, *, with_defaults: bool = False) -> list[tu
 
 
 def repeat_command(book: str, settings: Settings) -> str:
+    """The `xlnn fit` command, quoted for this system's shell."""
     words = ["xlnn", "fit", _quoted(book)]
     for label, text in typed_options(settings):
         words += [f"--{label}", _quoted(text)] if find_option(label).metavar else [f"--{label}"]

@@ -17,6 +17,8 @@ _TASKS = {"regression": "a number", "binary": "two classes", "multiclass": "seve
 
 @dataclass(frozen=True)
 class ColumnCheck:
+    """How one column was read, and what it is used for."""
+
     name: str
     letter: str  # empty for a computed column
     type: str
@@ -64,6 +66,7 @@ class Check:
 
 
 def check_table(table: Table, roles: Roles, notices: list[Finding]) -> Check:
+    """Gather what was decided about a table. `notices` come before its own findings."""
     rows = {"read": len(table.rows), "trained": roles.labelled.sum(), "predicted": roles.new.sum()}
     return Check(
         table.sheet,
@@ -103,6 +106,7 @@ def _column_check(column: Column, role: str, why: str) -> ColumnCheck:
 
 
 def data_check_sheet(name: str, check: Check) -> Sheet:
+    """A line for each column, then all that was left out, changed or assumed."""
     blocks = [Block(1, 1, [[f"How sheet '{check.sheet}' was read"]], TITLE)]
     heights: dict[int, float] = {1: 24}
 

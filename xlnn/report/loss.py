@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xlnn.report.units import PERCENT, plain_format
+from xlnn.books.number_formats import PERCENT, plain_format
 from xlnn.sheet import Area, Axis, Chart, Field, Sheet
 from xlnn.training.base import LossLog
 
@@ -10,6 +10,7 @@ _CHART_ROWS = 17
 
 
 def loss_sheet(name: str, log: LossLog) -> Sheet:
+    """The loss at each epoch, and the accuracy for classes, with a chart of each."""
     is_whole = (log.epoch == np.rint(log.epoch)).all()
     number_format = plain_format(float(np.nanmedian(log.train)), 4)
     fields = [

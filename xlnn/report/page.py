@@ -28,6 +28,7 @@ _TALLEST = 409
 _PAGE = 880  # the points of height that fit on A4 or Letter once the width is scaled to fit
 _CHART_COLUMNS, _CHART_ROWS = (1, 4), 16
 _CHART_WIDTH, _CHART_HEIGHT = 425, 312  # pixels
+_LONGEST_NAME = 28
 TEXT = Style(wrap=True, valign="top")
 CELL = Style(rule=True, valign="center")
 
@@ -150,6 +151,11 @@ class Page:
         if self._used and self._used + height > _PAGE:
             self._breaks.append(self.row)
             self._used = 0
+
+
+def short(text: str) -> str:
+    """A name cut to fit a chart."""
+    return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
 
 
 def wrapped_height(values: Sequence[Value], widths: Sequence[float]) -> float:

@@ -8,40 +8,48 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.cells import DATE
+from xlnn.books.number_formats import plain_format
 from xlnn.common.names import name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import ExpressionError
 from xlnn.expr import parse, to_formula
-from xlnn.learning import Learnt
-from xlnn.model.model import Model, Scores, label_text
-from xlnn.model.ops import Floats
+from xlnn.learning import TargetFit
+from xlnn.model.model import Model, Scored
+from xlnn.model.targets import ClassTarget, Prediction
 from xlnn.report.reasons import reasons
-from xlnn.report.summary.classes import PredictionRanges
-from xlnn.report.units import PERCENT, own_format, plain_format
 from xlnn.settings import Computed
 from xlnn.sheet import ROW, Area, Field, Sheet, column_letters, quoted
 from xlnn.table import with_computed
-from xlnn.table.base import Column, ColumnType, Finding, Roles, Table
+from xlnn.table.base import Column, Finding, Table
 
 
 @dataclass(frozen=True)
 class Answers:
-    """What xlnn adds to each row of a table."""
+    """What xlnn adds to each row of a table, for one target."""
 
-    scores: Scores
+    prediction: Prediction
     basis: NDArray[np.object_]
     notes: NDArray[np.object_]
     reasons: NDArray[np.object_]
 
 
+@dataclass(frozen=True)
+class PredictionRanges:
+    """Columns of the predictions sheet, as a formula on another sheet refers to them."""
+
+    basis: str
+    actual: str
+    probability: str  # of the positive class
+
+
 def scored_sheet(
-    name: str, table: Table, model: Model, x: Floats, apply: Sequence[Computed]
+    name: str, scored: Scored, apply: Sequence[Computed]
 ) -> tuple[Sheet, list[Finding]]:
-    """Score every row, and add the model's own computed columns where the table allows."""
-    scores, notes = model.answer(x), model.notes(x)
+    """Every row's answers, and the model's own computed columns where the table allows."""
+    model, table, x, notes = scored.model, scored.table, scored.x, scored.notes
+    (head,), (prediction,) = model.heads, scored.predictions
     basis = np.full(len(x), "new", object)
-    answers = Answers(scores, basis, notes, reasons(model, x, scores.outputs))
+    answers = Answers(prediction, basis, notes, reasons(model, head, x, prediction.outputs))
     headers = ["prediction", *(c.name for c in table.columns), *(item.name for item in apply)]
     apply = [*apply, *model.missing_computed(headers)]
     sheet = predictions_sheet(name, table, model, answers, apply, live=False)
@@ -49,6 +57,7 @@ def scored_sheet(
 
 
 def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Finding]:
+    """A finding that names the rows with a note, if there are any."""
     noted = rows[notes.astype(bool)].tolist()
     message = (
         f"The prediction is less sure for {counted(len(noted), 'new row')} with a blank, unseen or "
@@ -58,33 +67,23 @@ def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Find
     return [Finding(message, warning=False)] if noted else []
 
 
-def fitted_answers(learnt: Learnt, roles: Roles) -> Answers:
+def fitted_answers(fit: TargetFit) -> Answers:
     """Labelled rows get their held-out predictions, and new rows those of the stored model."""
-    model, trained, x = learnt.model, learnt.trained, learnt.x
-    left_out = ~(roles.labelled | roles.new)
+    trained, x = fit.trained, fit.x
     outputs = np.full((len(x), trained.outputs.shape[1]), np.nan)
-    ranges = None if trained.ranges is None else np.full((len(x), 2), np.nan)
-    outputs[roles.labelled] = trained.outputs
-    if roles.new.any():
-        outputs[roles.new] = model.predictor.predict(x[roles.new])
-    if ranges is not None:
-        ranges[roles.labelled] = trained.ranges
-        if roles.new.any():
-            ranges[roles.new] = model.predictor.ranges(x[roles.new], outputs[roles.new])
+    ends = np.full((len(x), 2), np.nan)
+    outputs[fit.labelled], ends[fit.labelled] = trained.outputs, trained.ranges
+    if fit.new.any():
+        new = fit.head.predict(x[fit.new])
+        outputs[fit.new], ends[fit.new] = new.outputs, new.ends
+    left_out = ~(fit.labelled | fit.new)
     basis = np.where(left_out, "left out", "new").astype(object)
-    basis[roles.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
-    scores, notes, why = model.scores(outputs, ranges), model.notes(x), reasons(model, x, outputs)
-    notes[left_out] = f"{model.target} holds an error or a typo, so this row was not used"
+    basis[fit.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
+    notes, why = fit.model.notes(x), reasons(fit.model, fit.head, x, outputs)
+    notes[left_out] = f"{fit.target.name} holds an error or a typo, so this row was not used"
     why[left_out] = None
-    if model.classes:
-        scores.predicted[left_out] = None
-    return Answers(scores, basis, notes, why)
-
-
-def prediction_format(model: Model) -> str:
-    if model.target_is_date:
-        return own_format(model.number_format) or DATE
-    return own_format(model.number_format) or plain_format(model.spread, 4)
+    prediction = Prediction(fit.target, outputs, ends if fit.target.has_ranges else None)
+    return Answers(prediction, basis, notes, why)
 
 
 def predictions_sheet(
@@ -92,7 +91,7 @@ def predictions_sheet(
 ) -> Sheet:
     """With `live`, computed columns become formulas."""
     added = _added_fields(model, answers)
-    prediction = _prediction_column(model, answers.scores.predicted)
+    prediction = _prediction_column(answers.prediction)
     table = with_computed(table, apply, prediction)
     placed = {item.name for item in apply if item.position is not None}
     last = [c for c in table.columns if c.position is None and c.name not in placed]
@@ -104,7 +103,7 @@ def predictions_sheet(
         header = column.name
         if _free_header(header, taken) != header:
             header = _free_header(header, [*taken, *headers])
-        is_classes = bool(model.classes) and column.name == model.target
+        is_classes = column.name in model.targets and model.targets[column.name].classes
         values = _class_cells(column) if is_classes else column.cells
         return Field(header, values, column.number_format or _computed_format(column))
 
@@ -122,17 +121,18 @@ def predictions_sheet(
     return Sheet(name, tuple(fields))
 
 
-def prediction_ranges(sheet: Sheet, model: Model) -> PredictionRanges:
+def prediction_ranges(sheet: Sheet, model: Model, target: ClassTarget) -> PredictionRanges:
+    """Where the predictions sheet keeps what the cut-off of two classes is tried on."""
     headers = [field.header for field in sheet.fields]
-    taken = ["Row", *headers[headers.index(f"Predicted {model.target}") :][:6]]
+    taken = ["Row", *headers[headers.index(target.header) :][:6]]
 
     def cells(header: str) -> str:
         column = headers.index(header) + 1
         area = Area(2, column, len(sheet.fields[0].values) + 1, column)
         return f"{quoted(sheet.name)}!{area.address(fixed=True)}"
 
-    probability = f"P({label_text(model.classes[model.positive])})"
-    return PredictionRanges(*map(cells, ("Basis", _free_header(model.target, taken), probability)))
+    probability = target.detail_headers(model.qualified)[target.positive]
+    return PredictionRanges(*map(cells, ("Basis", _free_header(target.name, taken), probability)))
 
 
 def _free_header(header: str, taken: Sequence[str]) -> str:
@@ -144,23 +144,21 @@ def _free_header(header: str, taken: Sequence[str]) -> str:
 
 
 def _added_fields(model: Model, answers: Answers) -> list[Field]:
-    (header, predicted), *others = model.columns(answers.scores).items()
-    number_format = PERCENT if model.classes else prediction_format(model)
+    target = answers.prediction.target
+    (header, predicted), *details = answers.prediction.columns(model.qualified).items()
     return [
-        Field(header, predicted, None if model.classes else number_format),
-        *(Field(header, values, number_format) for header, values in others),
+        Field(header, predicted, target.prediction_format),
+        *(Field(header, values, target.detail_format) for header, values in details),
         Field("Basis", answers.basis),
         Field("Note", answers.notes),
         Field("Main reasons", answers.reasons),
     ]
 
 
-def _prediction_column(model: Model, predicted: NDArray[Any]) -> Column:
-    kind = ColumnType("date" if model.target_is_date else "number")
-    if model.classes and all(type(label) in (int, float) for label in model.classes):
-        predicted = predicted.astype(float)
-    elif model.classes:
-        kind = ColumnType("category")
+def _prediction_column(prediction: Prediction) -> Column:
+    kind, predicted = prediction.target.column_type, prediction.predicted
+    if kind.kind == "number":
+        predicted = np.asarray(predicted, float)
     unreadable = np.zeros(len(predicted), bool)
     return Column("prediction", None, kind, predicted, predicted, unreadable, reason="")
 

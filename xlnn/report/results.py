@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from xlnn.common.wording import counted, first_few
-from xlnn.evaluation.metrics import Metrics
+from xlnn.model.targets import Metrics
 from xlnn.sheet import Field
 
 if TYPE_CHECKING:

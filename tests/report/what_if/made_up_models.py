@@ -7,8 +7,9 @@ import numpy as np
 from xlnn.model.features import Encoder, LevelEffects
 from xlnn.model.inputs import Input
 from xlnn.model.members import Layer, Layers, Network
-from xlnn.model.model import Model
+from xlnn.model.model import Head, Model
 from xlnn.model.predictor import Link, Predictor, Tails
+from xlnn.model.targets import ClassTarget, NumberTarget
 from xlnn.table.base import ColumnType
 
 
@@ -39,17 +40,10 @@ def made_up_model(numbers=2, levels=3, classes=0, hidden=4, activation="gelu"):
     inputs.append(Input("Kind", ColumnType("category"), 0.0, levels=names))
     network = _network([*range(numbers)], numbers, levels, (hidden, classes or 1), activation)
     predictor = Predictor((), (network,), (1.0,), Link("softmax" if classes else "value"))
-    return Model(
-        "M",
-        "mlp",
-        "y",
-        "multiclass" if classes else "regression",
-        tuple(inputs),
-        predictor,
-        classes=tuple(f"Class {k}" for k in range(classes)),
-        types=tuple((item.name, item.type) for item in inputs),
-        importance=(*[1.0] * numbers, 2.0),
-    )
+    labels = tuple(f"Class {k}" for k in range(classes))
+    target = ClassTarget("y", labels) if classes else NumberTarget("y")
+    head = Head(target, "mlp", predictor, importance=(*[1.0] * numbers, 2.0))
+    return Model("M", tuple(inputs), (head,), tuple((item.name, item.type) for item in inputs))
 
 
 def intricate_model(activation, classes):
@@ -57,8 +51,9 @@ def intricate_model(activation, classes):
     model = made_up_model(classes=classes)
     effects = LevelEffects(2, np.array([0, 2], np.int32), np.array([[1, -2], [3, 4]], np.float16))
     deep = _network([0, 1, 3, 4], 2, 2, (3, 2, classes or 1), activation, nets=2)
-    members = replace(deep, against_rest=bool(classes)), *model.predictor.members
+    members = replace(deep, against_rest=bool(classes)), *model.heads[0].predictor.members
     high = np.array([1, *[np.inf] * 4])
     tails = Tails(-high, high, np.array([0]), np.array([[-3.0]]))
     link = Link("softmax") if classes else Link("value", 50.0, 7.0, floor=0.0)
-    return replace(model, predictor=Predictor((effects,), members, (0.7, 0.3), link, tails))
+    predictor = Predictor((effects,), members, (0.7, 0.3), link, tails)
+    return replace(model, heads=(replace(model.heads[0], predictor=predictor),))

@@ -51,7 +51,7 @@ def test_each_chart_follows_the_other_inputs(fitted, job, trial):
 
 def test_the_jobs_include_ranges_and_a_moved_cut_off(fitted):
     assert list(fitted["auto value"].front(0))[-3:] == ["Predicted Price", "Low", "High"]
-    assert fitted["auto two"].model.cutoff < 0.5
+    assert fitted["auto two"].model.heads[0].target.cutoff < 0.5
 
 
 def test_doubtful_inputs_are_flagged(fitted):

@@ -15,6 +15,7 @@ from tests.support import workbook
 from xlnn.books import open_book
 from xlnn.errors import LimitError
 from xlnn.expr.excel.code import nesting
+from xlnn.model.targets import ClassTarget
 from xlnn.report.what_if.sheet import what_if_sheet
 from xlnn.settings import OPTIONS
 from xlnn.sheet import MAX_COLUMNS, MAX_FORMULA, Formula
@@ -46,7 +47,9 @@ def test_inputs_come_first_with_typical_values_and_then_the_prediction():
         ("Kind", "Level 0"),
     ]
     assert at[8, 1] == "Predicted y"
-    assert at[8, 2].value == pytest.approx(model.predictor.predict(np.array([[0.5, 0.5, 0]]))[0, 0])
+    assert at[8, 2].value == pytest.approx(
+        model.heads[0].predict(np.array([[0.5, 0.5, 0]])).predicted[0]
+    )
     (drop_down,) = sheet.drop_downs
     choices = drop_down.choices
     assert (drop_down.row, drop_down.column) == (7, 2)
@@ -78,7 +81,8 @@ def test_headers_and_labels_never_enter_a_formula():
     model = made_up_model(classes=3)
     odd = [replace(item, name=f'=odd"{item.name}') for item in model.inputs]
     odd[-1] = replace(odd[-1], levels=('=odd("', "@odd", "+odd"))
-    model = replace(model, target="=odd", inputs=tuple(odd), classes=("=odd", '"odd', "-odd"))
+    head = replace(model.heads[0], target=ClassTarget("=odd", ("=odd", '"odd', "-odd")))
+    model = replace(model, inputs=tuple(odd), heads=(head,))
 
     at = cells(what_if_sheet("M what if", model))
 

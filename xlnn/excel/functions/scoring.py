@@ -14,7 +14,8 @@ from xlnn.common.names import name_key
 from xlnn.common.serials import EPOCH
 from xlnn.errors import DataError
 from xlnn.expr import parse
-from xlnn.model.model import Model, Scores
+from xlnn.model.model import Head, Model
+from xlnn.model.targets import Prediction
 from xlnn.table import convert
 from xlnn.table.base import Column, ColumnType, Table
 from xlnn.table.cells.labels import as_text
@@ -31,8 +32,10 @@ def block(argument: Any) -> Cells:
     return np.array(argument, object, ndmin=2)
 
 
-def score_block(model: Model, inputs: Any, headers: Any) -> tuple[Scores, NDArray[np.int64]]:
-    """Return the scores, and for each row the error that takes their place, or 0.
+def score_block(
+    model: Model, head: Head, inputs: Any, headers: Any, *, ranges: bool = False
+) -> tuple[Prediction, NDArray[np.int64]]:
+    """Return one target's answers, and for each row the error that takes their place, or 0.
 
     A formula has no Note column in which to say that it passed over a cell, so a row that holds
     an error value or a typing mistake gets an error.
@@ -47,10 +50,8 @@ def score_block(model: Model, inputs: Any, headers: Any) -> tuple[Scores, NDArra
         errors[unreadable & (errors == 0)] = VALUE
         columns.append(Column(name, None, kind, values, column, unreadable, ""))
     errors[_blank_rows(cells)] = NOT_AVAILABLE
-    if {column.name for column in columns} >= set(model.features):
-        return model.score({column.name: column.values for column in columns}), errors
-    table = model.complete(Table("", "", np.arange(len(cells)), tuple(columns)))
-    return model.answer(model.table_matrix(table)), errors
+    table = Table("", "", np.arange(len(cells)), tuple(columns))
+    return model.score(table, heads=[head], ranges=ranges).predictions[0], errors
 
 
 def _laid_out(model: Model, cells: Cells, headers: Cells | None) -> tuple[Cells, list[str]]:

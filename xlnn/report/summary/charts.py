@@ -7,15 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.cells import DATE
-from xlnn.evaluation.evidence import Evidence
-from xlnn.evaluation.metrics import roc_curve
-from xlnn.learning import Learnt
-from xlnn.model.inputs import Input
-from xlnn.model.model import Model, label_text
+from xlnn.books.number_formats import currency, plain_format
+from xlnn.evaluation.evaluate import Evaluation
+from xlnn.learning import TargetFit
+from xlnn.model.inputs import Input, label_text
 from xlnn.model.ops import Floats
-from xlnn.report.page import Page
-from xlnn.report.units import currency, own_format, plain_format, short
+from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget
+from xlnn.model.targets.classes import roc_curve
+from xlnn.report.page import Page, short
 from xlnn.sheet import Axis, Chart, Style, Value
 
 _POINTS = 400  # more dots show no more, and slow Excel down
@@ -24,10 +23,11 @@ _BARS = 10
 _SHARE = Axis("", "0%", 0, 1)
 
 
-def predicted_against_actual(page: Page, model: Model, evidence: Evidence) -> Chart:
-    shown = _spread(len(evidence.y), _POINTS)
-    actual, predicted = evidence.y[shown], evidence.outputs[shown, 0]
-    axis = _target_axis(model, np.r_[actual, predicted])
+def predicted_against_actual(page: Page, target: NumberTarget, evaluation: Evaluation) -> Chart:
+    """Held-out rows, round the line on which a perfect model would put them."""
+    shown = _spread(len(evaluation.y), _POINTS)
+    actual, predicted = evaluation.y[shown], evaluation.outputs[shown, 0]
+    axis = _target_axis(target, np.r_[actual, predicted])
     rows: list[list[Value]] = [[a, p, None] for a, p in np.c_[actual, predicted].tolist()]
     rows += [[end, None, end] for end in (axis.low, axis.high)]
     axes = [replace(axis, title=f"{word} {axis.title}") for word in ("Actual", "Predicted")]
@@ -35,45 +35,48 @@ def predicted_against_actual(page: Page, model: Model, evidence: Evidence) -> Ch
     return _chart(page, "Predicted against actual", header, rows, *axes, marks=("dots", "guide"))
 
 
-def fitted_line(page: Page, learnt: Learnt) -> Chart:
+def fitted_line(page: Page, fit: TargetFit, target: NumberTarget) -> Chart:
     """For one input: the rows, and the model's line through them."""
-    model, item = learnt.model, learnt.model.inputs[0]
-    known = np.flatnonzero(~np.isnan(learnt.data.x[:, 0]))
+    item = fit.model.inputs[0]
+    known = np.flatnonzero(~np.isnan(fit.data.x[:, 0]))
     shown = known[_spread(len(known), _POINTS)]
-    x, y = learnt.data.x[shown, 0], learnt.data.y[shown]
-    grid = np.linspace(np.nanmin(learnt.x), np.nanmax(learnt.x), 60)
-    line = model.predictor.predict(grid[:, None])[:, 0]
+    x, y = fit.data.x[shown, 0], fit.data.y[shown]
+    grid = np.linspace(np.nanmin(fit.x), np.nanmax(fit.x), 60)
+    line = fit.head.predictor.predict(grid[:, None])[:, 0]
     rows: list[list[Value]] = [[a, b, None] for a, b in np.c_[x, y].tolist()]
     rows += [[a, None, b] for a, b in np.c_[grid, line].tolist()]
-    axes = _input_axis(item, grid), _target_axis(model, np.r_[y, line])
+    axes = _input_axis(item, grid), _target_axis(target, np.r_[y, line])
     header = [item.name, "Actual", "Fitted"]
     return _chart(page, "The fitted line", header, rows, *axes, marks=("dots", "line"), legend=True)
 
 
-def class_map(page: Page, learnt: Learnt) -> Chart:
+def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
     """For two inputs: the rows, coloured by their predicted class."""
-    model, x = learnt.model, learnt.data.x
+    model, x = fit.model, fit.data.x
     known = np.flatnonzero(~np.isnan(x).any(1))
     shown = known[_spread(len(known), _POINTS)]
-    chosen = model.chosen(learnt.trained.outputs[shown])
+    chosen = target.chosen(fit.trained.outputs[shown])
     classes = _commonest(chosen, 10)
     rows = [
         [a, *(b if own == k else None for k in classes)]
         for (a, b), own in zip(x[shown].tolist(), chosen.tolist(), strict=True)
     ]
-    header = [model.inputs[0].name, *(label_text(model.classes[k]) for k in classes)]
+    header = [model.inputs[0].name, *(target.output_names[k] for k in classes)]
     axes = [_input_axis(item, x[:, j]) for j, item in enumerate(model.inputs)]
     marks = ("dots",) * len(classes)
-    title = f"Predicted {short(model.target)}"
+    title = f"Predicted {short(target.name)}"
     return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
 
 
-def roc(page: Page, model: Model, evidence: Evidence) -> Chart:
-    classes = _charted_classes(model, evidence.y)
+def roc(page: Page, target: ClassTarget, evaluation: Evaluation) -> Chart:
+    """The share of a class that is found at each share of false alarms."""
+    classes = _charted_classes(target, evaluation.y)
     grid = np.linspace(0, 1, 41) ** 2  # the curve bends most near zero
-    curves = [np.interp(grid, *roc_curve(evidence.y == k, evidence.outputs[:, k])) for k in classes]
+    curves = [
+        np.interp(grid, *roc_curve(evaluation.y == k, evaluation.outputs[:, k])) for k in classes
+    ]
     rows = [[0.0] * (len(classes) + 2), *np.column_stack([grid, *curves, grid]).tolist()]
-    header = ["False alarms", *(label_text(model.classes[k]) for k in classes), "Guessing"]
+    header = ["False alarms", *(target.output_names[k] for k in classes), "Guessing"]
     axes = (
         replace(_SHARE, title="Other rows wrongly flagged"),
         replace(_SHARE, title="Rows of the class found"),
@@ -83,9 +86,10 @@ def roc(page: Page, model: Model, evidence: Evidence) -> Chart:
     return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
 
 
-def calibration(page: Page, model: Model, evidence: Evidence) -> Chart:
-    y, outputs = evidence.y, evidence.outputs
-    classes = np.full(len(y), model.positive) if len(model.classes) == 2 else outputs.argmax(1)
+def calibration(page: Page, target: ClassTarget, evaluation: Evaluation) -> Chart:
+    """How often rows that were given about the same probability came true."""
+    y, outputs = evaluation.y, evaluation.outputs
+    classes = np.full(len(y), target.positive) if target.is_binary else outputs.argmax(1)
     said, happened = outputs[np.arange(len(y)), classes], y == classes
     bins = np.array_split(np.argsort(said), int(np.clip(len(y) // 20, 1, 10)))
     rows: list[list[Value]] = [
@@ -104,16 +108,18 @@ def calibration(page: Page, model: Model, evidence: Evidence) -> Chart:
     return _chart(page, title, header, rows, *axes, marks=("dots", "guide"))
 
 
-def importance(page: Page, model: Model) -> Chart:
-    rows = [(short(model.inputs[j].name), model.importance[j]) for j in model.ranked()[:_BARS]]
+def importance(page: Page, fit: TargetFit) -> Chart:
+    """A bar for each of the inputs that matter most."""
+    top = fit.model.ranked(fit.head)[:_BARS]
+    rows = [(short(fit.model.inputs[j].name), fit.head.importance[j]) for j in top]
     axes = Axis("Column"), Axis("Share of the error added by shuffling it", "0%", 0)
     return _chart(page, "Which columns matter", ["Column", "Share"], rows, *axes, kind="bar")
 
 
-def response(page: Page, learnt: Learnt, column: int) -> Chart:
+def response(page: Page, fit: TargetFit, number: int) -> Chart:
     """The average prediction for some real rows, as one input is set to each of its values."""
-    model, x = learnt.model, learnt.data.x
-    item = model.inputs[column]
+    target, x = fit.target, fit.data.x
+    item, column = fit.model.inputs[number], fit.model.slices[number].start
     known = x[:, column][x[:, column] >= (0 if item.kind == "category" else -np.inf)]
     if item.kind == "category":
         grid = np.sort(np.array(_commonest(known.astype(int), _BARS), float))
@@ -122,15 +128,16 @@ def response(page: Page, learnt: Learnt, column: int) -> Chart:
     sample = x[_spread(len(x), 30)]
     edited = np.tile(sample, (len(grid), 1))
     edited[:, column] = grid.repeat(len(sample))
-    means = model.predictor.predict(edited).reshape(len(grid), len(sample), -1).mean(1)
-    if model.classes:
-        classes = _charted_classes(model, learnt.data.y)
-        names, means = [label_text(model.classes[k]) for k in classes], means[:, classes]
+    means = fit.head.predictor.predict(edited).reshape(len(grid), len(sample), -1).mean(1)
+    if isinstance(target, ClassTarget):
+        classes = _charted_classes(target, fit.data.y)
+        names, means = [target.output_names[k] for k in classes], means[:, classes]
         y_axis = Axis(
             f"Probability of {short(names[0])}" if len(names) == 1 else "Probability", "0%", 0
         )
     else:
-        names, y_axis = ["Predicted"], _target_axis(model, means)
+        assert isinstance(target, NumberTarget)
+        names, y_axis = ["Predicted"], _target_axis(target, means)
         y_axis = replace(y_axis, title=f"Predicted {y_axis.title}")
     header, title = [item.name, *names], f"Effect of {short(item.name)}"
     if item.kind != "category":
@@ -139,7 +146,7 @@ def response(page: Page, learnt: Learnt, column: int) -> Chart:
         return _chart(page, title, header, rows, *axes, marks=marks, legend=len(names) > 1)
     labels = [short(label_text(level)) for level in item.shown(grid)]
     rows = [[label, *row] for label, row in zip(labels, means.tolist(), strict=True)]
-    if not model.target_is_date:  # a bar's length should be its value
+    if not isinstance(target, DateTarget):  # a bar's length should be its value
         y_axis = replace(y_axis, low=0 if means.min() >= 0 else None, high=None)
     axes = Axis(short(item.name)), y_axis
     return _chart(page, title, header, rows, *axes, kind="bar", legend=len(names) > 1)
@@ -169,13 +176,12 @@ def _commonest(codes: NDArray[Any], most: int) -> list[int]:
     return sorted(int(value) for value in values[np.argsort(-counts, kind="stable")[:most]])
 
 
-def _charted_classes(model: Model, y: Floats) -> list[int]:
-    return [model.positive] if len(model.classes) == 2 else _commonest(y, _SERIES)
+def _charted_classes(target: ClassTarget, y: Floats) -> list[int]:
+    return [target.positive] if target.is_binary else _commonest(y, _SERIES)
 
 
-def _target_axis(model: Model, values: Floats) -> Axis:
-    number_format = DATE if model.target_is_date else own_format(model.number_format)
-    return _axis(model.target, values, number_format)
+def _target_axis(target: NumberTarget, values: Floats) -> Axis:
+    return _axis(target.name, values, target.axis_format)
 
 
 def _input_axis(item: Input, values: Floats) -> Axis:

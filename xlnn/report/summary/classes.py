@@ -1,33 +1,26 @@
 """The summary's tables for classes: what is taken for what, and a cut-off that can be edited."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from xlnn.evaluation.evidence import Evidence
-from xlnn.model.model import Model, label_text
+from xlnn.books.number_formats import COUNT, PERCENT
+from xlnn.evaluation.evaluate import Evaluation
+from xlnn.model.targets import ClassTarget
 from xlnn.report.page import CELL, COLUMNS, Page
-from xlnn.report.units import COUNT, PERCENT
+from xlnn.report.predictions import PredictionRanges
 from xlnn.sheet import ASIDE, EDITABLE, Area, Formula, Style, Value, address
 
 _MOST_LISTED = 60
 
 
-@dataclass(frozen=True)
-class PredictionRanges:
-    """Columns of the predictions sheet, as a formula on another sheet refers to them."""
-
-    basis: str
-    actual: str
-    probability: str  # of the model's positive class
-
-
-def confusion(page: Page, model: Model, evidence: Evidence) -> None:
-    count = len(model.classes)
-    pairs = evidence.y.astype(int) * count + model.chosen(evidence.outputs)
+def confusion(page: Page, target: ClassTarget, evaluation: Evaluation) -> None:
+    """How often each class is taken for each other one, on the held-out rows."""
+    count = len(target.classes)
+    pairs = evaluation.y.astype(int) * count + target.chosen(evaluation.outputs)
     table = np.bincount(pairs, minlength=count * count).reshape(count, count)
-    names = [label_text(label) for label in model.classes]
+    names = target.output_names
     page.heading("What is taken for what", keep=min(count, 12) + 2)
     if count < COLUMNS:
         page.table(*_square(names, table.tolist()), [COUNT])
@@ -53,13 +46,15 @@ def _square(
     return header, [[f"Actually {name}", *row] for name, row in zip(names, table, strict=True)]
 
 
-def cutoff(page: Page, model: Model, evidence: Evidence, ranges: PredictionRanges) -> None:
+def cutoff(
+    page: Page, target: ClassTarget, evaluation: Evaluation, ranges: PredictionRanges
+) -> None:
     """The confusion table of two classes, as formulas that follow a cut-off and two costs."""
-    yes, no = (label_text(model.classes[k]) for k in (model.positive, 1 - model.positive))
-    is_case = evidence.y == model.positive
-    probability = evidence.outputs[:, model.positive]
+    yes, no = (target.output_names[k] for k in (target.positive, 1 - target.positive))
+    is_case = evaluation.y == target.positive
+    probability = evaluation.outputs[:, target.positive]
     # With true probabilities, these are the costs at which the model's cut-off is the cheapest.
-    miss_cost = round((1 - model.cutoff) / model.cutoff, 1)
+    miss_cost = round((1 - target.cutoff) / target.cutoff, 1)
 
     page.heading("Choose your own cut-off", keep=16)
     page.paragraph(
@@ -68,9 +63,9 @@ def cutoff(page: Page, model: Model, evidence: Evidence, ranges: PredictionRange
         "sheet keeps the model's own."
     )
     page.skip()
-    label_cell = _entry(page, "Class to flag", model.classes[model.positive], CELL)
+    label_cell = _entry(page, "Class to flag", target.classes[target.positive], CELL)
     cut, miss, alarm = (
-        _entry(page, "Cut-off", model.cutoff, replace(EDITABLE, number_format="0.000")),
+        _entry(page, "Cut-off", target.cutoff, replace(EDITABLE, number_format="0.000")),
         _entry(page, "Cost of a miss", miss_cost, EDITABLE, f"'{yes}' taken for '{no}'"),
         _entry(page, "Cost of a false alarm", 1, EDITABLE, f"'{no}' taken for '{yes}'"),
     )
@@ -81,7 +76,7 @@ def cutoff(page: Page, model: Model, evidence: Evidence, ranges: PredictionRange
             f"{ranges.actual}{'=' if case else '<>'}{label_cell}",
             f"{ranges.probability}{'>=' if flagged else '<'}{cut}",
         )
-        count = ((is_case == case) & ((probability >= model.cutoff) == flagged)).sum()
+        count = ((is_case == case) & ((probability >= target.cutoff) == flagged)).sum()
         return Formula(f"=SUMPRODUCT({'*'.join(f'({test})' for test in tests)})", int(count))
 
     counts: list[list[Value]] = [[counter(a, b) for b in (True, False)] for a in (True, False)]
@@ -89,7 +84,7 @@ def cutoff(page: Page, model: Model, evidence: Evidence, ranges: PredictionRange
     top = page.table(*_square([yes, no], counts), [COUNT])
     page.skip()
 
-    grid = np.unique(np.r_[np.arange(1, 10) / 1000, np.arange(1, 101) / 100, model.cutoff])
+    grid = np.unique(np.r_[np.arange(1, 10) / 1000, np.arange(1, 101) / 100, target.cutoff])
     misses = np.searchsorted(np.sort(probability[is_case]), grid)
     alarms = (~is_case).sum() - np.searchsorted(np.sort(probability[~is_case]), grid)
     costs = misses * miss_cost + alarms
@@ -104,7 +99,7 @@ def cutoff(page: Page, model: Model, evidence: Evidence, ranges: PredictionRange
     cheapest = f"=INDEX({tried.address(fixed=True)},MATCH(MIN({all_costs}),{all_costs},0))"
     total = f"={address(top, 3)}*{miss}+{address(top + 1, 2)}*{alarm}"
     money = ["#,##0.00"]
-    page.line(["Total cost", Formula(total, float(costs[grid == model.cutoff][0]))], CELL, money)
+    page.line(["Total cost", Formula(total, float(costs[grid == target.cutoff][0]))], CELL, money)
     page.line(["Cheapest cut-off", Formula(cheapest, float(grid[costs.argmin()]))], CELL, ["0.000"])
     page.line(["Lowest cost", Formula(f"=MIN({all_costs})", float(costs.min()))], CELL, money)
 

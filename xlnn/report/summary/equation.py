@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlnn.learning import Learnt
-from xlnn.model.model import Model, label_text
+from xlnn.books.number_formats import plain_format
+from xlnn.learning import TargetFit
+from xlnn.model.inputs import label_text
+from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
+from xlnn.model.targets import ClassTarget
 from xlnn.report.page import CELL, COLUMNS, Page
-from xlnn.report.units import plain_format
 from xlnn.sheet import ASIDE, HEADER, Style
 
 _MOST_TERMS = 600
@@ -20,66 +22,72 @@ _MOST_IN_A_SENTENCE = 12
 
 
 @dataclass(frozen=True)
-class _Term:
+class _Coefficient:
     label: str
     column: int
     value: float  # the level or blank that it stands for, or a number's step from its typical value
     is_slope: bool = False
 
 
-def equation(page: Page, learnt: Learnt) -> None:
-    model = learnt.model
-    sample = learnt.data.x[:: max(1, len(learnt.data.x) // 60)].copy()
+def equation(page: Page, fit: TargetFit) -> None:
+    """Add the model's equation, if it is a straight line in inputs of one column each."""
+    model, head = fit.model, fit.head
+    if any(item.width > 1 for item in model.inputs):
+        return
+    sample = fit.data.x[:: max(1, len(fit.data.x) // 60)].copy()
     terms = _terms(model)
-    if not 0 < len(terms) <= _MOST_TERMS or len(model.classes) > COLUMNS:
+    if not 0 < len(terms) <= _MOST_TERMS or head.target.class_count > COLUMNS:
         return
     dates = [j for j, item in enumerate(model.inputs) if item.kind == "date"]
-    typical = np.array([item.typical for item in model.inputs])
+    typical = model.typical
     sample[:, dates] = typical[dates]
     sample = np.vstack([typical, sample])
-    answers, usable = _answers(model, sample)
+    answers, usable = _answers(head, sample)
     if not usable[0] or usable.sum() < 3:
         return
-    weights = _weights(model, terms, typical)
+    weights = _weights(head, terms, typical)
     design = _design(terms, sample)
     constant = answers[0] - design[0] @ weights
     misfit = np.abs(design @ weights + constant - answers)[usable].max()
     if misfit <= 1e-4 * answers[usable].std():
-        _show(page, model, terms, constant, weights, [model.inputs[j].name for j in dates])
+        _show(page, head, terms, constant, weights, [model.inputs[j].name for j in dates])
 
 
-def _terms(model: Model) -> list[_Term]:
+def _terms(model: Model) -> list[_Coefficient]:
     terms = []
     for j, item in enumerate(model.inputs):
         if item.kind == "number":
-            terms.append(_Term(item.name, j, (item.high - item.low) / 100 or 1.0, is_slope=True))
+            terms.append(
+                _Coefficient(item.name, j, (item.high - item.low) / 100 or 1.0, is_slope=True)
+            )
         for code, level in enumerate(item.levels):
             if code != item.typical:
-                terms.append(_Term(f"{item.name} is {label_text(level)}", j, code))
+                terms.append(_Coefficient(f"{item.name} is {label_text(level)}", j, code))
         if item.has_blanks and item.kind != "date":
-            terms.append(_Term(f"{item.name} is blank", j, np.nan))
+            terms.append(_Coefficient(f"{item.name} is blank", j, np.nan))
     return terms
 
 
-def _answers(model: Model, x: Floats) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
+def _answers(head: Head, x: Floats) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
     """Values or log odds, and the rows in which they are neither floored nor saturated."""
-    outputs = model.predictor.predict(x)
-    if not model.classes:
+    outputs = head.predictor.predict(x)
+    if not head.classes:
         return outputs, outputs[:, 0] != 0
     logs = np.log(outputs.clip(1e-300))
-    base = _base_class(model)
+    base = _base_class(head)
     return np.delete(logs - logs[:, [base]], base, 1), outputs.min(1) > 1e-9
 
 
-def _base_class(model: Model) -> int:
-    return 1 - model.positive if len(model.classes) == 2 else 0
+def _base_class(head: Head) -> int:
+    target = head.target
+    return 1 - target.positive if isinstance(target, ClassTarget) and target.is_binary else 0
 
 
-def _weights(model: Model, terms: list[_Term], typical: Floats) -> Floats:
+def _weights(head: Head, terms: list[_Coefficient], typical: Floats) -> Floats:
     probes = np.tile(typical, (len(terms) + 1, 1))
     for probe, term in zip(probes[1:], terms, strict=True):
         probe[term.column] = term.value + (typical[term.column] if term.is_slope else 0)
-    answers = _answers(model, probes)[0]
+    answers = _answers(head, probes)[0]
     changes = answers[1:] - answers[0]
     slopes = np.zeros((len(typical), changes.shape[1]))
     for change, term in zip(changes, terms, strict=True):
@@ -91,8 +99,8 @@ def _weights(model: Model, terms: list[_Term], typical: Floats) -> Floats:
     return np.asarray(changes)
 
 
-def _design(terms: list[_Term], x: Floats) -> Floats:
-    def values(term: _Term) -> Floats:
+def _design(terms: list[_Coefficient], x: Floats) -> Floats:
+    def values(term: _Coefficient) -> Floats:
         column = x[:, term.column]
         if term.is_slope:
             return np.nan_to_num(column)
@@ -103,17 +111,17 @@ def _design(terms: list[_Term], x: Floats) -> Floats:
 
 def _show(
     page: Page,
-    model: Model,
-    terms: list[_Term],
+    head: Head,
+    terms: list[_Coefficient],
     constant: Floats,
     weights: Floats,
     dates: list[str],
 ) -> None:
-    names = [label_text(label) for label in model.classes]
-    base = names.pop(_base_class(model)) if names else ""
+    names = [label_text(label) for label in head.classes]
+    base = names.pop(_base_class(head)) if names else ""
     page.heading("The equation")
     if len(constant) == 1 and len(terms) <= _MOST_IN_A_SENTENCE:
-        subject = f"Log odds of {names[0]}" if names else model.target
+        subject = f"Log odds of {names[0]}" if names else head.target.name
         parts = (
             f" {'-' if weight < 0 else '+'} {abs(weight):.6g} × "
             + (term.label if term.is_slope else f"({term.label})")
@@ -128,9 +136,9 @@ def _show(
         page.line([label, *values], CELL, [plain_format(abs(value), 5) for value in values])
     if names:
         page.paragraph(f"The sum is the logarithm of the odds against '{base}'.", ASIDE)
-    if model.predictor.link.floor is not None:
+    if head.predictor.link.floor is not None:
         page.paragraph(
-            f"A sum below 0 is predicted as 0: {model.target} was never negative.", ASIDE
+            f"A sum below 0 is predicted as 0: {head.target.name} was never negative.", ASIDE
         )
     if dates:
         page.paragraph(

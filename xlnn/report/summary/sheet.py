@@ -1,20 +1,21 @@
 """The summary sheet: a verdict, the evidence for it, and how to repeat the run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.books.number_formats import PERCENT
 from xlnn.common.wording import counted, first_few
-from xlnn.evaluation.evidence import Evidence
-from xlnn.learning import Learnt
-from xlnn.model.model import label_text
+from xlnn.evaluation.evaluate import Evaluation
+from xlnn.learning import TargetFit
+from xlnn.model.ops import Floats
+from xlnn.model.targets import ClassTarget, NumberTarget
 from xlnn.report.page import CELL, Page
-from xlnn.report.predictions import prediction_format
+from xlnn.report.predictions import PredictionRanges
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
-from xlnn.report.units import PERCENT, plain_format
 from xlnn.report.verdict import cautions, verdict
 from xlnn.sheet import ASIDE, HEADER, TITLE, Chart, Sheet, Style, Value
 
@@ -26,9 +27,11 @@ _MEASURES = {
     "log_loss": ("Surprise (log loss)", "Judges the probabilities. Lower is better."),
     "auc": ("Ranking (AUC)", "1 is perfect; 0.5 is a coin toss."),
 }
+_Columns = Mapping[str, NDArray[np.generic]]
 _CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
 _SUSPECTS = 10
 _RESPONSES = 4
+_LEAST_CHARTED = 0.005  # of the importance
 
 
 @dataclass(frozen=True)
@@ -45,82 +48,87 @@ class Origin:
 
 def summary_sheet(
     name: str,
-    learnt: Learnt,
-    evidence: Evidence,
+    fit: TargetFit,
+    evaluation: Evaluation,
     origin: Origin,
-    ranges: classes.PredictionRanges | None,
+    ranges: PredictionRanges | None,
 ) -> Sheet:
-    model, page = learnt.model, Page()
-    page.paragraph(f"Predicting {model.target}", TITLE)
+    """`ranges` are the cells that the cut-off of two classes is tried on."""
+    model, head, target, page = fit.model, fit.head, fit.target, Page()
+    page.paragraph(f"Predicting {target.name}", TITLE)
     page.paragraph(
         f"From {first_few(model.features, 8)}, in {counted(len(origin.rows), 'row')} of sheet "
         f"'{origin.sheet}' ({origin.extent}).",
         ASIDE,
     )
     page.heading("Verdict")
-    headline, *details = verdict(model, evidence)
+    headline, *details = verdict(head, evaluation)
     page.paragraph(headline, Style(bold=True, size=12))
     page.paragraph(" ".join(details))
-    for caution in cautions(model, evidence):
+    for caution in cautions(target, evaluation):
         page.paragraph(caution, _CAUTION)
-    _measures(page, learnt, evidence)
-    overview = _overview(page, learnt, evidence)
+    _measures(page, fit, evaluation)
+    overview = _overview(page, fit, evaluation)
     importance: list[Chart] = []
-    if any(model.importance) and len(model.inputs) > 1:
+    if any(head.importance) and len(model.inputs) > 1:
         # It fills the last row of charts here, or else opens those of the columns.
-        (overview if len(overview) % 2 else importance).append(charts.importance(page, model))
+        (overview if len(overview) % 2 else importance).append(charts.importance(page, fit))
     page.charts(overview)
-    if len(evidence.rows) and ranges:
-        classes.cutoff(page, model, evidence, ranges)
-    elif len(evidence.rows) and model.classes:
-        classes.confusion(page, model, evidence)
-    _responses(page, learnt, evidence, importance)
-    equation(page, learnt)
-    _suspects(page, learnt, evidence, origin)
-    _method(page, learnt, origin)
+    if len(evaluation.rows) and isinstance(target, ClassTarget):
+        if ranges:
+            classes.cutoff(page, target, evaluation, ranges)
+        else:
+            classes.confusion(page, target, evaluation)
+    _responses(page, fit, evaluation, importance)
+    equation(page, fit)
+    _suspects(page, fit, evaluation, origin)
+    _method(page, fit, origin)
     return page.sheet(name)
 
 
-def _measures(page: Page, learnt: Learnt, evidence: Evidence) -> None:
-    guess = "Commonest class" if learnt.model.classes else "The average"
-    columns = {"This model": evidence.metrics, "Straight line": evidence.linear}
-    columns[guess] = evidence.naive
-    if evidence.on_training_rows is not None:
-        columns = {"Training rows": evidence.on_training_rows}
-    misses = "0.0" if learnt.model.target_is_date else prediction_format(learnt.model)
-    sizes = [metrics.get("mae") or 0 for metrics in columns.values()]
-    if min(sizes) < 10 and "%" not in misses:  # whole units would hide the differences
-        misses = plain_format(max(min(sizes), max(sizes) / 1000, 1e-9))
-    formats = {"mae": misses, "rmse": misses, "accuracy": PERCENT}
+def _measures(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
+    columns = {"This model": evaluation.metrics, "Straight line": evaluation.linear}
+    columns[fit.target.naive_header] = evaluation.naive
+    if evaluation.on_training_rows is not None:
+        columns = {"Training rows": evaluation.on_training_rows}
+    formats = {"accuracy": PERCENT}
+    if isinstance(fit.target, NumberTarget):
+        misses = fit.target.miss_format([metrics["mae"] or 0 for metrics in columns.values()])
+        formats = {"mae": misses, "rmse": misses}
     page.skip()
     page.line(["Measure", *columns], HEADER)
     for key, (label, meaning) in _MEASURES.items():
-        if key in evidence.metrics:
+        if key in evaluation.metrics:
             figures = [metrics[key] for metrics in columns.values()]
             row = page.line([label, *figures], CELL, [formats.get(key, "0.000")])
             page.remark(row, len(columns) + 2, meaning)
 
 
-def _overview(page: Page, learnt: Learnt, evidence: Evidence) -> list[Chart]:
-    model, found = learnt.model, []
-    complete = ~np.isnan(learnt.data.x).any(1)
-    drawable = complete.any() and all(item.kind != "category" for item in model.inputs)
-    if drawable and len(model.inputs) == 1 and not model.classes:
-        found.append(charts.fitted_line(page, learnt))
-    if drawable and len(model.inputs) == 2 and model.classes:
-        found.append(charts.class_map(page, learnt))
-    if len(evidence.rows) and model.classes:
-        found += [charts.roc(page, model, evidence), charts.calibration(page, model, evidence)]
-    elif len(evidence.rows):
-        found.append(charts.predicted_against_actual(page, model, evidence))
+def _overview(page: Page, fit: TargetFit, evaluation: Evaluation) -> list[Chart]:
+    target, inputs, found = fit.target, fit.model.inputs, []
+    complete = ~np.isnan(fit.data.x).any(1)
+    drawable = complete.any() and all(item.kind in ("number", "date") for item in inputs)
+    if isinstance(target, NumberTarget):
+        if drawable and len(inputs) == 1:
+            found.append(charts.fitted_line(page, fit, target))
+        if len(evaluation.rows):
+            found.append(charts.predicted_against_actual(page, target, evaluation))
+    elif isinstance(target, ClassTarget):
+        if drawable and len(inputs) == 2:
+            found.append(charts.class_map(page, fit, target))
+        if len(evaluation.rows):
+            found.append(charts.roc(page, target, evaluation))
+            found.append(charts.calibration(page, target, evaluation))
     return found
 
 
-def _responses(page: Page, learnt: Learnt, evidence: Evidence, first: list[Chart]) -> None:
-    model, top = learnt.model, []
-    has_fitted_line = not model.classes and learnt.data.kinds in (("number",), ("date",))
-    if evidence.beats_naive and not has_fitted_line:
-        top = [j for j in model.ranked()[: _RESPONSES - len(first)] if model.importance[j] > 0.005]
+def _responses(page: Page, fit: TargetFit, evaluation: Evaluation, first: list[Chart]) -> None:
+    model, top = fit.model, []
+    has_fitted_line = fit.target.has_ranges and fit.data.kinds in (("number",), ("date",))
+    if evaluation.beats_naive and not has_fitted_line:
+        plain = [j for j in model.ranked(fit.head) if model.inputs[j].width == 1]
+        top = [j for j in plain if fit.head.importance[j] > _LEAST_CHARTED]
+        top = top[: _RESPONSES - len(first)]
     if top:
         page.heading("How the main columns move the prediction", keep=20)
         page.paragraph(
@@ -128,32 +136,20 @@ def _responses(page: Page, learnt: Learnt, evidence: Evidence, first: list[Chart
             "and need not be a cause.",
             ASIDE,
         )
-    page.charts([*first, *(charts.response(page, learnt, j) for j in top)])
+    page.charts([*first, *(charts.response(page, fit, j) for j in top)])
 
 
-def _suspects(page: Page, learnt: Learnt, evidence: Evidence, origin: Origin) -> None:
+def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin) -> None:
     """The labelled rows that disagree most with a model that did not train on them."""
-    model, y, outputs = learnt.model, evidence.y, evidence.outputs
-    ranges = learnt.trained.ranges
-    if not evidence.beats_naive:
+    if not evaluation.beats_naive:
         return
-    shown: dict[str, NDArray[np.generic]]
-    if ranges is None:
-        given = outputs[np.arange(len(y)), y.astype(int)]
-        chosen, names = model.chosen(outputs), np.array([*map(label_text, model.classes)], object)
-        surprise = np.where((chosen != y) & (given < 0.5), 1 - given, 0)
-        shown = {
-            "Actual": names[y.astype(int)],
-            "Predicted": names[chosen],
-            "Chance of actual": given,
-        }
+    if isinstance(fit.target, ClassTarget):
+        surprise, shown = _wrong_classes(fit.target, evaluation)
         formats = [None, None, PERCENT]
     else:
-        low, high = ranges[evidence.rows].T
-        beyond = np.maximum(low - y, y - high)
-        surprise = np.where(beyond > 1e-6 * y.std(), beyond / (high - low).clip(1e-300), 0)
-        shown = {"Actual": y, "Predicted": outputs[:, 0], "Low": low, "High": high}
-        formats = [prediction_format(model)]
+        assert fit.trained.ranges is not None
+        surprise, shown = _beyond_ranges(fit.trained.ranges[evaluation.rows], evaluation)
+        formats = [fit.target.prediction_format]
     worst = np.argsort(-surprise, kind="stable")[:_SUSPECTS]
     worst = worst[surprise[worst] > 0]
     if len(worst):
@@ -161,14 +157,31 @@ def _suspects(page: Page, learnt: Learnt, evidence: Evidence, origin: Origin) ->
         page.paragraph(
             f"Check these on sheet '{origin.sheet}': some may be typing mistakes.", ASIDE
         )
-        columns = [origin.rows[evidence.rows], *shown.values()]
+        columns = [origin.rows[evaluation.rows], *shown.values()]
         rows: list[Sequence[Value]] = [*zip(*(c[worst].tolist() for c in columns), strict=True)]
         page.table(["Row", *shown], rows, formats)
 
 
-def _method(page: Page, learnt: Learnt, origin: Origin) -> None:
+def _wrong_classes(target: ClassTarget, evaluation: Evaluation) -> tuple[Floats, _Columns]:
+    """How surprising each held-out row's class is, or 0, and the columns that show it."""
+    actual, chosen = evaluation.y.astype(int), target.chosen(evaluation.outputs)
+    given = evaluation.outputs[np.arange(len(actual)), actual]
+    names = np.array(target.output_names, object)
+    shown = {"Actual": names[actual], "Predicted": names[chosen], "Chance of actual": given}
+    return np.where((chosen != actual) & (given < 0.5), 1 - given, 0), shown
+
+
+def _beyond_ranges(ranges: Floats, evaluation: Evaluation) -> tuple[Floats, _Columns]:
+    """By how many widths each held-out row lies outside its range, and the columns that show it."""
+    y, (low, high) = evaluation.y, ranges.T
+    beyond = np.maximum(low - y, y - high)
+    surprise = np.where(beyond > 1e-6 * y.std(), beyond / (high - low).clip(1e-300), 0)
+    return surprise, {"Actual": y, "Predicted": evaluation.outputs[:, 0], "Low": low, "High": high}
+
+
+def _method(page: Page, fit: TargetFit, origin: Origin) -> None:
     page.heading("How this was made", keep=len(origin.notices) + 9)
-    for text in (learnt.trained.description, learnt.trained.validation, *origin.notices):
+    for text in (fit.trained.description, fit.trained.validation, *origin.notices):
         page.paragraph(text)
     settings = "; ".join(f"{name} {value}" for name, value in origin.settings)
     page.paragraph(f"Settings used: {settings}.")

@@ -28,7 +28,7 @@ class Term:
 
 
 @dataclass(eq=False)
-class Grid:
+class Constants:
     """Numbers that formulas read from cells: a layer's weights, or a table to look up."""
 
     numbers: Floats
@@ -40,7 +40,7 @@ class Span:
     """Terms in adjoining cells, one column of a grid, or the sum of their products."""
 
     terms: Sequence[Term] = ()
-    grid: Grid | None = None
+    grid: Constants | None = None
     column: int = 0
 
 
@@ -153,7 +153,7 @@ class FormulaOps(Ops):
 
     def lookup(self, x: Symbolic, keys: Numbers, table: Numbers) -> Symbolic:
         values = NUMPY.lookup(x.values, keys, table)
-        grid = Grid(np.column_stack([keys.astype(float), table.astype(float)]))
+        grid = Constants(np.column_stack([keys.astype(float), table.astype(float)]))
         terms = [
             self._term(
                 "SUMIF({1},{0},{2})", (x.terms[0], Span(grid=grid), Span((), grid, j)), column
@@ -198,7 +198,7 @@ class FormulaOps(Ops):
 
     def affine(self, x: Symbolic, weight: Numbers, bias: Numbers) -> Symbolic:
         terms, order = self._gathered(x)
-        grid = Grid(np.asarray(weight, float)[order], terms)
+        grid = Constants(np.asarray(weight, float)[order], terms)
         spans = [Span(terms, grid, j) for j in range(weight.shape[1])]
         sums = self._across("{0}", spans, x.values @ weight.astype(float))
         return sums + np.asarray(bias, float)

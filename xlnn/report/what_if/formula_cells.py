@@ -11,7 +11,7 @@ from itertools import accumulate, groupby, pairwise
 
 from xlnn.errors import LimitError
 from xlnn.expr.excel.code import Code, filled, number_code
-from xlnn.report.what_if.formula_arrays import Grid, Span, Term
+from xlnn.report.what_if.formula_arrays import Constants, Span, Term
 from xlnn.sheet import MAX_COLUMNS, Area, Block, Formula, Style, Value, column_letters
 
 MAX_WORKING_CELLS = 1_000_000
@@ -33,7 +33,7 @@ def too_large(what: str) -> LimitError:
     )
 
 
-class Working:
+class CellLayout:
     """Labels in column `left`, then the cases, then the weights."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Working:
         self._live = [term for term in terms if term in uses]
         placed = [t for t in self._live if uses[t] > 1 or t in pinned or not t.template]
         self._rows = {term: row for row, term in enumerate(placed, TOP)}
-        self._grids: dict[Grid, tuple[int, int]] = {}
+        self._grids: dict[Constants, tuple[int, int]] = {}
         self.right = left + starts[-1] + 1
         self._place_grids()
         self._marked: list[Term | Span] = []

@@ -8,8 +8,7 @@ import numpy as np
 
 from xlnn.common.yes_no import UNTICKED, YES
 from xlnn.expr.excel.code import number_code
-from xlnn.model.inputs import UNSEEN, Input
-from xlnn.model.model import label_text
+from xlnn.model.inputs import UNSEEN, Input, label_text
 from xlnn.report.what_if.formula_cells import MAX_WORKING_CELLS, TOP, WORKING, heading, too_large
 from xlnn.sheet import Area, Block
 from xlnn.table import convert, label_key, level_keys

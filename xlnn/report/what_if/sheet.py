@@ -8,10 +8,10 @@ import numpy as np
 
 from xlnn.common.wording import counted
 from xlnn.expr.excel.code import number_code
-from xlnn.model.inputs import UNSEEN, Input, to_dates
-from xlnn.model.model import Model, label_text
-from xlnn.report.predictions import prediction_format
-from xlnn.report.units import PERCENT, short
+from xlnn.model.inputs import UNSEEN, Input, label_text, to_dates
+from xlnn.model.model import Model
+from xlnn.model.targets import ClassTarget, Target
+from xlnn.report.page import short
 from xlnn.report.what_if.formula_inputs import Entry, entries
 from xlnn.report.what_if.sweeps import CHART_HEIGHT, CHART_WIDTH, input_format, label_format
 from xlnn.report.what_if.working import Workings
@@ -45,16 +45,17 @@ _CHART_HELP = "Each chart varies one input and keeps your others. A dot marks yo
 
 
 def what_if_sheet(name: str, model: Model) -> Sheet:
-    listed = entries(model)
+    """The sheet for a model whose members can all be written as formulas."""
+    (head,), listed = model.heads, entries(model)
     rows = {entry.name: row for row, entry in enumerate(listed, _FIRST_INPUT)}
     cells = {entry: address(row, 2, fixed=True) for entry, row in rows.items()}
-    workings = Workings(model, listed, cells, _WORKING)
+    workings = Workings(model, head, listed, cells, _WORKING)
     places = [(4 + n // 2 * _CHART_ROWS, _CHART_COLUMNS[n % 2]) for n in range(4)]
     working, charts = workings.finished(places)
     answer_row = _FIRST_INPUT + len(listed)
-    answers = list(_answers(model, workings, answer_row))
+    answers = list(_answers(head.target, workings, answer_row))
     blocks = [
-        Block(1, 1, [[f"What if: {model.target}"]], TITLE),
+        Block(1, 1, [[f"What if: {head.target.name}"]], TITLE),
         Block(2, 1, [[_HELP]], ASIDE),
         Block(4, 1, [["Input"]], HEADER),
         Block(4, 2, [["Value"]], replace(HEADER, align="right")),
@@ -76,7 +77,7 @@ def what_if_sheet(name: str, model: Model) -> Sheet:
             for entry in listed
             if entry.item and entry.item.levels and not entry.expression
         ),
-        widths=_widths(model, listed, workings),
+        widths=_widths(head.target, listed, workings),
         heights={1: 26, answer_row: 20},
         gridlines=False,
         print_area=Area(1, 1, last, _CHART_COLUMNS[-1]),
@@ -144,22 +145,22 @@ def _check(entry: Entry, workings: Workings, cell: str) -> Value:
     return Formula("=" + text, next((words for _, holds, words in tests if holds), ""))
 
 
-def _answers(model: Model, workings: Workings, row: int) -> Iterator[Block]:
+def _answers(target: Target, workings: Workings, row: int) -> Iterator[Block]:
     """The prediction, then its range or each class's probability."""
-    if model.classes:
-        prediction = _likeliest(model, workings, row + 1)
-        own_format, number_format = label_format(model.classes, typed=False), PERCENT
-        labels = [f"P({label_text(label)})" for label in model.classes]
+    own_format: str | None
+    if isinstance(target, ClassTarget):
+        prediction = _likeliest(target, workings, row + 1)
+        own_format = label_format(target.classes, typed=False)
         terms, remark = workings.outputs.terms, "The chance of each class"
+        if target.is_binary:
+            watched, cutoff = short(target.output_names[target.positive]), target.cutoff * 100
+            remark = f"'{watched}' is predicted when its chance is {cutoff:.3g}% or more"
     else:
         prediction = workings.output(workings.outputs.terms[0])
-        own_format = number_format = prediction_format(model)
-        labels = ["Low", "High"]
+        own_format = target.prediction_format
         terms, remark = workings.ends, "About 9 in 10 true values fall in this range"
-    if len(model.classes) == 2:
-        watched = short(label_text(model.classes[model.positive]))
-        remark = f"'{watched}' is predicted when its chance is {model.cutoff * 100:.3g}% or more"
-    yield Block(row, 1, [[f"Predicted {model.target}"]], _ANSWER)
+    labels, number_format = target.detail_headers(workings.model.qualified), target.detail_format
+    yield Block(row, 1, [[target.header]], _ANSWER)
     yield Block(row, 2, [[prediction]], replace(_ANSWER, align="right", number_format=own_format))
     yield Block(row, 3, [[None, None]], _ANSWER)
     if terms:
@@ -169,15 +170,15 @@ def _answers(model: Model, workings: Workings, row: int) -> Iterator[Block]:
         yield Block(row + 1, 2, figures, Style(number_format=number_format, align="right"))
 
 
-def _likeliest(model: Model, workings: Workings, first: int) -> Formula:
+def _likeliest(target: ClassTarget, workings: Workings, first: int) -> Formula:
     """The predicted class, from the probabilities in column B from row `first` down."""
-    if len(model.classes) == 2:
-        chance, cutoff = address(first + model.positive, 2), number_code(model.cutoff).text
-        place = f"IF({chance}>={cutoff},{model.positive + 1},{2 - model.positive})"
+    if target.is_binary:
+        chance, cutoff = address(first + target.positive, 2), number_code(target.cutoff).text
+        place = f"IF({chance}>={cutoff},{target.positive + 1},{2 - target.positive})"
     else:
-        chances = Area(first, 2, first + len(model.classes) - 1, 2).address()
+        chances = Area(first, 2, first + len(target.classes) - 1, 2).address()
         place = f"MATCH(MAX({chances}),{chances},0)"
-    chosen = model.classes[model.chosen(workings.outputs.values[:1])[0]]
+    chosen = target.classes[target.chosen(workings.outputs.values[:1])[0]]
     return Formula(f"=INDEX({workings.lists.classes.address(fixed=True)},{place})", chosen)
 
 
@@ -192,12 +193,12 @@ def _repeated(answer: Block, row: int) -> list[Block]:
     ]
 
 
-def _widths(model: Model, listed: Sequence[Entry], workings: Workings) -> dict[int, float]:
-    names = [len(f"Predicted {model.target}") * _BOLD, *(len(entry.name) for entry in listed)]
-    names += [len(f"P({label_text(label)})") for label in model.classes]
+def _widths(target: Target, listed: Sequence[Entry], workings: Workings) -> dict[int, float]:
+    names = [len(target.header) * _BOLD, *(len(entry.name) for entry in listed)]
+    names += map(len, target.detail_headers(workings.model.qualified))
     # A number that does not fit shows as ###, so leave room for its format and for it to grow.
-    number = len(f"{workings.outputs.values.max():,.0f}") + len(prediction_format(model))
-    answers = [len(label_text(label)) for label in model.classes] or [number]
+    number = len(f"{workings.outputs.values.max():,.0f}") + len(target.detail_format)
+    answers = [*map(len, target.output_names)] if target.class_count else [number]
     levels = (level for item in workings.items for level in item.levels[:50])
     values = [max(answers) * _BOLD, *(len(label_text(level)) for level in levels)]
     front = (min(max(16, *names) + 2, 60), min(max(16, *values) + 2, 40), _SEEN_WIDTH, 26, 2)

@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 
 from xlnn.books.cells import DATE
-from xlnn.model.inputs import Input
-from xlnn.model.model import Model, label_text
+from xlnn.books.number_formats import COUNT, PERCENT, own_format
+from xlnn.model.inputs import Input, input_matrix
+from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
-from xlnn.report.units import COUNT, PERCENT, own_format, short
+from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget, Target
+from xlnn.report.page import short
 from xlnn.report.what_if.formula_inputs import Entry, Values, case_values
 from xlnn.sheet import Area, Axis, Chart
 from xlnn.table.base import Label
@@ -33,9 +35,9 @@ class Sweep:
         return range(self.first, self.first + len(self.points))
 
 
-def sweeps(model: Model, listed: Sequence[Entry]) -> list[Sweep]:
+def sweeps(model: Model, head: Head, listed: Sequence[Entry]) -> list[Sweep]:
     """For the editable inputs that matter most."""
-    weight = dict(zip(model.features, model.importance, strict=False))
+    weight = dict(zip(model.features, head.importance, strict=False))
     matters = {entry.name: 0.0 for entry in listed if not entry.expression}
     for entry in listed:
         for name in entry.edited:
@@ -43,7 +45,9 @@ def sweeps(model: Model, listed: Sequence[Entry]) -> list[Sweep]:
     items = [entry.item for entry in listed if entry.item and not entry.expression]
     varied = [item for item in items if len(item.levels) > 1 or item.high > item.low]
     chosen = sorted(varied, key=lambda item: -matters[item.name])[:_CHARTS]
-    points = [_levels(model, listed, item) if item.levels else _steps(item) for item in chosen]
+    points = [
+        _levels(model, head, listed, item) if item.levels else _steps(item) for item in chosen
+    ]
     firsts = accumulate(map(len, points), initial=1)
     return [Sweep(*parts) for parts in zip(chosen, points, firsts, strict=False)]
 
@@ -71,21 +75,22 @@ def _is_whole(item: Input) -> bool:
     return not any(value % 1 for value in (item.low, item.typical, item.high))
 
 
-def _levels(model: Model, listed: Sequence[Entry], item: Input) -> Floats:
+def _levels(model: Model, head: Head, listed: Sequence[Entry], item: Input) -> Floats:
     """Every level or, of many, a few that span the predictions."""
     codes = np.arange(len(item.levels), dtype=float)
     if len(codes) <= _BARS:
         return codes
     codes = codes[:: len(codes) // _MOST_TRIED + 1]
-    x = model.matrix(case_values(listed, {item.name: codes}, len(codes)))
-    ranked = codes[np.argsort(-model.predictor.predict(x)[:, -1], kind="stable")]
+    values = case_values(listed, {item.name: codes}, len(codes))
+    x = input_matrix(model.inputs, [values[name] for name in model.features])
+    ranked = codes[np.argsort(-head.predictor.predict(x)[:, -1], kind="stable")]
     return np.take(ranked, np.linspace(0, len(ranked) - 1, _BARS).round().astype(int))
 
 
-def charted_outputs(model: Model, outputs: Floats) -> list[int]:
+def charted_outputs(target: Target, outputs: Floats) -> list[int]:
     """The value, the class that is watched for, or the few classes that come out likeliest."""
-    if len(model.classes) <= 2:
-        return [model.positive if model.classes else 0]
+    if isinstance(target, ClassTarget) and target.is_binary:
+        return [target.positive]
     return sorted(np.argsort(-outputs.max(0), kind="stable")[:_CLASSES].tolist())
 
 
@@ -108,13 +113,15 @@ def label_format(labels: Sequence[Label], *, typed: bool) -> str | None:
     return "@" if typed and kinds == {str} else None
 
 
-def chart(sweep: Sweep, model: Model, x: Area, y: Area, y_axis: Axis, at: tuple[int, int]) -> Chart:
+def chart(
+    sweep: Sweep, target: Target, x: Area, y: Area, y_axis: Axis, at: tuple[int, int]
+) -> Chart:
     """For a number, the last column of `y` is the dot that marks the user's own input."""
     item, name = sweep.item, short(sweep.item.name)
     kind: Literal["scatter", "column", "bar"] = "scatter"
     marks: list[Literal["line", "dots"]] = []
     if item.kind == "category":
-        kind = "column" if model.target_is_date else "bar"  # dates side by side would overlap
+        kind = "column" if isinstance(target, DateTarget) else "bar"  # dates in a row overlap
         title = f"By {name}" + f" ({_BARS} of {len(item.levels):,})" * (len(item.levels) > _BARS)
     else:
         title = f"As {name} varies"
@@ -122,18 +129,19 @@ def chart(sweep: Sweep, model: Model, x: Area, y: Area, y_axis: Axis, at: tuple[
         marks.append("dots")
     axes = Axis(name, _axis_format(item)), y_axis
     size = CHART_WIDTH, CHART_HEIGHT
-    return Chart(kind, title, x, y, *axes, *at, *size, tuple(marks), len(model.classes) > 2)
+    return Chart(kind, title, x, y, *axes, *at, *size, tuple(marks), target.class_count > 2)
 
 
-def output_axis(model: Model, charted: Floats) -> Axis:
-    if model.classes:
-        watched = short(label_text(model.classes[model.positive]))
-        title = "Chance" if model.classes[2:] else f"Chance of {watched}"
+def output_axis(target: Target, charted: Floats) -> Axis:
+    """The axis of the charted outputs, which all of a target's charts share."""
+    if isinstance(target, ClassTarget):
+        watched = short(target.output_names[target.positive])
+        title = f"Chance of {watched}" if target.is_binary else "Chance"
         # On an axis up to 100%, the lines of a rare class would lie flat along the bottom.
         return Axis(title, "0%", 0, 1) if charted.max() > 0.4 else Axis(title, PERCENT, 0)
-    plain = COUNT if model.spread >= 1000 else "General"
-    shown = DATE if model.target_is_date else own_format(model.number_format) or plain
-    return Axis(short(model.target), shown)
+    assert isinstance(target, NumberTarget)
+    plain = COUNT if target.spread >= 1000 else "General"
+    return Axis(short(target.name), target.axis_format or plain)
 
 
 def _axis_format(item: Input) -> str | None:

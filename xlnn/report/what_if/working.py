@@ -9,11 +9,10 @@ import numpy as np
 from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from xlnn.errors import OptionError
 from xlnn.model.inputs import Input, to_dates
-from xlnn.model.model import Model, label_text
-from xlnn.report.predictions import prediction_format
-from xlnn.report.units import PERCENT
+from xlnn.model.model import Head, Model
+from xlnn.model.targets import DateTarget
 from xlnn.report.what_if.formula_arrays import FormulaOps, Symbolic, Term
-from xlnn.report.what_if.formula_cells import TOP, WORKING, Working, heading
+from xlnn.report.what_if.formula_cells import TOP, WORKING, CellLayout, heading
 from xlnn.report.what_if.formula_inputs import (
     EPOCH_SHIFT,
     Entry,
@@ -41,27 +40,27 @@ class Workings:
     """The model's formulas, given the cell that holds each entry."""
 
     def __init__(
-        self, model: Model, listed: Sequence[Entry], cells: Mapping[str, str], left: int
+        self, model: Model, head: Head, listed: Sequence[Entry], cells: Mapping[str, str], left: int
     ) -> None:
-        if not model.predictor.exportable:
+        if not head.predictor.exportable:
             raise OptionError(
                 "Only xlnn's own networks can be written as formulas. Drop the formulas option, "
                 "or set model to auto, linear, logistic, perceptron or mlp."
             )
-        self.model, self.left = model, left
+        self.model, self.head, self.left = model, head, left
         self.entries = {entry.name: entry for entry in listed}
         self.items = [entry.item for entry in listed if entry.item]
-        self.sweeps = sweeps(model, listed)
+        self.sweeps = sweeps(model, head, listed)
         self.values = all_cases(listed, self.sweeps)
         self._cells = cells
         self._blocks: list[Block] = [Block(1, left, [[_NOTICE]], ASIDE)]
-        self.lists = LabelLists(model.classes, self.items, left)
+        self.lists = LabelLists(head.classes, self.items, left)
         xp = FormulaOps()
         self.read, self.outputs, self.ends = self._traced(xp)
-        self._series = charted_outputs(model, self.outputs.values)
+        self._series = charted_outputs(head.target, self.outputs.values)
         self._figures_left = left + LabelLists.WIDTH + 1
         widest = max((len(self._following(sweep)) for sweep in self.sweeps), default=0)
-        self._cells_of_model = Working(
+        self._cells_of_model = CellLayout(
             xp.terms,
             [*self.read.values(), *self.outputs.terms, *self.ends],
             [self.outputs.terms[k] for k in self._series],
@@ -90,7 +89,7 @@ class Workings:
     def output(self, term: Term, case: int = 0) -> Formula:
         """A prediction or a probability, as the user sees it."""
         cell, value = self._cells_of_model.cell(term, case), term.values[case : case + 1]
-        if not self.model.target_is_date:
+        if not isinstance(self.head.target, DateTarget):
             return Formula(f"={cell}", value.item())
         shown = f"MIN(MAX({cell},{FIRST_DAY}),{LAST_DAY})"
         day = f"ROUND({shown}*{SECONDS_A_DAY},0)/{SECONDS_A_DAY}"  # as to_dates does it
@@ -103,10 +102,10 @@ class Workings:
             for item in self.items
         }
         charts, top = [], TOP - 1
-        y_axis = output_axis(self.model, self.outputs.values[:, self._series])
+        y_axis = output_axis(self.head.target, self.outputs.values[:, self._series])
         for sweep, place in zip(self.sweeps, places, strict=False):
             x, y = self._figures(sweep, top, sources)
-            charts.append(chart(sweep, self.model, x, y, y_axis, place))
+            charts.append(chart(sweep, self.head.target, x, y, y_axis, place))
             top = y.bottom + 2
         model = self._cells_of_model
         headings = model.headings([sweep.item.name for sweep in self.sweeps])
@@ -120,7 +119,7 @@ class Workings:
             names,
         )
         x = table[:, [names.index(name) for name in self.model.features]]
-        predictor = self.model.predictor
+        predictor = self.head.predictor
         outputs = predictor.forward(xp, x)
         ends = predictor.ends(xp, x, outputs).terms if predictor.margins else []
         return dict(zip(names, table.terms, strict=True)), outputs, ends
@@ -154,8 +153,7 @@ class Workings:
                     *(self.output(self.outputs.terms[k], case) for k in self._series),
                 ]
             )
-        classes = self.model.classes
-        names = [label_text(classes[k]) if classes else self.model.target for k in self._series]
+        names = [self.head.target.output_names[k] for k in self._series]
         header = [*(entry.name for entry in following), *names]
         if sweep.item.kind != "category":
             rows.append(
@@ -163,7 +161,7 @@ class Workings:
             )
             header.append("Your inputs")
         first, bottom = left + len(following), top + len(rows)
-        shown = PERCENT if classes else prediction_format(self.model)
+        shown = self.head.target.detail_format
         self._blocks.append(heading(left, *header, row=top))
         formats = [*(input_format(entry.item) for entry in following), shown]
         self._blocks += _by_format(top + 1, left, rows, formats)

@@ -1,11 +1,10 @@
-"""Show amounts as the target's own cells would: in its currency, as a percentage or as a time."""
+"""Show amounts as a column's own cells would: in its currency, as a percentage or as a time."""
 
 import math
 import re
 from collections.abc import Callable
 
 from xlnn.books.cells import shows_time
-from xlnn.model.model import Model
 
 PERCENT = "0.0%"
 COUNT = "#,##0"
@@ -36,11 +35,16 @@ def currency(number_format: str | None) -> str:
     return symbol[0] if (symbol := re.search("[$€£¥₹₩₽]", shown)) else ""
 
 
-def amount_writer(model: Model, size: float, plus: str = "") -> Callable[[float], str]:
-    """Return a function that spells differences in the target of about this size."""
-    pattern = (own_format(model.number_format) or "").split(";")[0]
+def amount_writer(
+    number_format: str | None, size: float, plus: str = "", *, days: bool = False
+) -> Callable[[float], str]:
+    """Return a function that spells differences of about this size between such cells.
+
+    `plus` goes before one that is not negative. With `days`, they are differences between dates.
+    """
+    pattern = (own_format(number_format) or "").split(";")[0]
     scale, before, after = 1, "", ""
-    if model.target_is_date or shows_time(pattern):
+    if days or shows_time(pattern):
         scale, after = next(unit for unit in _TIMES if size * unit[0] >= 2 or unit == _TIMES[-1])
     elif "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
         scale, after = 100, " points"
@@ -52,9 +56,5 @@ def amount_writer(model: Model, size: float, plus: str = "") -> Callable[[float]
 
 
 def percent(share: float) -> str:
+    """Return '12.5%' for 0.125."""
     return f"{share:.1%}"
-
-
-def short(text: str) -> str:
-    """A name cut to fit a chart."""
-    return text if len(text) <= 28 else text[:27] + "…"

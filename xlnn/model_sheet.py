@@ -11,6 +11,7 @@ _PART = "model"
 
 
 def model_sheet(name: str, lines: list[str]) -> Sheet:
+    """The hidden sheet that holds an encoded model."""
     block = Block(1, 1, [[line] for line in lines])
     return Sheet(sheet_name(name, _PART), blocks=(block,), hidden=True)
 
@@ -48,5 +49,6 @@ def _find_model(book: Book, name: str | None, hint: str | None = None) -> str:
 
 
 def load_model(book: Book, name: str | None, hint: str | None = None) -> Model:
+    """Return the named model, else the book's only one, else the one named `hint`."""
     grid = book.read(_find_model(book, name, hint))
     return decode(grid.cells[:, :1].ravel().tolist(), grid.sheet)

@@ -1,0 +1,75 @@
+"""What the held-out rows say about one target: its error, its baselines' and what it needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xlnn.evaluation.baselines import beats, fair_guess
+from xlnn.evaluation.giveaways import Giveaway, find_giveaway
+from xlnn.evaluation.importance import permutation_importance
+from xlnn.evaluation.metrics import figure_interval
+from xlnn.learning import TargetFit
+from xlnn.model.model import Model
+from xlnn.model.ops import Floats, Indices
+from xlnn.model.targets import Metrics
+from xlnn.settings import Settings
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One target's evidence. The fields with defaults keep them when no row was held out."""
+
+    rows: Indices  # the held-out rows of the dataset
+    y: Floats  # their targets
+    outputs: Floats
+    metrics: Metrics
+    naive: Metrics
+    linear: Metrics
+    full: Metrics | None  # of the model that a compact one stands in for
+    on_training_rows: Metrics | None  # only when no row was held out
+    interval: tuple[float, float] | None = None  # 90%, for the typical miss or the accuracy
+    beats_naive: bool = False
+    beats_linear: bool = False
+    importance: tuple[float, ...] = ()  # one an input, adding up to 1 unless all are 0
+    giveaway: Giveaway | None = None
+
+
+def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
+    """Measure one target's predictor and its baselines on the rows that were held out."""
+    target, data, trained = fit.target, fit.data, fit.trained
+    rows = np.flatnonzero(trained.held_out)
+    y, outputs = data.y[rows], trained.outputs[rows]
+    naive, linear, full = trained.naive[rows], trained.linear[rows], trained.full_outputs
+    evaluation = Evaluation(
+        rows,
+        y,
+        outputs,
+        target.measure(y, outputs),
+        naive=target.measure_guess(y, naive),
+        linear=target.measure(y, linear),
+        full=None if full is None else target.measure(y, full[rows]),
+        on_training_rows=None if len(rows) else target.measure(data.y, trained.outputs),
+    )
+    if not len(rows):
+        return evaluation
+    groups = data.validation.take(rows).groups
+    rng = np.random.default_rng(settings.seed)
+    importance = permutation_importance(fit, rows, rng)
+    return replace(
+        evaluation,
+        interval=figure_interval(target, y, outputs, groups),
+        beats_naive=beats(target, y, outputs, fair_guess(fit, naive), groups),
+        beats_linear=beats(target, y, outputs, linear, groups),
+        importance=tuple(importance.tolist()),
+        giveaway=find_giveaway(fit, settings, importance, rng),
+    )
+
+
+def with_evaluations(model: Model, evaluations: Sequence[Evaluation]) -> Model:
+    """Return the model with the part of each target's evidence that is stored."""
+    heads = (
+        replace(head, importance=found.importance, measured=tuple(found.metrics.items()))
+        for head, found in zip(model.heads, evaluations, strict=True)
+    )
+    return replace(model, heads=tuple(heads))

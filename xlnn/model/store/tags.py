@@ -1,0 +1,43 @@
+"""Every class that a stored model may hold, by the tag that stands for it in the workbook.
+
+A class may be renamed or moved freely. Its tag and its fields' names are part of the format.
+"""
+
+from xlnn.model import features, graph, inputs, members, model, predictor, targets
+from xlnn.model.store.codec import Tags
+from xlnn.table.base import ColumnType
+
+TAGS: Tags = {
+    "Model": model.Model,
+    "Head": model.Head,
+    # Columns
+    "ColumnType": ColumnType,
+    "Input": inputs.Input,
+    "NumberTarget": targets.NumberTarget,
+    "DateTarget": targets.DateTarget,
+    "ClassTarget": targets.ClassTarget,
+    # A predictor
+    "Predictor": predictor.Predictor,
+    "Link": predictor.Link,
+    "Tails": predictor.Tails,
+    "Margins": predictor.Margins,
+    # Its features
+    "Cycle": features.Cycle,
+    "Weekday": features.Weekday,
+    "LevelEffects": features.LevelEffects,
+    "Encoder": features.Encoder,
+    # Its members
+    "Layer": members.Layer,
+    "Layers": members.Layers,
+    "Network": members.Network,
+    "Kernel": members.Kernel,
+    "Forest": members.Forest,
+    "Own": members.Own,
+    # A user's own module
+    "Graph": graph.Graph,
+    "Constant": graph.Constant,
+    "Apply": graph.Apply,
+    "Pick": graph.Pick,
+    "Reduce": graph.Reduce,
+    "Product": graph.Product,
+}
