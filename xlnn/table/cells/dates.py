@@ -28,13 +28,13 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december dezember dez décembre déc diciembre dic dicembre dezembro",
 )
-_MONTHS = {
+MONTHS = {
     name: number
     for number, names in enumerate(_MONTH_NAMES, 1)
     for name in (names[:3], *names.split())
 }
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
-DATE_START = rf"(?:{'|'.join(sorted({name[:3] for name in _MONTHS}))})[^\W\d]*\W+\d|{_WEEKDAY}|q\d"
+DATE_START = rf"(?:{'|'.join(sorted({name[:3] for name in MONTHS}))})[^\W\d]*\W+\d|{_WEEKDAY}|q\d"
 
 _STAMP = re.compile(
     rf"(?:{_WEEKDAY})?(?P<day>.+?)"
@@ -87,14 +87,14 @@ def _in_words(text: str) -> int:
     if match := _QUARTER.fullmatch(text):
         return midnight(int(match[1] or match[4]), 3 * int(match[2] or match[3]) - 2, 1)
     parts = re.findall(r"\d+|[^-\d\s/.,']+", _FILLER.sub(" ", text))
-    months = [_MONTHS[part] for part in parts if part in _MONTHS]
+    months = [MONTHS[part] for part in parts if part in MONTHS]
     figures = [part for part in parts if part.isdecimal()]
     if len(months) != 1 or len(parts) != len(figures) + 1:
         return NO_DATE
     match [len(figure) for figure in figures]:
         case [4]:
             return midnight(int(figures[0]), months[0], 1)
-        case [2] if parts[0] in _MONTHS and re.search(r"[-']", text):  # Excel's mmm-yy
+        case [2] if parts[0] in MONTHS and re.search(r"[-']", text):  # Excel's mmm-yy
             return midnight(int(figures[0]), months[0], 1)
         case [4, 1 | 2]:
             return midnight(int(figures[0]), months[0], int(figures[1]))

@@ -1,0 +1,204 @@
+"""Read each row's time from a table: a date, a year with its month, quarter or week, or a count."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.common.serials import to_serials
+from xlnn.errors import OptionError
+from xlnn.table import header_words
+from xlnn.table.base import Column, Table, all_whole
+from xlnn.table.cells.dates import MONTHS
+from xlnn.table.selection import find_column, find_name
+
+Floats = NDArray[np.float64]
+Period = Literal["year", "quarter", "month", "week", "day"]
+
+_YEARS = (1800, 2200)
+_EARLIEST_SHORT_YEAR = 40  # a lower number under Year is as likely an age, or a count
+_IN_A_YEAR: dict[Period, int] = {"quarter": 4, "month": 12, "week": 53}
+_DAYS_IN_A_MONTH = 31
+_FEWEST_COUNTS = 4
+_EVEN_STEPS = 0.8  # the least share of a counter's steps that are of its smallest size
+_NUMBERED_PART = re.compile(r"([^\W\d_]*)\W*(\d\d?)\W*([^\W\d_]*)\W*([^\W\d_]*)")  # Q3, 3rd qtr
+_PART_INITIALS: dict[str, Period] = {
+    **dict.fromkeys("qt", "quarter"),
+    **dict.fromkeys("mp月", "month"),
+    **dict.fromkeys("wk", "week"),
+}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A time for each row of a table, read from one column or from several."""
+
+    names: tuple[str, ...]
+    values: Floats  # the date serial of each period's first day, or a count. NaN is unknown.
+    is_calendar: bool = True  # False for a count, which may be of anything
+    per: Period | None = None  # the finest part that the columns name; None for dates and counts
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A column that may divide a year."""
+
+    column: Column
+    numbers: Floats  # from 1
+    per: Period
+
+
+def find_timelines(columns: Sequence[Column]) -> list[Timeline]:
+    """Return what may tell the time: dates, then years with their parts, then counters."""
+    columns = [column for column in columns if not header_words.names_an_origin(column.name)]
+    found = [_of_one_column(column) for column in columns if column.type.kind == "date"]
+    if years := [column for column in columns if _is_year(column)]:
+        parts = [part for column in columns if (part := _as_part(column, named=False))]
+        found += [_of_year(year, parts) for year in years]
+    used = {name for timeline in found for name in timeline.names}
+    return found + [_of_one_column(c) for c in columns if c.name not in used and _is_counter(c)]
+
+
+def read_timeline(columns: Sequence[Column]) -> Timeline | None:
+    """Return the time that these columns tell between them, or None if they tell none."""
+    years = [column for column in columns if _is_year(column)]
+    if len(columns) == 1 and not years:
+        return _of_one_column(columns[0]) if columns[0].type.kind in ("date", "number") else None
+    if len(years) != 1:
+        return None
+    others = [column for column in columns if column is not years[0]]
+    timeline = _of_year(years[0], [part for c in others if (part := _as_part(c, named=True))])
+    return timeline if len(timeline.names) == len(columns) else None
+
+
+def time_names(names: Sequence[str], positions: Sequence[int | None], option: str) -> list[str]:
+    """Return the headers that option `time` lists. One that holds a comma matches whole."""
+    if find_name(names, positions, option):
+        return [option]
+    return [name.strip() for name in option.split(",")]
+
+
+def named_timeline(table: Table, option: str) -> Timeline:
+    """Return the time that option `time` names, such as `Date` or `Year,Month`, or refuse it."""
+    headers = [c.name for c in table.columns], [c.position for c in table.columns]
+    columns = [find_column(table, name, "time") for name in time_names(*headers, option)]
+    if timeline := read_timeline(columns):
+        return timeline
+    if len(columns) > 1:
+        raise OptionError(
+            f"Option time is '{option}', but those columns are not a year with its month, quarter "
+            "or week. Name such a pair, or one column of dates."
+        )
+    name = columns[0].name
+    raise OptionError(
+        f"Option time takes a column of dates or numbers, but '{name}' holds text. Name another, "
+        f'name the year too, as in --time "Year,{name}", or give --dtype "{name}=date" to see '
+        "which cell is no date."
+    )
+
+
+def _of_one_column(column: Column) -> Timeline:
+    if column.type.kind == "date":
+        return Timeline((column.name,), to_serials(column.values))
+    return Timeline((column.name,), np.asarray(column.values, np.float64), is_calendar=False)
+
+
+def _distinct(column: Column) -> Floats:
+    """The sorted values of a column of numbers; none for any other."""
+    return np.unique(column.values[column.filled] if column.type.kind == "number" else [])
+
+
+def _is_year(column: Column) -> bool:
+    if column.type.kind != "number" or not column.filled.any():
+        return False
+    years = column.values[column.filled]
+    in_full = _YEARS[0] <= years.min() and years.max() <= _YEARS[1]
+    two_figures = years.min() >= _EARLIEST_SHORT_YEAR and years.max() < 100
+    two_figures = two_figures and header_words.names_a_period(column.name)
+    two_figures = two_figures and header_words.names_a_year(column.name)
+    return all_whole(years) and bool(in_full or two_figures)
+
+
+def _is_counter(column: Column) -> bool:
+    """Whether it goes up in even steps, as 1, 2, 3 does, or its header says that it is a period."""
+    values = _distinct(column)
+    if len(values) < _FEWEST_COUNTS:
+        return False
+    steps = np.diff(values)
+    even = all_whole(values) and (steps == steps.min()).mean() >= _EVEN_STEPS
+    return bool(even or header_words.names_a_period(column.name))
+
+
+def _as_part(column: Column, named: bool) -> _Part | None:
+    """Plain numbers need to be named, by the user or by their header, unless they run 1 to 12."""
+    if column.values.dtype == object:
+        return _spelt_part(column)
+    values = _distinct(column)
+    if not len(values) or not all_whole(values) or values[0] < 1:
+        return None
+    if named or header_words.names_a_period(column.name) or values.tolist() == [*range(1, 13)]:
+        for per, count in _IN_A_YEAR.items():
+            if values[-1] <= count:
+                return _Part(column, column.values, per)
+    return None
+
+
+def _spelt_part(column: Column) -> _Part | None:
+    """Read labels such as Mar, März, Q3 or Week 7."""
+    labels = column.values.tolist()
+    distinct = set(labels) - {None}
+    if not 1 < len(distinct) <= 2 * _IN_A_YEAR["week"]:
+        return None
+    read = {label: _spelt(str(label).casefold().strip(" .")) for label in distinct}
+    periods = {per for _, per in read.values()}
+    if len(periods) > 1 or (per := periods.pop()) is None:
+        return None
+    numbers = {label: number for label, (number, _) in read.items()}
+    return _Part(column, np.array([numbers.get(label, np.nan) for label in labels], float), per)
+
+
+def _spelt(label: str) -> tuple[int, Period | None]:
+    if label in MONTHS:
+        return MONTHS[label], "month"
+    if match := _NUMBERED_PART.fullmatch(label):
+        number, word = int(match[2]), match[1] or match[4] or match[3]
+        per = "month" if word in MONTHS else _PART_INITIALS.get(word[:1])  # as in 03-Mar
+        if per and 1 <= number <= _IN_A_YEAR[per]:
+            return number, per
+    return 0, None
+
+
+def _of_year(year: Column, parts: Sequence[_Part]) -> Timeline:
+    """Join a year to its best part. Months lead, since a day of the month looks like a week."""
+    years = np.where(year.values < 100, year.values + 1900, year.values)
+    by_period = {part.per: part for part in reversed(parts)}
+    part = by_period.get("month") or by_period.get("week") or by_period.get("quarter")
+    if part is None:
+        return Timeline((year.name,), _first_days(years, 0), per="year")
+    names = (year.name, part.column.name)
+    years = years + (part.numbers < _first_of_year(years, part.numbers))
+    if part.per == "week":
+        fourth = _first_days(years, 0) + 3  # 4 January is in week 1; serial 2 is a Monday
+        return Timeline(names, fourth - (fourth - 2) % 7 + 7 * (part.numbers - 1), per="week")
+    starts = _first_days(years, (part.numbers - 1) * 12 / _IN_A_YEAR[part.per])
+    day = by_period.get("week")
+    if part.per == "month" and day and np.nanmax(day.numbers) <= _DAYS_IN_A_MONTH:
+        return Timeline((*names, day.column.name), starts + day.numbers - 1, per="day")
+    return Timeline(names, starts, per=part.per)
+
+
+def _first_of_year(years: Floats, numbers: Floats) -> float:
+    """The part with which the sheet's years begin: 4 for financial years from April to March."""
+    turns = np.flatnonzero(np.diff(years) == 1)
+    firsts, lasts = numbers[turns + 1], numbers[turns]
+    runs_on = len(turns) and (firsts == firsts[0]).all() and (lasts == firsts - 1).all()
+    # Rows that are sorted by month and then by year turn at every step, and show nothing.
+    return float(firsts[0]) if runs_on and len(turns) < len(years) / 2 else 1.0
+
+
+def _first_days(years: Floats, months: Floats | float) -> Floats:
+    """The date serial of the first day of each month, counted from 0 in its year."""
+    return to_serials(np.datetime64("1970-01") + ((years - 1970) * 12 + months).astype("m8[M]"))
