@@ -35,3 +35,18 @@ def seeds(rows=240, new=10, seed=0, kinds=3):
     names = pd.Series([f"Kind {chr(65 + k)}" for k in kind], dtype=object)
     names[rows - new :] = None
     return pd.DataFrame({"Length": length.round(2), "Width": width.round(2), "Kind": names})
+
+
+def trials(rows=150, new=10, seed=0):
+    """Yield peaks at Temp 65 and Time 30, on line B. Cost rises with both. Grade follows Yield."""
+    rng = np.random.default_rng(seed)
+    temp, time = rng.uniform(40, 80, rows).round(1), rng.integers(10, 51, rows)
+    line = rng.choice(["A", "B", "C"], rows)
+    best = 90 - ((temp - 65) / 5) ** 2 - ((time - 30) / 6) ** 2 - 4 * (line != "B")
+    frame = pd.DataFrame({"Temp": temp, "Time": time, "Line": line})
+    outcomes = {
+        "Yield": (best + rng.normal(0, 0.5, rows)).round(2),
+        "Cost": (temp / 20 + time / 10 + rng.normal(0, 0.05, rows)).round(2),
+        "Grade": np.where(best + rng.normal(0, 2, rows) > 78, "Pass", "Fail"),
+    }
+    return frame.join(pd.DataFrame(outcomes)[: rows - new])

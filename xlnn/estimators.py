@@ -20,7 +20,7 @@ from xlnn.model.ops import Floats
 from xlnn.model.targets import Prediction
 from xlnn.settings import OPTIONS, Group, Settings, parse_options
 from xlnn.table import find_column, from_frame
-from xlnn.table.base import Column, ColumnType, Roles, Table, Task
+from xlnn.table.base import Column, ColumnType, Roles, Table, TargetRole, Task
 from xlnn.table.roles.validation import resolve_validation
 
 _TARGET = ""  # no column of X can have this name
@@ -115,7 +115,7 @@ def _roles(table: Table, settings: Settings, task: Task) -> Roles:
     validation = resolve_validation(
         settings, table[group] if group else None, table[time] if time else None
     )
-    return Roles(_TARGET, task, features, every, ~every, {}, validation, group, time)
+    return Roles((TargetRole(_TARGET, task, every, ~every),), features, {}, validation, group, time)
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

@@ -59,32 +59,42 @@ class Fit:
 
 def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | None = None) -> Fit:
     """Describe the inputs, make their matrix, and train a predictor on it for each target."""
-    inputs = tuple(describe_input(table[name], roles.labelled) for name in roles.features)
+    labelled = roles.labelled
+    inputs = tuple(describe_input(table[name], labelled) for name in roles.features)
     x = input_matrix(inputs, [table[name].values for name in roles.features])
-    column = table[roles.target]
-    target = _describe_target(table, column, roles.task, roles.labelled)
-    data = Dataset(
-        x if roles.labelled.all() else x[roles.labelled],
-        tuple(kind for item in inputs for kind in item.kinds),
-        target.encode(column.values[roles.labelled]),
-        target.class_count,
-        roles.validation.take(roles.labelled),
-    )
+    targets = [_describe_target(table, table[r.name], r.task, r.labelled) for r in roles.targets]
+    datasets = [
+        Dataset(
+            x if role.labelled.all() else x[role.labelled],
+            tuple(kind for item in inputs for kind in item.kinds),
+            target.encode(table[role.name].values[role.labelled]),
+            target.class_count,
+            roles.validation.take(role.labelled),
+        )
+        for role, target in zip(roles.targets, targets, strict=True)
+    ]
 
     # Only now, when every mistake in the sheet has been found, is torch worth its second.
-    from xlnn.training.train import train
+    from xlnn.training.targets import train_each
 
-    trained = train(data, settings, progress)
-    head = Head(_with_decision(target, data.y, trained.outputs), trained.model, trained.predictor)
+    results = train_each(datasets, settings, progress)
+    heads = tuple(
+        Head(_with_decision(target, data.y, trained.outputs), trained.model, trained.predictor)
+        for target, data, trained in zip(targets, datasets, results, strict=True)
+    )
     model = Model(
         name=settings.name or table.sheet,
         inputs=inputs,
-        heads=(head,),
+        heads=heads,
         types=tuple((column.name, column.type) for column in table.columns),
         computed=_computed(table, settings),
-        sources=_sources(table, roles.features, roles.labelled),
+        sources=_sources(table, roles.features, labelled),
     )
-    return Fit(model, (TargetFit(model, 0, x, roles.labelled, roles.new, data, trained),))
+    fits = (
+        TargetFit(model, number, x, role.labelled, role.new, datasets[number], results[number])
+        for number, role in enumerate(roles.targets)
+    )
+    return Fit(model, tuple(fits))
 
 
 def _describe_target(table: Table, column: Column, task: Task, labelled: Mask) -> Target:

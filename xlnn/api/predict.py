@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from xlnn.api.load import stored_model
 from xlnn.api.run import start
 from xlnn.jobs import PREDICT
+from xlnn.model.model import Head
 from xlnn.report.predictions import scored_sheet
-from xlnn.report.results import PredictResult
+from xlnn.report.results import PredictResult, TargetResult
 from xlnn.sheet import sheet_name
 from xlnn.table import read_table
 
@@ -46,11 +47,21 @@ def score(
         model=model.heads[0].kind,
         metrics=model.metrics,
         rows={"read": len(table.rows), "trained": 0, "predicted": len(table.rows)},
+        targets={name: _promised(head) for name, head in model.targets.items()},
         warnings=[finding.message for finding in findings if finding.warning],
         notes=[finding.message for finding in findings if not finding.warning],
         table=sheet.fields,
     )
     return run.write([sheet], table, result)
+
+
+def _promised(head: Head) -> TargetResult:
+    verdict = []
+    if head.metrics.get(head.target.loss_metric) is not None:
+        verdict = [
+            f"On rows held out in training, the model {head.target.performance(head.metrics)}."
+        ]
+    return TargetResult(task=head.task, model=head.kind, metrics=head.metrics, verdict=verdict)
 
 
 def _from_settings_sheet(given: Collection[str]) -> set[str]:

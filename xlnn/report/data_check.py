@@ -8,7 +8,7 @@ import numpy as np
 from xlnn.common.wording import counted, first_few
 from xlnn.report.page import CELL, TEXT, wrapped_height
 from xlnn.sheet import HEADER, HEADING, TITLE, Area, Block, Sheet, Value, column_letters
-from xlnn.table.base import Column, Finding, Roles, Table
+from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
 
 _HEADERS = ("Column", "Letter", "Type", "Role", "Blanks", "Why")
 _WIDTHS = (28, 8, 11, 14, 9, 70)
@@ -28,13 +28,22 @@ class ColumnCheck:
 
 
 @dataclass(frozen=True)
+class TargetCheck:
+    """What would be learnt of one target."""
+
+    task: str
+    rows: dict[str, int]  # trained and predicted
+
+
+@dataclass(frozen=True)
 class Check:
     """What `xlnn.check` returns."""
 
     sheet: str
     range: str
-    task: str
+    task: str  # that of the first target
     target: str
+    targets: dict[str, TargetCheck]
     features: list[str]
     rows: dict[str, int]  # read, trained (rows with a target) and predicted (rows without)
     columns: list[ColumnCheck]
@@ -50,11 +59,17 @@ class Check:
 
     def overview(self) -> list[str]:
         read, trained, new = (self.rows[key] for key in ("read", "trained", "predicted"))
+        subject = f"The target is {self.target} ({_TASKS[self.task]})"
+        if len(self.targets) > 1:
+            each = [
+                f"{name} ({_TASKS[target.task]}, known in {counted(target.rows['trained'], 'row')})"
+                for name, target in self.targets.items()
+            ]
+            subject = f"The targets are {first_few(each, len(each))}"
         return [
             f"Sheet '{self.sheet}', range {self.range}: {counted(read, 'row')}, {trained:,} to "
             f"learn from and {new:,} to predict.",
-            f"The target is {self.target} ({_TASKS[self.task]}), to be predicted from "
-            f"{first_few(self.features, 8)}.",
+            f"{subject}, to be predicted from {first_few(self.features, 8)}.",
         ]
 
     def lines(self) -> list[str]:
@@ -67,14 +82,18 @@ class Check:
 
 def check_table(table: Table, roles: Roles, notices: list[Finding]) -> Check:
     """Gather what was decided about a table. `notices` come before its own findings."""
-    rows = {"read": len(table.rows), "trained": roles.labelled.sum(), "predicted": roles.new.sum()}
+
+    def counts(role: Roles | TargetRole) -> dict[str, int]:
+        return {"trained": int(role.labelled.sum()), "predicted": int(role.new.sum())}
+
     return Check(
         table.sheet,
         table.extent,
         roles.task,
         roles.target,
+        {role.name: TargetCheck(role.task, counts(role)) for role in roles.targets},
         list(roles.features),
-        {key: int(count) for key, count in rows.items()},
+        {"read": len(table.rows), **counts(roles)},
         [_column_check(column, *roles.reasons[column.name]) for column in table.columns],
         [*notices, *table.findings, *roles.findings],
     )

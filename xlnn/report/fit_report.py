@@ -3,18 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from xlnn.books.base import Book
 from xlnn.evaluation.evaluate import Evaluation
-from xlnn.learning import Fit
+from xlnn.learning import Fit, TargetFit
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget
 from xlnn.model_sheet import model_sheet
 from xlnn.report.command import repeat_command, typed_options
 from xlnn.report.data_check import Check, data_check_sheet
 from xlnn.report.loss import loss_sheet
-from xlnn.report.predictions import fitted_answers, noted_rows, prediction_ranges, predictions_sheet
-from xlnn.report.results import FitResult
-from xlnn.report.summary.sheet import Origin, summary_sheet
+from xlnn.report.predictions import (
+    PredictionRanges,
+    fitted_answers,
+    noted_rows,
+    prediction_ranges,
+    predictions_sheet,
+)
+from xlnn.report.results import FitResult, TargetResult
+from xlnn.report.several import by_target, one_line
+from xlnn.report.summary.sheet import Origin, Section, summary_sheet
 from xlnn.report.verdict import cautions, verdict
 from xlnn.settings import Settings
 from xlnn.sheet import ASIDE, Block, Sheet, sheet_name
@@ -40,59 +49,102 @@ def fit_report(
     stored: list[str],
 ) -> tuple[list[Sheet], FitResult]:
     """`stored` is the encoded model, and `evaluations` has one for each target."""
-    (fit,), (evaluation,) = learned.targets, evaluations
-    model, head, target, trained = fit.model, fit.head, fit.target, fit.trained
+    model = learned.model
 
     def named(part: str) -> str:
         return sheet_name(model.name, part)
 
-    answers = fitted_answers(fit)
+    answers = fitted_answers(learned)
     predictions = predictions_sheet(
         named("predictions"), table, model, answers, settings.apply, live=settings.formulas
     )
-    used = replace(settings, sheet=table.sheet, target=target.name)
+    sections = [
+        Section(fit, evaluation, _cutoff_ranges(predictions, fit))
+        for fit, evaluation in zip(learned.targets, evaluations, strict=True)
+    ]
+    troubles = by_target({fit.target.name: fit.trained.warnings for fit in learned.targets})
+    used = replace(settings, sheet=table.sheet)
+    used = replace(used, target=tuple(model.targets) if model.qualified else model.target)
     used = replace(used, name=None if model.name == table.sheet else model.name)
     origin = Origin(
         table.sheet,
         table.extent,
-        table.rows[fit.labelled],
-        notices=[*checked.warnings, *trained.warnings, *checked.notes],
+        table.rows,
+        notices=[*checked.warnings, *troubles, *checked.notes],
         settings=typed_options(used, with_defaults=True),
         command=repeat_command(book.label, used),
     )
-    ranges = None
-    if isinstance(target, ClassTarget) and target.is_binary:
-        ranges = prediction_ranges(predictions, model, target)
-    loss = loss_sheet(named("loss"), trained.log)
+    loss = loss_sheet(named("loss"), {fit.target.name: fit.trained.log for fit in learned.targets})
     sheets = [
-        summary_sheet(named("summary"), fit, evaluation, origin, ranges),
+        summary_sheet(named("summary"), sections, origin),
         predictions,
         loss,
         data_check_sheet(named("data check"), checked),
         *_what_if(book, named("what if"), model, settings),
         model_sheet(model.name, stored),
     ]
-    doubts = noted_rows(table.rows[fit.new], answers.notes[fit.new])
-    only_tested = len(evaluation.rows) if settings.test_size else 0
+    new = np.any([fit.new for fit in learned.targets], axis=0)
+    doubts = noted_rows(table.rows[new], answers.notes[new])
+    targets = {s.fit.target.name: _target_result(s, settings) for s in sections}
+    first = targets[model.target]
+    doubted = {s.fit.target.name: cautions(s.fit.target, s.evaluation) for s in sections}
     result = FitResult(
-        task=target.task,
-        target=target.name,
+        task=first.task,
+        target=model.target,
         features=model.features,
-        model=head.kind,
-        metrics=evaluation.metrics,
-        rows=checked.rows
-        | {"trained": checked.rows["trained"] - only_tested, "held_out": len(evaluation.rows)},
-        warnings=[*checked.warnings, *trained.warnings, *cautions(target, evaluation)],
+        model=first.model,
+        metrics=first.metrics,
+        targets=targets,
+        rows={"read": len(table.rows), **_row_counts(learned.targets, settings)},
+        warnings=[*checked.warnings, *troubles, *by_target(doubted)],
         notes=[*checked.notes, *(finding.message for finding in doubts)],
         sheets=[sheet.name for sheet in sheets],
         output=book.destination,
         table=predictions.fields,
-        baselines={"naive": evaluation.naive, "linear": evaluation.linear},
-        importance=dict(zip(model.features, head.importance, strict=False)),
-        verdict=verdict(head, evaluation),
+        baselines=first.baselines,
+        importance=first.importance,
+        verdict=[one_line(s.fit.head, s.evaluation) for s in sections]
+        if model.qualified
+        else first.verdict,
         log=loss.fields,
     )
     return sheets, result
+
+
+def _cutoff_ranges(predictions: Sheet, fit: TargetFit) -> PredictionRanges | None:
+    if isinstance(fit.target, ClassTarget) and fit.target.is_binary:
+        return prediction_ranges(predictions, fit.model, fit.target)
+    return None
+
+
+def _target_result(section: Section, settings: Settings) -> TargetResult:
+    fit, evaluation = section.fit, section.evaluation
+    return TargetResult(
+        task=fit.target.task,
+        model=fit.head.kind,
+        metrics=evaluation.metrics,
+        verdict=verdict(fit.head, evaluation),
+        rows=_row_counts([fit], settings),
+        baselines={"naive": evaluation.naive, "linear": evaluation.linear},
+        importance=dict(zip(fit.model.features, fit.head.importance, strict=False)),
+    )
+
+
+def _row_counts(fits: Sequence[TargetFit], settings: Settings) -> dict[str, int]:
+    """How many rows were trained on, predicted and held out, for any of these targets."""
+    trained, new, held_out = np.zeros((3, len(fits[0].labelled)), bool)
+    for fit in fits:
+        held = np.flatnonzero(fit.labelled)[fit.trained.held_out]
+        trained |= fit.labelled
+        new |= fit.new
+        held_out[held] = True
+    if settings.test_size:  # then the rows that were held out were only tested on
+        trained &= ~held_out
+    return {
+        "trained": int(trained.sum()),
+        "predicted": int(new.sum()),
+        "held_out": int(held_out.sum()),
+    }
 
 
 def _what_if(book: Book, name: str, model: Model, settings: Settings) -> list[Sheet]:

@@ -51,6 +51,12 @@ class Page:
         self._blocks.append(Block(self.row, 1, [[text]], replace(HEADING, rule=True), COLUMNS))
         self._advance(20)
 
+    def title(self, text: str) -> None:
+        """Start a part of the report that has sections of its own."""
+        self.skip()
+        self._keep_together(_PAGE / 3)
+        self.paragraph(text, replace(HEADER, size=14))
+
     def paragraph(self, text: str, style: Style = TEXT) -> None:
         style = replace(style, wrap=True, valign="top")
         text = text if len(text) <= MAX_CELL_TEXT else text[: MAX_CELL_TEXT - 1] + "…"

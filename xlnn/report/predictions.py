@@ -13,9 +13,9 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import ExpressionError
 from xlnn.expr import parse, to_formula
-from xlnn.learning import TargetFit
+from xlnn.learning import Fit, TargetFit
 from xlnn.model.model import Model, Scored
-from xlnn.model.targets import ClassTarget, Prediction
+from xlnn.model.targets import ClassTarget, Prediction, Target
 from xlnn.report.reasons import reasons
 from xlnn.settings import Computed
 from xlnn.sheet import ROW, Area, Field, Sheet, column_letters, quoted
@@ -24,13 +24,20 @@ from xlnn.table.base import Column, Finding, Table
 
 
 @dataclass(frozen=True)
-class Answers:
-    """What xlnn adds to each row of a table, for one target."""
+class TargetAnswers:
+    """One target's answer for each row of a table."""
 
     prediction: Prediction
     basis: NDArray[np.object_]
-    notes: NDArray[np.object_]
     reasons: NDArray[np.object_]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What xlnn adds to each row of a table."""
+
+    targets: tuple[TargetAnswers, ...]
+    notes: NDArray[np.object_]
 
 
 @dataclass(frozen=True)
@@ -47,9 +54,12 @@ def scored_sheet(
 ) -> tuple[Sheet, list[Finding]]:
     """Every row's answers, and the model's own computed columns where the table allows."""
     model, table, x, notes = scored.model, scored.table, scored.x, scored.notes
-    (head,), (prediction,) = model.heads, scored.predictions
     basis = np.full(len(x), "new", object)
-    answers = Answers(prediction, basis, notes, reasons(model, head, x, prediction.outputs))
+    targets = (
+        TargetAnswers(prediction, basis, reasons(model, head, x, prediction.outputs))
+        for head, prediction in zip(model.heads, scored.predictions, strict=True)
+    )
+    answers = Answers(tuple(targets), notes)
     headers = ["prediction", *(c.name for c in table.columns), *(item.name for item in apply)]
     apply = [*apply, *model.missing_computed(headers)]
     sheet = predictions_sheet(name, table, model, answers, apply, live=False)
@@ -67,8 +77,22 @@ def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Find
     return [Finding(message, warning=False)] if noted else []
 
 
-def fitted_answers(fit: TargetFit) -> Answers:
+def fitted_answers(learned: Fit) -> Answers:
     """Labelled rows get their held-out predictions, and new rows those of the stored model."""
+    model = learned.model
+    notes = model.notes(learned.targets[0].x)
+    for fit in learned.targets:
+        left_out = ~(fit.labelled | fit.new)
+        note = f"{fit.target.name} holds an error or a typo, so this row was not used"
+        if model.qualified:  # the row still serves the other targets
+            note += " for it"
+            notes[left_out] = [f"{old}; {note}" if old else note for old in notes[left_out]]
+        else:
+            notes[left_out] = note
+    return Answers(tuple(map(_target_answers, learned.targets)), notes)
+
+
+def _target_answers(fit: TargetFit) -> TargetAnswers:
     trained, x = fit.trained, fit.x
     outputs = np.full((len(x), trained.outputs.shape[1]), np.nan)
     ends = np.full((len(x), 2), np.nan)
@@ -79,11 +103,10 @@ def fitted_answers(fit: TargetFit) -> Answers:
     left_out = ~(fit.labelled | fit.new)
     basis = np.where(left_out, "left out", "new").astype(object)
     basis[fit.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
-    notes, why = fit.model.notes(x), reasons(fit.model, fit.head, x, outputs)
-    notes[left_out] = f"{fit.target.name} holds an error or a typo, so this row was not used"
+    why = reasons(fit.model, fit.head, x, outputs)
     why[left_out] = None
     prediction = Prediction(fit.target, outputs, ends if fit.target.has_ranges else None)
-    return Answers(prediction, basis, notes, why)
+    return TargetAnswers(prediction, basis, why)
 
 
 def predictions_sheet(
@@ -91,7 +114,7 @@ def predictions_sheet(
 ) -> Sheet:
     """With `live`, computed columns become formulas."""
     added = _added_fields(model, answers)
-    prediction = _prediction_column(answers.prediction)
+    prediction = _prediction_column(answers.targets[0].prediction)
     table = with_computed(table, apply, prediction)
     placed = {item.name for item in apply if item.position is not None}
     last = [c for c in table.columns if c.position is None and c.name not in placed]
@@ -124,7 +147,8 @@ def predictions_sheet(
 def prediction_ranges(sheet: Sheet, model: Model, target: ClassTarget) -> PredictionRanges:
     """Where the predictions sheet keeps what the cut-off of two classes is tried on."""
     headers = [field.header for field in sheet.fields]
-    taken = ["Row", *headers[headers.index(target.header) :][:6]]
+    last_added = headers.index(_own_header("Main reasons", model, model.heads[-1].target))
+    taken = ["Row", *headers[headers.index(model.heads[0].target.header) : last_added + 1]]
 
     def cells(header: str) -> str:
         column = headers.index(header) + 1
@@ -132,7 +156,8 @@ def prediction_ranges(sheet: Sheet, model: Model, target: ClassTarget) -> Predic
         return f"{quoted(sheet.name)}!{area.address(fixed=True)}"
 
     probability = target.detail_headers(model.qualified)[target.positive]
-    return PredictionRanges(*map(cells, ("Basis", _free_header(target.name, taken), probability)))
+    basis = _own_header("Basis", model, target)
+    return PredictionRanges(*map(cells, (basis, _free_header(target.name, taken), probability)))
 
 
 def _free_header(header: str, taken: Sequence[str]) -> str:
@@ -143,16 +168,29 @@ def _free_header(header: str, taken: Sequence[str]) -> str:
     return header
 
 
-def _added_fields(model: Model, answers: Answers) -> list[Field]:
-    target = answers.prediction.target
-    (header, predicted), *details = answers.prediction.columns(model.qualified).items()
+def _own_header(header: str, model: Model, target: Target) -> str:
+    """Beside other targets, each has a column of this kind under its own name."""
+    return f"{header} {target.name}" if model.qualified else header
+
+
+def prediction_fields(model: Model, prediction: Prediction) -> list[Field]:
+    """One target's prediction, then its range or its probabilities, each in its format."""
+    target = prediction.target
+    (header, predicted), *details = prediction.columns(model.qualified).items()
     return [
         Field(header, predicted, target.prediction_format),
         *(Field(header, values, target.detail_format) for header, values in details),
-        Field("Basis", answers.basis),
-        Field("Note", answers.notes),
-        Field("Main reasons", answers.reasons),
     ]
+
+
+def _added_fields(model: Model, answers: Answers) -> list[Field]:
+    figures, bases, explanations = [], [], []
+    for answer in answers.targets:
+        target = answer.prediction.target
+        figures += prediction_fields(model, answer.prediction)
+        bases.append(Field(_own_header("Basis", model, target), answer.basis))
+        explanations.append(Field(_own_header("Main reasons", model, target), answer.reasons))
+    return [*figures, *bases, Field("Note", answers.notes), *explanations]
 
 
 def _prediction_column(prediction: Prediction) -> Column:

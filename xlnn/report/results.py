@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -53,8 +53,21 @@ class Result:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TargetResult:
+    """How well one target is predicted. Only a fit fills in the fields that have defaults."""
+
+    task: str
+    model: str
+    metrics: Metrics  # on the rows held out in training
+    verdict: list[str]
+    rows: dict[str, int] = field(default_factory=dict)  # trained, predicted and held_out
+    baselines: dict[str, Metrics] = field(default_factory=dict)  # "naive" and "linear"
+    importance: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PredictResult(Result):
-    """Rows scored by a model."""
+    """Rows scored by a model. `task`, `target`, `model` and `metrics` are the first target's."""
 
     task: str
     target: str
@@ -62,6 +75,7 @@ class PredictResult(Result):
     model: str
     metrics: Metrics  # on the rows held out in training
     rows: dict[str, int]  # read, trained and predicted
+    targets: dict[str, TargetResult]
     table: Sequence[Field] = field(repr=False)
 
     @cached_property
@@ -69,9 +83,15 @@ class PredictResult(Result):
         """The predictions sheet, or the scored sheet."""
         return as_frame(self.table)
 
+    def as_dict(self) -> dict[str, object]:
+        targets = {name: asdict(target) for name, target in self.targets.items()}
+        return super().as_dict() | {"targets": targets}
+
     def _story(self) -> list[str]:
         rows = counted(self.rows["predicted"], "row")
-        return [f"Predicted {self.target} for {rows} from {first_few(self.features, 8)}."]
+        return [
+            f"Predicted {first_few(self.targets)} for {rows} from {first_few(self.features, 8)}."
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,9 +110,11 @@ class FitResult(PredictResult):
 
     def _story(self) -> list[str]:
         trained, new = self.rows["trained"], self.rows["predicted"]
+        them = "them" if len(self.targets) > 1 else "it"
         return [
-            f"Learnt {self.target} from {first_few(self.features, 8)} in {counted(trained, 'row')}"
-            + (f", and predicted it for {counted(new, 'new row')}." if new else "."),
+            f"Learnt {first_few(self.targets)} from {first_few(self.features, 8)} in "
+            + counted(trained, "row")
+            + (f", and predicted {them} for {counted(new, 'new row')}." if new else "."),
             *self.verdict,
         ]
 

@@ -120,8 +120,12 @@ class Settings:
         values.as_rows,
     )
 
-    target: str | None = _option(
-        Group.ROLES, "COLUMN", "The column to predict. By default the last."
+    # Text is kept whole, since only the table shows whether its commas are part of a header.
+    target: str | tuple[str, ...] | None = _option(
+        Group.ROLES,
+        "COLUMNS",
+        "The column to predict, or several, such as Yield,Cost. By default the last.",
+        values.as_text_or_names,
     )
     features: tuple[str, ...] | None = _option(
         Group.ROLES,

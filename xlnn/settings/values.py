@@ -85,6 +85,11 @@ def as_names(value: object) -> tuple[str, ...]:
     return names
 
 
+def as_text_or_names(value: object) -> str | tuple[str, ...]:
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    return as_names(value) if is_list else as_text(value)
+
+
 def as_column(value: object) -> str | int:
     return int(value) if isinstance(value, numbers.Integral) else as_text(value)
 

@@ -111,16 +111,43 @@ class Table:
 
 
 @dataclass(frozen=True)
+class TargetRole:
+    """One column to predict. Each has its own blanks."""
+
+    name: str
+    task: Task
+    labelled: Mask  # rows with a usable value
+    new: Mask  # rows whose value is truly blank; an unreadable one is neither
+
+
+@dataclass(frozen=True)
 class Roles:
     """What each column of a table is for."""
 
-    target: str
-    task: Task
+    targets: tuple[TargetRole, ...]
     features: tuple[str, ...]
-    labelled: NDArray[np.bool_]  # rows with a usable target
-    new: NDArray[np.bool_]  # rows whose target is truly blank; an unreadable one is neither
     reasons: dict[str, tuple[str, str]]  # by column: its role in a word or two, and why
     validation: Validation  # for every row of the table
     group: str | None = None  # given, or plainly called for by the sheet
     time: str | None = None
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def target(self) -> str:
+        """The name of the first target."""
+        return self.targets[0].name
+
+    @property
+    def task(self) -> Task:
+        """The task of the first target."""
+        return self.targets[0].task
+
+    @property
+    def labelled(self) -> Mask:
+        """The rows that some target can learn from."""
+        return np.asarray(np.any([target.labelled for target in self.targets], axis=0))
+
+    @property
+    def new(self) -> Mask:
+        """The rows in which some target is to be predicted."""
+        return np.asarray(np.any([target.new for target in self.targets], axis=0))

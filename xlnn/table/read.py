@@ -16,7 +16,7 @@ from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, ColumnScan
 from xlnn.table.computed import columns_mentioned, compute_and_filter
 from xlnn.table.locate.choose_sheet import LocatedTable, open_source, unsaved_error
 from xlnn.table.places import Place
-from xlnn.table.selection import ColumnLayout, default_target, find_name
+from xlnn.table.selection import ColumnLayout, default_target, find_name, named_targets
 from xlnn.table.tidy.steps import TidyTable, tidy
 from xlnn.table.tidy.total_formulas import sums_up
 from xlnn.table.types.columns import TextFile, build_column
@@ -45,7 +45,10 @@ def read_table(
 
 def _expected(settings: Settings, types: Mapping[str, ColumnType]) -> set[str]:
     usecols = () if callable(settings.usecols) else settings.usecols or ()
-    names = [*types, settings.target, *(settings.features or ()), *usecols]
+    targets = settings.target or ()
+    if isinstance(targets, str):
+        targets = (targets, *targets.split(","))
+    names = [*types, *targets, *(settings.features or ()), *usecols]
     return {name_key(name) for name in names if isinstance(name, str) and not name.isdecimal()}
 
 
@@ -128,8 +131,10 @@ def _needed(
 
     inputs = {*used} if settings.features is None else found(settings.features)
     at = dict(zip(layout.names, layout.positions, strict=True))
-    target = settings.target or default_target(used, [at[name] for name in used], index, settings)
-    roles = found([target, settings.group, settings.time])
+    targets: Sequence[str | None] = named_targets(layout.names, layout.positions, settings) or [
+        default_target(used, [at[name] for name in used], index, settings)
+    ]
+    roles = found([*targets, settings.group, settings.time])
     needed = (inputs - found(settings.exclude)) | roles | columns_mentioned(used, settings)
     return needed.intersection(used)
 

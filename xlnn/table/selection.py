@@ -1,5 +1,6 @@
 """Find the columns that options name: by header first, then by position or letter."""
 
+import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from xlnn.common.names import Headers
 from xlnn.common.wording import suggestion
 from xlnn.errors import OptionError
 from xlnn.settings import Settings
+from xlnn.settings.values import as_names
 from xlnn.sheet import column_letters
 from xlnn.table.base import Column, Table
 from xlnn.table.locate.header_names import unnamed
@@ -42,6 +44,30 @@ def find_column(table: Table, name: str, option: str) -> Column:
     if found is None:
         raise no_such_column(table.sheet, name, option, names)
     return table[found]
+
+
+def named_targets(
+    names: Sequence[str], positions: Sequence[int | None], settings: Settings
+) -> list[str]:
+    """Return the names in option target, as typed. A header that holds a comma matches whole."""
+    if not isinstance(settings.target, str):
+        return list(settings.target or ())
+    if find_name(names, positions, settings.target):
+        return [settings.target]
+    try:
+        parts = list(as_names(settings.target))
+    except (ValueError, csv.Error):
+        return [settings.target]
+    widest = 1 + max(name.count(",") for name in names)
+    found = []
+    while parts:
+        joined = ((n, ",".join(parts[:n])) for n in range(min(widest, len(parts)), 1, -1))
+        count, name = next(
+            ((n, j) for n, j in joined if find_name(names, positions, j)), (1, parts[0])
+        )
+        found.append(name)
+        del parts[:count]
+    return found
 
 
 def default_target(

@@ -14,6 +14,7 @@ from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, NumberTarget
 from xlnn.report.page import CELL, Page
 from xlnn.report.predictions import PredictionRanges
+from xlnn.report.several import by_target, one_line
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
 from xlnn.report.verdict import cautions, verdict
@@ -40,28 +41,57 @@ class Origin:
 
     sheet: str
     extent: str
-    rows: NDArray[np.int64]  # the sheet's number for each labelled row
+    rows: NDArray[np.int64]  # the sheet's number for each row of the table
     notices: Sequence[str]  # what was left out or assumed
     settings: Sequence[tuple[str, str]]
     command: str
 
 
-def summary_sheet(
-    name: str,
-    fit: TargetFit,
-    evaluation: Evaluation,
-    origin: Origin,
-    ranges: PredictionRanges | None,
-) -> Sheet:
-    """`ranges` are the cells that the cut-off of two classes is tried on."""
-    model, head, target, page = fit.model, fit.head, fit.target, Page()
-    page.paragraph(f"Predicting {target.name}", TITLE)
+@dataclass(frozen=True)
+class Section:
+    """What the summary tells of one target."""
+
+    fit: TargetFit
+    evaluation: Evaluation
+    ranges: PredictionRanges | None  # the cells that the cut-off of two classes is tried on
+
+
+def summary_sheet(name: str, sections: Sequence[Section], origin: Origin) -> Sheet:
+    """Several targets get a line each at the top, and then a section each."""
+    fits, page = [section.fit for section in sections], Page()
+    model = fits[0].model
+    known = int(np.any([fit.labelled for fit in fits], axis=0).sum())
+    page.paragraph(f"Predicting {first_few(model.targets)}", TITLE)
     page.paragraph(
-        f"From {first_few(model.features, 8)}, in {counted(len(origin.rows), 'row')} of sheet "
+        f"From {first_few(model.features, 8)}, in {counted(known, 'row')} of sheet "
         f"'{origin.sheet}' ({origin.extent}).",
         ASIDE,
     )
+    if len(sections) > 1:
+        _opening(page, sections)
+    for section in sections:
+        if len(sections) > 1:
+            page.title(section.fit.target.name)
+        else:
+            page.heading("Verdict")
+        _section(page, section, origin)
+    _method(page, fits, origin)
+    return page.sheet(name)
+
+
+def _opening(page: Page, sections: Sequence[Section]) -> None:
     page.heading("Verdict")
+    for section in sections:
+        head, evaluation = section.fit.head, section.evaluation
+        page.paragraph(
+            one_line(head, evaluation),
+            _CAUTION if cautions(head.target, evaluation) else Style(bold=True),
+        )
+
+
+def _section(page: Page, section: Section, origin: Origin) -> None:
+    fit, evaluation, ranges = section.fit, section.evaluation, section.ranges
+    model, head, target = fit.model, fit.head, fit.target
     headline, *details = verdict(head, evaluation)
     page.paragraph(headline, Style(bold=True, size=12))
     page.paragraph(" ".join(details))
@@ -82,8 +112,6 @@ def summary_sheet(
     _responses(page, fit, evaluation, importance)
     equation(page, fit)
     _suspects(page, fit, evaluation, origin)
-    _method(page, fit, origin)
-    return page.sheet(name)
 
 
 def _measures(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
@@ -157,7 +185,7 @@ def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin
         page.paragraph(
             f"Check these on sheet '{origin.sheet}': some may be typing mistakes.", ASIDE
         )
-        columns = [origin.rows[evaluation.rows], *shown.values()]
+        columns = [origin.rows[fit.labelled][evaluation.rows], *shown.values()]
         rows: list[Sequence[Value]] = [*zip(*(c[worst].tolist() for c in columns), strict=True)]
         page.table(["Row", *shown], rows, formats)
 
@@ -179,9 +207,10 @@ def _beyond_ranges(ranges: Floats, evaluation: Evaluation) -> tuple[Floats, _Col
     return surprise, {"Actual": y, "Predicted": evaluation.outputs[:, 0], "Low": low, "High": high}
 
 
-def _method(page: Page, fit: TargetFit, origin: Origin) -> None:
+def _method(page: Page, fits: Sequence[TargetFit], origin: Origin) -> None:
     page.heading("How this was made", keep=len(origin.notices) + 9)
-    for text in (fit.trained.description, fit.trained.validation, *origin.notices):
+    methods = {fit.target.name: (fit.trained.description, fit.trained.validation) for fit in fits}
+    for text in (*by_target(methods), *origin.notices):
         page.paragraph(text)
     settings = "; ".join(f"{name} {value}" for name, value in origin.settings)
     page.paragraph(f"Settings used: {settings}.")

@@ -1,12 +1,12 @@
 """Decide what each column is for: the target, an input, or only carried to the output."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from xlnn.books.base import Book
 from xlnn.common.wording import first_few
 from xlnn.errors import DataError, OptionError
 from xlnn.settings import Settings
-from xlnn.table.base import Column, Finding, Roles, Table
+from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
 from xlnn.table.roles.group_and_time import (
     calls_for_time,
     given_column,
@@ -15,7 +15,7 @@ from xlnn.table.roles.group_and_time import (
 )
 from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
 from xlnn.table.roles.leaks import find_leaks
-from xlnn.table.roles.target import TargetColumn, choose_target
+from xlnn.table.roles.target import TargetColumn, choose_targets
 from xlnn.table.roles.validation import resolve_validation
 from xlnn.table.selection import find_column
 
@@ -24,17 +24,20 @@ FEATURE, LEAK = "feature", "leak"
 
 def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     """Without a book there are no formulas to follow."""
-    target = choose_target(table, settings)
-    others = [column for column in table.columns if column is not target.column]
-    named = _named(table, settings.features or (), "features", target)
-    excluded = _named(table, settings.exclude, "exclude", target)
+    targets = choose_targets(table, settings)
+    predicted = {target.column.name for target in targets}
+    others = [column for column in table.columns if column.name not in predicted]
+    named = _named(table, settings.features or (), "features", predicted)
+    excluded = _named(table, settings.exclude, "exclude", predicted)
     if both := sorted(named & excluded):
         raise OptionError(
             f"Column '{both[0]}' is in both features and exclude. Take it out of one."
         )
     candidates = [column for column in others if column.name not in excluded]
-    idle = {c.name: verdict for c in candidates if (verdict := useless(table, c, target))}
-    leaks = find_leaks(table, candidates, target, book, idle)
+    idle = _idle(table, candidates, targets)
+    leaks: dict[str, str] = {}
+    for target in targets:  # the inputs are shared, so a leak for one target is left out for all
+        leaks = find_leaks(table, candidates, target, book, idle) | leaks
 
     verdicts: dict[str, Verdict] = {}
     for column in others:
@@ -45,22 +48,20 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         elif named:
             verdicts[column.name] = "not used", "It is not named in features."
         else:
-            verdicts[column.name] = _verdict(table, column, target, leaks, idle)
+            verdicts[column.name] = _verdict(table, column, targets, leaks, idle)
     _keep_the_only_input(verdicts)
-    group, time, notices = _validation(table, settings, target, verdicts, named)
+    group, time, notices = _validation(table, settings, targets, verdicts, named)
 
     features = tuple(name for name, (role, _) in verdicts.items() if role == FEATURE)
     if not features:
-        raise _no_features(table, target, verdicts)
-    findings = [*target.findings, *_about(verdicts, leaks), *notices]
-    verdicts[target.column.name] = "target", target.reason
+        raise _no_features(table, targets, verdicts)
+    findings = [finding for target in targets for finding in target.findings]
+    findings += [*_about(verdicts, leaks), *notices]
+    verdicts |= {target.column.name: ("target", target.reason) for target in targets}
     reasons = {column.name: verdicts[column.name] for column in table.columns}
     return Roles(
-        target.column.name,
-        target.task,
+        tuple(TargetRole(t.column.name, t.task, t.labelled, t.new) for t in targets),
         features,
-        target.labelled,
-        target.new,
         reasons,
         resolve_validation(settings, group, time),
         group.name if group else None,
@@ -69,20 +70,32 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     )
 
 
-def _named(table: Table, names: tuple[str, ...], option: str, target: TargetColumn) -> set[str]:
+def _named(table: Table, names: tuple[str, ...], option: str, targets: set[str]) -> set[str]:
     found = {find_column(table, name, option).name for name in names}
-    if target.column.name in found:
+    if both := sorted(found & targets):
         raise OptionError(
-            f"Column '{target.column.name}' is the one to predict, so it cannot be in {option}. "
+            f"Column '{both[0]}' is to be predicted, so it cannot be in {option}. "
             "Take it out, or name another --target."
         )
     return found
 
 
+def _idle(
+    table: Table, columns: Sequence[Column], targets: Sequence[TargetColumn]
+) -> dict[str, Verdict]:
+    """Return why no target can learn from a column, for each column of which that is so."""
+    idle = {}
+    for column in columns:
+        first, *others = (useless(table, column, target) for target in targets)
+        if first and all(others):
+            idle[column.name] = first
+    return idle
+
+
 def _verdict(
     table: Table,
     column: Column,
-    target: TargetColumn,
+    targets: Sequence[TargetColumn],
     leaks: Mapping[str, str],
     idle: Mapping[str, Verdict],
 ) -> Verdict:
@@ -94,7 +107,7 @@ def _verdict(
         return LEAK, leaks[column.name]
     if column.name in idle:
         return idle[column.name]
-    if is_repeated_identifier(column, target):
+    if any(is_repeated_identifier(column, target) for target in targets):
         return "identifier", "It says whom or what each row is about, and repeats."
     uses = {"number": "an amount", "date": "a trend, a season and a day of the week"}
     return FEATURE, f"It is used as {uses.get(column.type.kind, 'a category')}."
@@ -109,21 +122,24 @@ def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
 def _validation(
     table: Table,
     settings: Settings,
-    target: TargetColumn,
+    targets: Sequence[TargetColumn],
     verdicts: dict[str, Verdict],
     named: set[str],
 ) -> tuple[Column | None, Column | None, list[Finding]]:
     """Return the group and the time column, and note their part in `verdicts`."""
-    group = given_column(table, settings.group, "group", target)
-    time = given_column(table, settings.time, "time", target)
+    for target in targets:  # each must allow what was given
+        group = given_column(table, settings.group, "group", target)
+        time = given_column(table, settings.time, "time", target)
     notices = []
     if settings.test_size != 0 and group is None and time is None:
-        columns = [c for c in table.columns if c is not target.column and c.position is not None]
+        columns = [c for c in table.columns if c.name in verdicts and c.position is not None]
         if settings.time is None:
-            time = next((c for c in columns if calls_for_time(c, target)), None)
+            time = next((c for c in columns for t in targets if calls_for_time(c, t)), None)
         if settings.group is None:
-            group = next((c for c in columns if is_repeated_identifier(c, target)), None)
-        if time and group and not meets_strangers(group, target):
+            group = next(
+                (c for c in columns for t in targets if is_repeated_identifier(c, t)), None
+            )
+        if time and group and not any(meets_strangers(group, target) for target in targets):
             group = None  # what is asked for is the future of those already known
         if time:
             notices.append(
@@ -163,11 +179,12 @@ def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Fi
     return findings
 
 
-def _no_features(table: Table, target: TargetColumn, verdicts: Mapping[str, Verdict]) -> DataError:
+def _no_features(
+    table: Table, targets: Sequence[TargetColumn], verdicts: Mapping[str, Verdict]
+) -> DataError:
     roles = first_few(f"'{name}' ({role})" for name, (role, _) in verdicts.items())
     why = f"Left out: {roles}. To use one anyway, name it in --features."
     if not roles:
         why = "Add the columns that it depends on."
-    return DataError(
-        f"Sheet '{table.sheet}' has no column to predict '{target.column.name}' from. {why}"
-    )
+    names = first_few(f"'{target.column.name}'" for target in targets)
+    return DataError(f"Sheet '{table.sheet}' has no column to predict {names} from. {why}")

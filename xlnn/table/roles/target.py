@@ -1,7 +1,7 @@
-"""Choose the column to predict, and whether it holds amounts or classes."""
+"""Choose the columns to predict, and whether each holds amounts or classes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from xlnn.table.base import Column, Finding, Mask, Table, Task, all_whole
 from xlnn.table.cells.labels import as_text, label_key
 from xlnn.table.cells.scan import distinct
 from xlnn.table.places import about_rows, shown
-from xlnn.table.selection import default_target, find_column
+from xlnn.table.selection import default_target, find_column, named_targets
 
+MAX_TARGETS = 20
 MAX_CLASSES = 1_000
 _MOST_CODES = 10  # up to so many whole numbers in a row may be codes for classes
 _ROWS_A_CODE = 5
@@ -34,17 +35,37 @@ class TargetColumn:
     findings: list[Finding]
 
 
-def choose_target(table: Table, settings: Settings) -> TargetColumn:
-    """Return the named column, or else the default one, with the task that its values call for."""
-    findings = []
+def choose_targets(table: Table, settings: Settings) -> list[TargetColumn]:
+    """Return the named columns, or else the default one, each with the task that it calls for."""
     if settings.target is None:
-        column, reason = _last_column(table, settings), "It is the last column."
-        message = f"Predicting '{column.name}', the last column. Choose another with --target."
-        findings.append(Finding(message, warning=False))
-    else:
-        column, reason = find_column(table, settings.target, "target"), "It was asked for."
-    labelled, unreadable, notices = _known(table, column)
-    findings += notices
+        target = _as_target(
+            table, _last_column(table, settings), settings, "It is the last column."
+        )
+        name = target.column.name
+        message = f"Predicting '{name}', the last column. Choose another with --target."
+        return [replace(target, findings=[Finding(message, warning=False), *target.findings])]
+    columns = _named_columns(table, settings)
+    return [_as_target(table, column, settings, "It was asked for.") for column in columns]
+
+
+def _named_columns(table: Table, settings: Settings) -> list[Column]:
+    names = [column.name for column in table.columns]
+    typed = named_targets(names, [column.position for column in table.columns], settings)
+    if len(typed) > MAX_TARGETS:
+        raise LimitError(
+            f"Option target names {len(typed):,} columns, and the limit is {MAX_TARGETS}. "
+            "Train on some of them now, and on the rest under another --name."
+        )
+    columns: dict[str, Column] = {}
+    for column in (find_column(table, name, "target") for name in typed):
+        if column.name in columns:
+            raise OptionError(f"Option target names '{column.name}' twice. Name it once.")
+        columns[column.name] = column
+    return list(columns.values())
+
+
+def _as_target(table: Table, column: Column, settings: Settings, reason: str) -> TargetColumn:
+    labelled, unreadable, findings = _known(table, column)
     levels = _levels(table, column, labelled)
     task = _task(column, levels, int(labelled.sum()), settings)
     if task != "regression":

@@ -1,0 +1,104 @@
+"""One model for several columns."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import xlnn
+from tests.made_up import trials
+from tests.support import sheet_frame, sheet_text, workbook, xlnn_command
+
+TARGETS = ["Yield", "Cost", "Grade"]
+
+
+@pytest.fixture(scope="module")
+def frame():
+    frame = trials()
+    frame.loc[:19, "Cost"] = None
+    return frame
+
+
+@pytest.fixture(scope="module")
+def fitted(frame):
+    book = workbook(Trials=frame)
+    return book, xlnn.fit(book, target="Yield,Cost,Grade")
+
+
+def test_no_target_is_an_input_and_each_has_its_own_task_and_blanks(fitted):
+    _, result = fitted
+    assert result.features == ["Temp", "Time", "Line"]
+    assert [target.task for target in result.targets.values()] == [*["regression"] * 2, "binary"]
+    assert [target.rows["predicted"] for target in result.targets.values()] == [10, 30, 10]
+    assert result.predictions.loc[0, ["Basis Yield", "Basis Cost"]].tolist() == ["held out", "new"]
+    assert json.loads(json.dumps(result.as_dict()))["targets"]["Grade"]["task"] == "binary"
+
+
+def test_each_targets_metrics_are_those_of_its_own_column_on_the_sheet(fitted):
+    book, result = fitted
+    sheet = sheet_frame(book, "Trials predictions")
+    for name in ("Yield", "Cost"):
+        misses = (sheet[f"Predicted {name}"] - sheet[name]).abs()
+        assert result.targets[name].metrics["mae"] == pytest.approx(misses.mean())
+        assert result.targets[name].metrics["r2"] > 0.95
+        assert (sheet[f"Low {name}"] < sheet[f"High {name}"]).all()
+    known = sheet.dropna(subset="Grade")
+    right = (known["Predicted Grade"] == known["Grade"]).mean()
+    assert result.targets["Grade"].metrics["accuracy"] == pytest.approx(right)
+    assert np.allclose(sheet["P(Grade = Pass)"] + sheet["P(Grade = Fail)"], 1)
+
+
+def test_there_is_one_set_of_sheets_and_the_summary_opens_with_a_line_for_each(fitted):
+    book, result = fitted
+    parts = ["summary", "predictions", "loss", "data check", "model"]
+    assert book.sheetnames == ["Trials", *(f"Trials {part}" for part in parts)]
+    opening = [
+        line for line in sheet_text(book, "Trials summary").split("\n") if "guessing" in line
+    ]
+    assert opening[:3] == result.verdict
+    assert all(name in line for name, line in zip(TARGETS, result.verdict, strict=True))
+
+
+def test_predict_and_load_serve_every_target(fitted, frame):
+    book, result = fitted
+    model = xlnn.load(book)
+    assert list(model.targets) == TARGETS
+    loaded = model.predict(frame.tail(10))
+    scored = xlnn.predict(book, sheet="Trials").tail(10)
+    for found in (scored, result.predictions.tail(10)):
+        pd.testing.assert_frame_equal(found[loaded.columns[:-1]], loaded.iloc[:, :-1])
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("Cost, net", ["Cost, net"]),
+        ("yield, cost", ["Yield", "Cost"]),
+        ("Yield,Cost, net", ["Yield", "Cost, net"]),
+        ('"Cost, net",Cost', ["Cost, net", "Cost"]),
+        (["Cost, net", "Yield"], ["Cost, net", "Yield"]),
+    ],
+)
+def test_a_header_that_holds_a_comma_matches_whole(target, expected):
+    book = workbook(Trials=trials().assign(**{"Cost, net": np.arange(150) % 17 / 3}))
+    assert list(xlnn.check(book, target=target).targets) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--target", "Yield,Cots"], "Did you mean 'Cost'"),
+        (["--target", "Yield,yield"], "names 'Yield' twice"),
+        (["--target", "Yield,Flat"], "'Flat' of sheet 'Trials' never varies"),
+        (["--target", "Yield,Cost", "--features", "Temp,Cost"], "'Cost' is to be predicted"),
+        (["--target", ",".join(["Yield"] * 21)], "the limit is 20"),
+    ],
+)
+def test_a_target_that_cannot_be_learnt_is_named_and_nothing_changes(make_book, options, message):
+    path = make_book(Trials=trials().assign(Flat=1))
+    before = path.read_bytes()
+    result = xlnn_command("fit", path, *options)
+    assert result.exit_code == 2
+    assert message in result.output
+    assert path.read_bytes() == before

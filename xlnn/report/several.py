@@ -1,0 +1,32 @@
+"""Wording for a model of several targets, where each sentence must say which one it is about."""
+
+from collections.abc import Mapping, Sequence
+
+from xlnn.common.wording import counted, first_few
+from xlnn.evaluation.evaluate import Evaluation
+from xlnn.model.model import Head
+
+
+def one_line(head: Head, evaluation: Evaluation) -> str:
+    """A target's verdict, short enough to stand in a list of them."""
+    target = head.target
+    if not len(evaluation.rows):
+        return f"{target.name}: no rows were held out, so nothing shows how good the model is."
+    line = (
+        f"On {counted(len(evaluation.rows), 'row')} that it did not train on, the model "
+        f"{target.performance(evaluation.metrics)}, against {target.figure(evaluation.naive)} for "
+        f"guessing {target.naive_guess}."
+    )
+    return line if evaluation.beats_naive else f"{line} That is no better: do not rely on it."
+
+
+def by_target(sentences: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each target's sentences, said once. One that does not hold for all names its targets."""
+    owners: dict[str, list[str]] = {}
+    for name, own in sentences.items():
+        for sentence in own:
+            owners.setdefault(sentence, []).append(name)
+    return [
+        sentence if len(names) >= len(sentences) else f"{first_few(names, len(names))}: {sentence}"
+        for sentence, names in owners.items()
+    ]
