@@ -100,6 +100,12 @@ class Model:
         return self.heads[0].metrics
 
     @property
+    def cutoff(self) -> float:
+        """Of two classes, the probability from which the watched one is predicted."""
+        target = self.heads[0].target
+        return target.cutoff if isinstance(target, ClassTarget) else 0.5
+
+    @property
     def features(self) -> list[str]:
         """The inputs' names."""
         return [item.name for item in self.inputs]

@@ -341,6 +341,8 @@ class _Parser:
 
     def word(self, token: Token) -> Node:
         scanner, references = self.scanner, self.references
+        if token.key == "p" and scanner.after(token).key == "(":
+            return references.probability()
         is_header = token.text in references.headers.names
         prefix = None if is_header else aliases.MODULE.match(scanner.text, token.start)
         if not prefix and scanner.after(token).key != "(":

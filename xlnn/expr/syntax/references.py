@@ -63,6 +63,20 @@ class References:
                     return Reference(opening.start, name)
         return self.named(scanner.text[opening.end : ends[0] - 1].lstrip("@["), opening.start)
 
+    def probability(self) -> Reference:
+        """Take P(Yes), P("Yes") or P(Grade = A), which need no square brackets round them."""
+        scanner = self.scanner
+        start = scanner.advance().start
+        scanner.expect("(")
+        ends = [match.end() for match in re.compile(r"\)").finditer(scanner.text, scanner.at)]
+        for end in ends[:_MOST_PARTS]:  # a class may hold brackets of its own
+            typed = scanner.text[start:end]
+            plain = re.sub(r"""["'“”‘’`\[\]]|(?<==)=""", "", typed)
+            if name := self.headers.find(typed) or self.headers.find(plain):
+                scanner.at = end
+                return Reference(start, name)
+        return self.named(scanner.text[start : ends[0] if ends else None], start)
+
     def of_frame(self) -> Reference | None:
         """Take df.Cost, row["Cost"] or Table1[@Cost], whatever the frame or table is called."""
         scanner = self.scanner
