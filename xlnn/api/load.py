@@ -3,22 +3,37 @@
 from pathlib import Path
 
 from xlnn.books import open_book
-from xlnn.books.base import Book
+from xlnn.books.base import Book, takes_sheets
+from xlnn.errors import StoredModelError
 from xlnn.model.model import Model
+from xlnn.model.store.format import decode
 from xlnn.model_sheet import load_model
+from xlnn.report.results import FitResult
 from xlnn.settings import Settings
 
 
 def load(source: object, name: str | None = None) -> Model:
-    """Return a book's stored model. The name is optional when it holds only one."""
-    return stored_model(open_book(source), Settings(name=name))
+    """Return the model of a book, or of a fit's result. With only one, the name is optional."""
+    return _model_in(source, Settings(name=name))
 
 
 def stored_model(book: Book, settings: Settings) -> Model:
     """Return the model that `name`, `model-from` and `sheet` point to."""
-    if settings.model_from:
-        book = open_book(settings.model_from)
-    elif not book.holds_data and book.destination and Path(book.destination).exists():
+    return _model_in(book if settings.model_from is None else settings.model_from, settings)
+
+
+def _model_in(holder: object, settings: Settings) -> Model:
+    if isinstance(holder, Model):
+        return holder
+    if isinstance(holder, FitResult):
+        return decode(list(holder.stored))
+    book = open_book(holder)
+    if not book.holds_data and book.destination and Path(book.destination).exists():
         # A file that cannot take sheets has its models in the workbook beside it.
         book = open_book(book.destination)
+    elif not takes_sheets(book):
+        raise StoredModelError(
+            "A DataFrame holds no trained model. Pass what xlnn.fit returned, or the workbook that "
+            "it wrote, as model_from."
+        )
     return load_model(book, settings.name, hint=settings.sheet)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from xlnn.books import open_book
-from xlnn.books.base import Book
+from xlnn.books.base import Book, takes_sheets
 from xlnn.common.wording import first_few
 from xlnn.errors import OptionError
 from xlnn.jobs import Job
@@ -29,6 +29,8 @@ class Run:
 
     def write(self, sheets: Sequence[Sheet], table: Table, result: R) -> R:
         """Write the sheets made from `table`, and return `result` with where they went."""
+        if not takes_sheets(self.book):
+            return result
         self.book.write([*data_copies(self.book, table), *sheets])
         names = [sheet.name for sheet in sheets]
         return replace(result, sheets=names, output=self.book.destination)

@@ -1,4 +1,4 @@
-"""Books: a file, an openpyxl Workbook or a workbook open in Excel, behind one interface."""
+"""Books: a file, an openpyxl Workbook, a workbook open in Excel or a DataFrame, behind one face."""
 
 from __future__ import annotations
 
@@ -16,8 +16,14 @@ __all__ = ["new_workbook", "open_book"]
 
 
 def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> Book:
-    """Return the book for a path, an openpyxl Workbook, an xlwings Book, or a book as it is."""
-    if isinstance(source, str | os.PathLike):
+    """Return the book for a path, a DataFrame, an openpyxl or xlwings book, or a book as it is."""
+    # Going by the names of its classes spares importing libraries that the caller does not use.
+    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
+    if is_frame := ("pandas", "DataFrame") in kinds:
+        from xlnn.books.frame_book import FrameBook
+
+        source = FrameBook(source)
+    if isinstance(source, str | os.PathLike) or (is_frame and output is not None):
         from xlnn.books.files.book import FileBook
 
         return FileBook(source, output)
@@ -26,8 +32,6 @@ def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> B
             "output works only when the workbook is given by its path. Leave it out, and save the "
             "workbook under another name afterwards."
         )
-    # Going by the names of its classes spares importing libraries that the caller does not use.
-    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
     if ("openpyxl", "Workbook") in kinds:
         from xlnn.books.openpyxl_book import MemoryBook
 
@@ -39,8 +43,8 @@ def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> B
     if hasattr(source, "check_writable"):
         return cast("Book", source)
     raise OptionError(
-        f"A {type(source).__name__} is not a workbook. Pass a file's path, an openpyxl Workbook or "
-        "an xlwings Book."
+        f"A {type(source).__name__} is not a workbook. Pass a file's path, a pandas DataFrame, "
+        "an openpyxl Workbook or an xlwings Book."
     )
 
 

@@ -61,6 +61,7 @@ class Grid:
     # The format of the cell at (row, column), None for General. Ask about few cells.
     number_format: Callable[[int, int], str | None] = lambda row, column: None
     delimiter: str | None = None  # set for a text file, whose cells are all text
+    categories: Sequence[int] = ()  # the columns that a DataFrame holds as categories
 
 
 def check_sheet(name: str, names: Sequence[str], label: str) -> None:
@@ -105,3 +106,8 @@ class Book(Protocol):
 
         An unmarked sheet is never replaced.
         """
+
+
+def takes_sheets(book: Book) -> bool:
+    """Whether `write` puts sheets anywhere. For a DataFrame with no output, it does not."""
+    return book.holds_data or book.destination is not None

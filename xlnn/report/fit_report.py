@@ -98,8 +98,6 @@ def fit_report(
         rows={"read": len(table.rows), **_row_counts(learned.targets, settings)},
         warnings=[*checked.warnings, *troubles, *by_target(doubted)],
         notes=[*checked.notes, *(finding.message for finding in doubts)],
-        sheets=[sheet.name for sheet in sheets],
-        output=book.destination,
         table=predictions.fields,
         baselines=first.baselines,
         importance=first.importance,
@@ -107,6 +105,7 @@ def fit_report(
         if model.qualified
         else first.verdict,
         log=loss.fields,
+        stored=stored,
     )
     return sheets, result
 

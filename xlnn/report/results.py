@@ -32,10 +32,10 @@ class Result:
         """Return what the terminal and a button's message box show."""
         where = f" to {self.output}" if self.output else ""
         return [
+            *(f"Warning: {warning}" for warning in self.warnings),
             *self._story(),
             *self.notes,
-            *(f"Warning: {warning}" for warning in self.warnings),
-            f"Wrote {first_few(map(repr, self.sheets), 10)}{where}.",
+            *([f"Wrote {first_few(map(repr, self.sheets), 10)}{where}."] if self.sheets else []),
         ]
 
     def as_dict(self) -> dict[str, object]:
@@ -102,6 +102,7 @@ class FitResult(PredictResult):
     importance: dict[str, float]
     verdict: list[str]
     log: Sequence[Field] = field(repr=False)
+    stored: Sequence[str] = field(repr=False)  # the encoded model, for `load` and `model_from`
 
     @cached_property
     def loss_log(self) -> pd.DataFrame:
@@ -112,10 +113,10 @@ class FitResult(PredictResult):
         trained, new = self.rows["trained"], self.rows["predicted"]
         them = "them" if len(self.targets) > 1 else "it"
         return [
+            *self.verdict,
             f"Learnt {first_few(self.targets)} from {first_few(self.features, 8)} in "
             + counted(trained, "row")
             + (f", and predicted {them} for {counted(new, 'new row')}." if new else "."),
-            *self.verdict,
         ]
 
 

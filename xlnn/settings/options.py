@@ -259,10 +259,11 @@ class Settings:
         "NAME",
         "The model's name, which starts its sheets' names. By default the data sheet's.",
     )
-    model_from: str | None = _option(
+    model_from: object = _option(
         Group.OUTPUT,
         "FILE",
         "Take the stored model from this other workbook.",
+        values.as_model_holder,
         on_sheet=False,
     )
     output: str | None = _option(

@@ -162,6 +162,11 @@ def as_model(value: object) -> str | Callable[..., Any]:
     return name.lower()
 
 
+def as_model_holder(value: object) -> object:
+    """A path as text. From Python it may also be a workbook, a model or the result of a fit."""
+    return as_text(value) if isinstance(value, str | os.PathLike | numbers.Real) else value
+
+
 def as_widths(value: object) -> tuple[int, ...]:
     widths = tuple(map(as_whole(1, 4096, " for each layer, such as 20,10"), _listed(value)))
     if not 1 <= len(widths) <= 16:

@@ -67,7 +67,9 @@ def _typed(
     index = None
     if settings.index_col is not None:
         index = layout.one_of(used, settings.index_col, "index-col")
-    requests = _requests(layout, used, settings)
+    declared = [n for n, p in zip(names, positions, strict=True) if p in grid.categories]
+    requests = {name: parse_dtype(name, "category") for name in declared if name not in types}
+    requests |= _requests(layout, used, settings)
     needed = _needed(layout, used, index, settings)
     kept = _kept_rows(grid.sheet, len(body.rows), settings.rows)
     text_file = _text_file(grid, body.scans)

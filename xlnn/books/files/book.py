@@ -6,14 +6,14 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
 from xlnn.books.base import Grid, Region, SheetInfo
 from xlnn.books.cells import check_fits, copy_of, legal_name
 from xlnn.books.files import atomic
-from xlnn.books.files.sources import GRAFTABLE, XlsxSource, opened, source_at
+from xlnn.books.files.sources import GRAFTABLE, FileSource, XlsxSource, opened, source_at
 from xlnn.books.xlsx.structure import Structure
 from xlnn.books.xlsx.write.blank import blank_workbook
 from xlnn.books.xlsx.write.graft import graft, replaced_tabs
@@ -21,15 +21,25 @@ from xlnn.common.wording import first_few
 from xlnn.errors import OptionError, WorkbookError
 from xlnn.sheet import Sheet
 
+if TYPE_CHECKING:
+    from xlnn.books.frame_book import FrameBook
+
 StrPath = str | os.PathLike[str]
 
 
 class FileBook:
-    """The `Book` for a path. Results go into the file itself, or to `output`."""
+    """The `Book` for a path. Results go into the file itself, or to `output`.
 
-    def __init__(self, path: StrPath, output: StrPath | None = None) -> None:
-        self._path = Path(path).expanduser()
-        self._source = source_at(self._path)
+    A DataFrame that is given an output is like a file that cannot take sheets.
+    """
+
+    def __init__(self, source: StrPath | FrameBook, output: StrPath | None = None) -> None:
+        self._source: FileSource | FrameBook
+        if isinstance(source, str | os.PathLike):
+            self._path = Path(source).expanduser()
+            self._source = source_at(self._path)
+        else:
+            self._path, self._source = Path(source.label), source
         self._read: list[str] = []
         suffix = self._path.suffix.lower()
         self.label = self._path.name
@@ -80,7 +90,7 @@ class FileBook:
                 structure.package.save(out)
 
         atomic.check_replaceable(self._target)
-        atomic.replace(self._target, save, like=self._path)
+        atomic.replace(self._target, save, like=self._path if self._path.exists() else None)
 
     def _to_copy(self, names: Sequence[str]) -> dict[str, str]:
         """Return the sheets that the destination needs a copy of, and their names there."""
@@ -99,7 +109,7 @@ class FileBook:
         exists = target.exists() and target.stat().st_size > 0
         if not exists and not self.holds_data:
             yield blank_workbook(target.name), False
-        elif exists and (target.samefile(self._path) or not self.holds_data):
+        elif exists and (not self.holds_data or target.samefile(self._path)):
             if not self.holds_data:
                 self._check_made_here()
             with opened(target) as structure:
