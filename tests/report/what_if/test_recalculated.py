@@ -1,10 +1,14 @@
 """LibreOffice, given no saved results, must work out what the stored model predicts."""
 
+import openpyxl
 import pandas as pd
 import pytest
 
+import xlnn
+from tests.made_up import trials
 from tests.report.what_if.conftest import SHEET, TRIALS
 from tests.report.what_if.tables import JOBS, differences
+from tests.support import labelled_row
 from xlnn.report.what_if.sheet import what_if_sheet
 
 every_job = pytest.mark.parametrize("job", JOBS)
@@ -52,6 +56,25 @@ def test_each_chart_follows_the_other_inputs(fitted, job, trial):
 def test_the_jobs_include_ranges_and_a_moved_cut_off(fitted):
     assert list(fitted["auto value"].front(0))[-3:] == ["Predicted Price", "Low", "High"]
     assert fitted["auto two"].model.heads[0].target.cutoff < 0.5
+
+
+def test_one_sheet_serves_several_targets(make_book, libreoffice, tmp_path):
+    path = make_book(D=trials())
+    xlnn.fit(path, target="Grade,Yield,Cost", formulas=True, model="mlp", hidden=4, epochs=20)
+    typed = {"Temp": 71.5, "Time": 12, "Line": "C"}
+    expected = xlnn.load(path).predict(pd.DataFrame([typed])).drop(columns="Note").iloc[0]
+    book = openpyxl.load_workbook(path)
+    for label, value in typed.items():
+        labelled_row(book[SHEET], label)[0].value = value
+    book.save(path)
+
+    (result,) = libreoffice([path], tmp_path / "recalculated")
+
+    sheet = openpyxl.load_workbook(result, data_only=True)[SHEET]
+    assert len(expected) == 9
+    assert not differences(
+        [labelled_row(sheet, name)[0].value for name in expected.index], expected
+    )
 
 
 def test_doubtful_inputs_are_flagged(fitted):

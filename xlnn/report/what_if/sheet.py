@@ -6,14 +6,20 @@ from itertools import groupby
 
 import numpy as np
 
-from xlnn.common.wording import counted
+from xlnn.common.wording import counted, first_few
 from xlnn.expr.excel.code import number_code
 from xlnn.model.inputs import UNSEEN, Input, label_text, to_dates
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget, Target
 from xlnn.report.page import short
 from xlnn.report.what_if.formula_inputs import Entry, entries
-from xlnn.report.what_if.sweeps import CHART_HEIGHT, CHART_WIDTH, input_format, label_format
+from xlnn.report.what_if.sweeps import (
+    CHART_HEIGHT,
+    CHART_WIDTH,
+    chart_count,
+    input_format,
+    label_format,
+)
 from xlnn.report.what_if.working import Workings
 from xlnn.sheet import (
     ASIDE,
@@ -22,6 +28,7 @@ from xlnn.sheet import (
     TITLE,
     Area,
     Block,
+    Chart,
     DropDown,
     Formula,
     Sheet,
@@ -46,16 +53,25 @@ _CHART_HELP = "Each chart varies one input and keeps your others. A dot marks yo
 
 def what_if_sheet(name: str, model: Model) -> Sheet:
     """The sheet for a model whose members can all be written as formulas."""
-    (head,), listed = model.heads, entries(model)
+    listed = entries(model)
     rows = {entry.name: row for row, entry in enumerate(listed, _FIRST_INPUT)}
     cells = {entry: address(row, 2, fixed=True) for entry, row in rows.items()}
-    workings = Workings(model, head, listed, cells, _WORKING)
-    places = [(4 + n // 2 * _CHART_ROWS, _CHART_COLUMNS[n % 2]) for n in range(4)]
-    working, charts = workings.finished(places)
+    parts = _side_by_side(model, listed, cells)
+    workings = parts[0]  # which also serves the cells of the inputs
+    working: list[Block] = []
+    charts: list[Chart] = []
+    answers: list[Block] = []
     answer_row = _FIRST_INPUT + len(listed)
-    answers = list(_answers(head.target, workings, answer_row))
+    heights: dict[int, float] = {1: 26}
+    for part in parts:
+        own_cells, own_charts = part.finished(_chart_places(len(charts), chart_count(model)))
+        working += own_cells
+        charts += own_charts
+        row = answers[-1].row + len(answers[-1].rows) if answers else answer_row
+        answers += _answers(part.head.target, part, row)
+        heights[row] = 20
     blocks = [
-        Block(1, 1, [[f"What if: {head.target.name}"]], TITLE),
+        Block(1, 1, [[f"What if: {first_few(model.targets, 3)}"]], TITLE),
         Block(2, 1, [[_HELP]], ASIDE),
         Block(4, 1, [["Input"]], HEADER),
         Block(4, 2, [["Value"]], replace(HEADER, align="right")),
@@ -65,7 +81,7 @@ def what_if_sheet(name: str, model: Model) -> Sheet:
     ]
     if charts:
         blocks.append(Block(3, _CHART_COLUMNS[0], [[_CHART_HELP]], ASIDE))
-    if len(listed) > _ON_SCREEN:
+    if len(listed) > _ON_SCREEN and not model.qualified:
         blocks += _repeated(answers[1], answer_row)
     last = max(answers[-1].row + len(answers[-1].rows), *(c.row + _CHART_ROWS for c in charts), 0)
     return Sheet(
@@ -77,11 +93,26 @@ def what_if_sheet(name: str, model: Model) -> Sheet:
             for entry in listed
             if entry.item and entry.item.levels and not entry.expression
         ),
-        widths=_widths(head.target, listed, workings),
-        heights={1: 26, answer_row: 20},
+        widths=_widths(listed, parts),
+        heights=heights,
         gridlines=False,
         print_area=Area(1, 1, last, _CHART_COLUMNS[-1]),
     )
+
+
+def _side_by_side(model: Model, listed: Sequence[Entry], cells: dict[str, str]) -> list[Workings]:
+    """The working cells of each target, to the right of those of the one before."""
+    parts: list[Workings] = []
+    for head in model.heads:
+        parts.append(
+            Workings(model, head, listed, cells, parts[-1].right + 2 if parts else _WORKING)
+        )
+    return parts
+
+
+def _chart_places(first: int, count: int) -> list[tuple[int, int]]:
+    """The row and column of the next few charts, which stand two abreast."""
+    return [(4 + n // 2 * _CHART_ROWS, _CHART_COLUMNS[n % 2]) for n in range(first, first + count)]
 
 
 def _inputs(listed: Sequence[Entry], workings: Workings, cells: dict[str, str]) -> Iterator[Block]:
@@ -193,15 +224,22 @@ def _repeated(answer: Block, row: int) -> list[Block]:
     ]
 
 
-def _widths(target: Target, listed: Sequence[Entry], workings: Workings) -> dict[int, float]:
-    names = [len(target.header) * _BOLD, *(len(entry.name) for entry in listed)]
-    names += map(len, target.detail_headers(workings.model.qualified))
-    # A number that does not fit shows as ###, so leave room for its format and for it to grow.
-    number = len(f"{workings.outputs.values.max():,.0f}") + len(target.detail_format)
-    answers = [*map(len, target.output_names)] if target.class_count else [number]
-    levels = (level for item in workings.items for level in item.levels[:50])
-    values = [max(answers) * _BOLD, *(len(label_text(level)) for level in levels)]
+def _widths(listed: Sequence[Entry], parts: Sequence[Workings]) -> dict[int, float]:
+    names: list[float] = [len(entry.name) for entry in listed]
+    levels = (level for item in parts[0].items for level in item.levels[:50])
+    values: list[float] = [len(label_text(level)) for level in levels]
+    for part in parts:
+        target = part.head.target
+        names += [
+            len(target.header) * _BOLD,
+            *map(len, target.detail_headers(part.model.qualified)),
+        ]
+        # A number that does not fit shows as ###, so leave room for its format and for it to grow.
+        number = len(f"{part.outputs.values.max():,.0f}") + len(target.detail_format)
+        values.append(
+            _BOLD * (max(map(len, target.output_names)) if target.class_count else number)
+        )
     front = (min(max(16, *names) + 2, 60), min(max(16, *values) + 2, 40), _SEEN_WIDTH, 26, 2)
     charts = dict.fromkeys(_CHART_COLUMNS, CHART_WIDTH / 7)
-    working = dict.fromkeys(range(_WORKING, workings.right + 1), 18)
+    working = dict.fromkeys(range(_WORKING, parts[-1].right + 1), 18)
     return dict(enumerate(front, 1)) | charts | working

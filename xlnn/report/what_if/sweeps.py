@@ -18,7 +18,7 @@ from xlnn.report.what_if.formula_inputs import Entry, Values, case_values
 from xlnn.sheet import Area, Axis, Chart
 from xlnn.table.base import Label
 
-_CHARTS, _BARS, _CLASSES = 4, 10, 5
+_BARS, _CLASSES = 10, 5
 _POINTS, _DATE_POINTS = 21, 49  # dates need more, to show the seasons
 _MOST_TRIED = 200  # levels, among which the bars are chosen
 CHART_WIDTH, CHART_HEIGHT = 420, 300
@@ -35,6 +35,11 @@ class Sweep:
         return range(self.first, self.first + len(self.points))
 
 
+def chart_count(model: Model) -> int:
+    """The most charts that one target has."""
+    return 2 if model.qualified else 4
+
+
 def sweeps(model: Model, head: Head, listed: Sequence[Entry]) -> list[Sweep]:
     """For the editable inputs that matter most."""
     weight = dict(zip(model.features, head.importance, strict=False))
@@ -44,7 +49,7 @@ def sweeps(model: Model, head: Head, listed: Sequence[Entry]) -> list[Sweep]:
             matters[name] += weight.get(entry.name, 0.0)
     items = [entry.item for entry in listed if entry.item and not entry.expression]
     varied = [item for item in items if len(item.levels) > 1 or item.high > item.low]
-    chosen = sorted(varied, key=lambda item: -matters[item.name])[:_CHARTS]
+    chosen = sorted(varied, key=lambda item: -matters[item.name])[: chart_count(model)]
     points = [
         _levels(model, head, listed, item) if item.levels else _steps(item) for item in chosen
     ]
