@@ -17,6 +17,7 @@ from xlnn.settings import Settings
 from xlnn.sheet import address
 from xlnn.table import label_key
 from xlnn.table.base import Column, Mask, Roles, Table, Task
+from xlnn.table.roles.amounts import whole_of_share
 from xlnn.training.base import Dataset, Progress, Trained
 
 RARE = 0.1  # a class with a smaller share would hardly ever reach a probability of one half
@@ -70,6 +71,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
             target.encode(table[role.name].values[role.labelled]),
             target.class_count,
             roles.validation.take(role.labelled),
+            ceiling=_ceiling(table[role.name], role.task, role.labelled),
         )
         for role, target in zip(roles.targets, targets, strict=True)
     ]
@@ -110,6 +112,11 @@ def _describe_target(table: Table, column: Column, task: Task, labelled: Mask) -
         )
     kind = DateTarget if column.type.kind == "date" else NumberTarget
     return kind(column.name, float(y.std()), column.number_format)
+
+
+def _ceiling(column: Column, task: Task, labelled: Mask) -> float | None:
+    is_amount = task == "regression"
+    return whole_of_share(column, to_numbers(column.values[labelled])) if is_amount else None
 
 
 def _with_decision(target: Target, y: Floats, probabilities: Floats) -> Target:

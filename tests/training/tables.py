@@ -4,6 +4,8 @@ from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 
+from xlnn.model.store.codec import build, parse, to_bytes
+from xlnn.model.store.tags import TAGS
 from xlnn.settings import Settings
 from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
@@ -64,3 +66,7 @@ def arrays(item):
     elif isinstance(item, tuple):
         for part in item:
             yield from arrays(part)
+
+
+def stored_and_read(item):
+    return build(parse(to_bytes(item, TAGS)), type(item), TAGS)

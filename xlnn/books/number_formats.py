@@ -35,6 +35,11 @@ def currency(number_format: str | None) -> str:
     return symbol[0] if (symbol := re.search("[$€£¥₹₩₽]", shown)) else ""
 
 
+def shows_percent(number_format: str | None) -> bool:
+    """Whether a format shows 0.12 as 12%. A % sign in quotes or after a backslash is only text."""
+    return "%" in re.sub(r'"[^"]*"|\\.', "", number_format or "")
+
+
 def amount_writer(
     number_format: str | None, size: float, plus: str = "", *, days: bool = False
 ) -> Callable[[float], str]:
@@ -46,7 +51,7 @@ def amount_writer(
     scale, before, after = 1, "", ""
     if days or shows_time(pattern):
         scale, after = next(unit for unit in _TIMES if size * unit[0] >= 2 or unit == _TIMES[-1])
-    elif "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
+    elif shows_percent(pattern):
         scale, after = 100, " points"
     else:
         before = currency(pattern)

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from xlnn.model.chunks import in_chunks
-from xlnn.model.features import with_derived
+from xlnn.model.features import QuadraticEncoder, with_derived
 from xlnn.model.members import Network, activate, forward
 from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.predictor import Predictor
@@ -24,7 +24,12 @@ _Scorer = Callable[[Floats], Floats]  # a table -> [1 + inputs, rows, scores], u
 def effects(predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats) -> Floats:
     """[rows, slices, outputs]: the outputs less those with each slice of columns made typical."""
     pairs = zip(predictor.weights, predictor.members, strict=True)
-    networks = [(weight, member) for weight, member in pairs if isinstance(member, Network)]
+    networks = [
+        (weight, member)
+        for weight, member in pairs
+        # The short cut needs each feature to come from one column, and a product does not.
+        if isinstance(member, Network) and not isinstance(member.encoder, QuadraticEncoder)
+    ]
     share = sum(weight for weight, _ in networks) / sum(predictor.weights)
     # A lone layer knows no interactions, so it stands in only for a blend that is mostly such.
     if share > 0.5 or any(len(member.nets[0].layers) > 1 for _, member in networks):

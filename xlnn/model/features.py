@@ -96,6 +96,24 @@ class Encoder:
         return np.concatenate([self.numbers, self.flag_columns, self.blank_columns, ramps])
 
 
+@dataclass(frozen=True)
+class QuadraticEncoder(Encoder):
+    """An encoder's features, followed by products of pairs of them."""
+
+    left: Indices  # the two features of each product, which are the same one in a square
+    right: Indices
+
+    def __call__(self, xp: Ops, x: Array) -> Array:
+        features = super().__call__(xp, x)
+        return xp.concat([features, features[:, self.left] * features[:, self.right]])
+
+    @property
+    def columns(self) -> Indices:
+        """The column that each feature comes from; for a product, that of its left factor."""
+        own = super().columns
+        return np.concatenate([own, own[self.left]])
+
+
 def level_off(xp: Ops, z: Array) -> Array:
     """A soft clip: nearly z around 0, and never beyond -3 or 3."""
     return z / xp.sqrt(1 + z * z / 9)

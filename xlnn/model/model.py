@@ -6,7 +6,7 @@ estimators and the worksheet functions each make a `Table` and call it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -24,7 +24,7 @@ from xlnn.model.predictor import Predictor
 from xlnn.model.targets import ClassTarget, Metrics, Prediction, Target
 from xlnn.settings import Computed
 from xlnn.table import from_frame, with_computed
-from xlnn.table.base import Column, ColumnType, Label, Table, Task
+from xlnn.table.base import Column, ColumnType, Label, Mask, Table, Task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,6 +62,15 @@ class Head:
         outputs = self.predictor.predict(x)
         ends = self.predictor.ranges(x, outputs) if ranges and self.target.has_ranges else None
         return Prediction(self.target, outputs, ends)
+
+    def bound_notes(self, outputs: Floats) -> Iterator[tuple[Mask, str]]:
+        """The rows whose prediction was held at a bound, and the note that says so."""
+        link, subject = self.predictor.link, self.target.header
+        if link.floor is not None:
+            reason = f"{self.target.name} was never negative"
+            yield outputs[:, 0] == link.floor, f"{subject} was raised to 0, as {reason}"
+        if link.ceiling is not None:
+            yield outputs[:, 0] == link.ceiling, f"{subject} was lowered to 100%, as it is a share"
 
 
 @dataclass(frozen=True)
@@ -153,12 +162,15 @@ class Model:
         predictions = tuple(head.predict(x, ranges=ranges) for head in heads or self.heads)
         return Scored(self, table, x, predictions)
 
-    def notes(self, x: Floats) -> NDArray[np.object_]:
+    def notes(self, x: Floats, predictions: Sequence[Prediction]) -> NDArray[np.object_]:
         """For each row, what makes its predictions less sure; None if nothing does."""
         notes = np.full(len(x), "", object)
         for item, columns in zip(self.inputs, self.slices, strict=True):
             for rows, doubt in item.doubts(x[:, columns]):
                 notes[rows] += f"{item.name} {doubt}; "
+        for prediction in predictions:
+            for rows, note in self.targets[prediction.target.name].bound_notes(prediction.outputs):
+                notes[rows] += f"{note}; "
         return np.array([note[:-2][:_LONGEST_NOTE] or None for note in notes], object)
 
     def missing_computed(self, headers: Sequence[str]) -> list[Computed]:
@@ -222,7 +234,7 @@ class Scored:
     @cached_property
     def notes(self) -> NDArray[np.object_]:
         """For each row, what makes its predictions less sure; None if nothing does."""
-        return self.model.notes(self.x)
+        return self.model.notes(self.x, self.predictions)
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The prediction columns of each target in turn, by header."""

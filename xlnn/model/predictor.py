@@ -22,6 +22,7 @@ class Link:
     centre: float = 0.0
     spread: float = 1.0
     floor: float | None = None  # 0 for a target that was never negative
+    ceiling: float | None = None  # 100%, for a share
 
     def __call__(self, xp: Ops, scores: Array) -> Array:
         if self.kind == "softmax":
@@ -29,8 +30,13 @@ class Link:
         if self.kind == "sigmoid":
             second = sigmoid(xp, scores)
             return xp.concat([1 - second, second])
-        values = scores * self.spread + self.centre
-        return values if self.floor is None else xp.clip(values, self.floor, None)
+        return self.bounded(xp, scores * self.spread + self.centre)
+
+    def bounded(self, xp: Ops, values: Array) -> Array:
+        """Hold values between the floor and the ceiling."""
+        if self.floor is None and self.ceiling is None:
+            return values
+        return xp.clip(values, self.floor, self.ceiling)
 
 
 @dataclass(frozen=True)
@@ -114,5 +120,4 @@ class Predictor:
     def ends(self, xp: Ops, x: Array, values: Array) -> Array:
         """The forward pass of `ranges`, for a predictor that has margins."""
         assert self.margins is not None
-        ends = self.margins(xp, with_derived(xp, x, self.derived), values)
-        return ends if self.link.floor is None else xp.clip(ends, self.link.floor, None)
+        return self.link.bounded(xp, self.margins(xp, with_derived(xp, x, self.derived), values))

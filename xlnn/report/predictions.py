@@ -70,9 +70,8 @@ def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Find
     """A finding that names the rows with a note, if there are any."""
     noted = rows[notes.astype(bool)].tolist()
     message = (
-        f"The prediction is less sure for {counted(len(noted), 'new row')} with a blank, unseen or "
-        f"out-of-range input: {'rows' if noted[1:] else 'row'} {first_few(noted)}. "
-        "The Note column says which."
+        f"The prediction is less sure for {counted(len(noted), 'new row')}: "
+        f"{'rows' if noted[1:] else 'row'} {first_few(noted)}. The Note column says why."
     )
     return [Finding(message, warning=False)] if noted else []
 
@@ -80,7 +79,8 @@ def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Find
 def fitted_answers(learned: Fit) -> Answers:
     """Labelled rows get their held-out predictions, and new rows those of the stored model."""
     model = learned.model
-    notes = model.notes(learned.targets[0].x)
+    targets = tuple(map(_target_answers, learned.targets))
+    notes = model.notes(learned.targets[0].x, [answers.prediction for answers in targets])
     for fit in learned.targets:
         left_out = ~(fit.labelled | fit.new)
         note = f"{fit.target.name} holds an error or a typo, so this row was not used"
@@ -89,7 +89,7 @@ def fitted_answers(learned: Fit) -> Answers:
             notes[left_out] = [f"{old}; {note}" if old else note for old in notes[left_out]]
         else:
             notes[left_out] = note
-    return Answers(tuple(map(_target_answers, learned.targets)), notes)
+    return Answers(targets, notes)
 
 
 def _target_answers(fit: TargetFit) -> TargetAnswers:

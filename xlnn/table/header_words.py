@@ -41,6 +41,12 @@ _MEASUREMENTS = _PERIODS | _set(
     "celsius speed weight height width epoch cycle trial round rank experience tenure quantity "
     "qty count units price load angle voltage pressure frequency concentration"
 )
+_CLASSES = _set(
+    "class classes label category type kind code species group cluster segment status digit"
+)
+_COUNTS = _set("count counts qty quantity units times anzahl nombre cantidad quantité aantal")
+_PERCENTAGES = _set("percent percentage pct prozent pourcentage porcentaje")
+_SHARES = _set("share rate proportion fraction probability occupancy utilisation utilization")
 _YEAR = _set("year yr fy jahr année annee año ano anno jaar år rok season 年")
 _ORIGINS = _set("birth birthday born dob built founded")
 _DATE = _set("date datum fecha dob timestamp")
@@ -98,6 +104,27 @@ def may_name_an_amount(name: str) -> bool:
 def names_a_category(name: str) -> bool:
     """'Region' or 'Product type'."""
     return not _CATEGORIES.isdisjoint(_words(name))
+
+
+def names_a_class(name: str) -> bool:
+    """'Label' or 'Fault type'."""
+    return _words(name)[-1] in _CLASSES
+
+
+def names_a_count(name: str) -> bool:
+    """'Claim count', 'Number of children' or 'n_visits', but not 'Room number'."""
+    words = _words(name)
+    return not _COUNTS.isdisjoint(words) or (len(words) > 1 and words[0] in _NUMBERED | {"n"})
+
+
+def names_a_percentage(name: str) -> bool:
+    """'Yield (%)' or 'Percent passed'."""
+    return "%" in name or not _PERCENTAGES.isdisjoint(_words(name))
+
+
+def names_a_share(name: str) -> bool:
+    """'Market share' or 'Pass rate', but also 'Hourly rate': the values must bear it out."""
+    return not _SHARES.isdisjoint(_words(name))
 
 
 def names_a_measurement(name: str) -> bool:

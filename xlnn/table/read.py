@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.books.base import Book, Grid
+from xlnn.books.number_formats import PERCENT
 from xlnn.common.names import Headers, name_key
 from xlnn.common.wording import counted
 from xlnn.errors import DataError
@@ -187,6 +188,9 @@ def _about_the_header_option(source: LocatedTable, settings: Settings) -> list[F
 
 
 def _number_format(grid: Grid, column: Column, scan: ColumnScan, place: Place) -> str | None:
+    typed_as_percent = scan.units is not None and (scan.units == "%").any()
+    if typed_as_percent and column.type.kind == "number" and not column.type.unit:
+        return PERCENT
     if grid.delimiter is not None or place.position is None:
         return None
     rows = place.rows[scan.holds(DATE) if column.type.kind == "date" else scan.holds(NUMBER, CLOCK)]

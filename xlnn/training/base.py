@@ -27,6 +27,7 @@ class Dataset:
     y: Floats  # [rows]: values in the user's units, or class numbers counted from 0
     classes: int  # 0 for regression
     validation: Validation = field(default_factory=Validation)
+    ceiling: float | None = None  # for a target that is a share, the value that stands for 100%
 
     def take(self, rows: NDArray[np.int64]) -> Dataset:
         """Return some of the rows."""

@@ -192,7 +192,7 @@ def targets(data: Dataset, scale: str, outputs: int) -> tuple[Link, Floats]:
         link = Link("sigmoid" if outputs == 1 else "softmax")
         return link, link_targets(link, data.y, data.classes)
     centre, spread = scaling(data.y, scale)
-    link = Link("value", centre, spread, floor(data))
+    link = Link("value", centre, spread, floor(data), data.ceiling)
     return link, link_targets(link, data.y, 0)
 
 

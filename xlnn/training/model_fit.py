@@ -21,6 +21,7 @@ class ModelFit:
     description: str
     line: Predictor | None = None  # the straight-line baseline, if it came with the fit
     linear: Floats | None = None  # its outputs
+    exact_line: bool = False  # whether the rows follow that line all but exactly
     full: Predictor | None = None  # the model that an exportable one stands in for
     full_outputs: Floats | None = None
     warnings: tuple[str, ...] = ()

@@ -37,13 +37,16 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
             job = partial(baseline, data, plan, options, runtime)
             started = runtime.start(job)
             fit = fit_named(data, plan, options, runtime)
-            fit = replace(fit, linear=runtime.finish([(started, job)])[0].outputs)
+            (line,) = runtime.finish([(started, job)])
+            fit = replace(fit, linear=line.outputs, exact_line=line.exact_line)
         if not np.isfinite(fit.outputs).all():
             raise TrainingError(
                 "The predictions grew too large to hold. Lower lr, set scale to standard, or "
                 "correct the huge numbers in the table."
             )
         predictor = fit.predictor
+        if fit.exact_line and data.ceiling is None:  # such as cash that runs out: 0 is no bound
+            predictor = replace(predictor, link=replace(predictor.link, floor=None))
         if predictor.margins is None:
             margins = fit_margins(data, plan.held, fit.outputs, predictor, runtime)
             predictor = replace(predictor, margins=margins)

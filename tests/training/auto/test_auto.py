@@ -7,11 +7,18 @@ import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from tests.training.tables import arrays, curved, error, fit, fresh_error, held_error, numbers
+from tests.training.tables import (
+    arrays,
+    curved,
+    error,
+    fit,
+    fresh_error,
+    held_error,
+    numbers,
+    stored_and_read,
+)
 from xlnn.model.members import Kernel
 from xlnn.model.ops import NUMPY
-from xlnn.model.predictor import Predictor
-from xlnn.model.store.codec import from_bytes, to_bytes
 from xlnn.training.base import Dataset
 
 
@@ -40,7 +47,7 @@ def test_a_row_gets_the_same_answer_alone_and_after_storing(classes):
     x[0] = [np.nan, 1e300, -1e300, np.nan, -1]
 
     together = predictor.predict(x)
-    stored = from_bytes(to_bytes(predictor), Predictor)
+    stored = stored_and_read(predictor)
 
     assert np.isfinite(together).all()
     alone = np.concatenate([stored.predict(row[None]) for row in x[::50]])

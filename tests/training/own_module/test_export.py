@@ -6,9 +6,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from tests.training.tables import stored_and_read
 from xlnn.errors import OptionError
-from xlnn.model.graph import Constant, Graph
-from xlnn.model.store.codec import from_bytes, to_bytes
+from xlnn.model.graph import Constant
 from xlnn.training.own_module.build import export
 
 INPUTS = 12
@@ -114,7 +114,7 @@ def warmed(net):
 @pytest.mark.parametrize("name", NETS)
 def test_stored_graph_gives_torchs_answers(name):
     net = warmed(NETS[name])
-    graph = from_bytes(to_bytes(export(net, INPUTS)), Graph)
+    graph = stored_and_read(export(net, INPUTS))
     x = torch.randn(50, INPUTS) * 2
 
     expected = net(x).detach().numpy()

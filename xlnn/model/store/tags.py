@@ -26,6 +26,7 @@ TAGS: Tags = {
     "Weekday": features.Weekday,
     "LevelEffects": features.LevelEffects,
     "Encoder": features.Encoder,
+    "QuadraticEncoder": features.QuadraticEncoder,
     # Its members
     "Layer": members.Layer,
     "Layers": members.Layers,

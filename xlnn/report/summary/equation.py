@@ -69,10 +69,11 @@ def _terms(model: Model) -> list[_Coefficient]:
 
 
 def _answers(head: Head, x: Floats) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
-    """Values or log odds, and the rows in which they are neither floored nor saturated."""
+    """Values or log odds, and the rows in which they are neither at a bound nor saturated."""
     outputs = head.predictor.predict(x)
     if not head.classes:
-        return outputs, outputs[:, 0] != 0
+        link = head.predictor.link
+        return outputs, (outputs[:, 0] != link.floor) & (outputs[:, 0] != link.ceiling)
     logs = np.log(outputs.clip(1e-300))
     base = _base_class(head)
     return np.delete(logs - logs[:, [base]], base, 1), outputs.min(1) > 1e-9
@@ -140,6 +141,8 @@ def _show(
         page.paragraph(
             f"A sum below 0 is predicted as 0: {head.target.name} was never negative.", ASIDE
         )
+    if head.predictor.link.ceiling is not None:
+        page.paragraph("A sum above 100% is predicted as 100%.", ASIDE)
     if dates:
         page.paragraph(
             f"This holds at the middle date of {', '.join(dates)}. Other dates add a trend, a "

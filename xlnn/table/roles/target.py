@@ -13,6 +13,7 @@ from xlnn.table.base import Column, Finding, Mask, Table, Task, all_whole
 from xlnn.table.cells.labels import as_text, label_key
 from xlnn.table.cells.scan import distinct
 from xlnn.table.places import about_rows, shown
+from xlnn.table.roles.amounts import are_counts
 from xlnn.table.selection import default_target, find_column, named_targets
 
 MAX_TARGETS = 20
@@ -67,7 +68,7 @@ def _named_columns(table: Table, settings: Settings) -> list[Column]:
 def _as_target(table: Table, column: Column, settings: Settings, reason: str) -> TargetColumn:
     labelled, unreadable, findings = _known(table, column)
     levels = _levels(table, column, labelled)
-    task = _task(column, levels, int(labelled.sum()), settings)
+    task = _task(column, levels, labelled, settings)
     if task != "regression":
         _refuse_too_many(table, column, len(levels), int(labelled.sum()))
     few = len(levels) <= min(_MOST_CODES, labelled.sum() / 2) or task != "regression"
@@ -149,7 +150,7 @@ def _levels(table: Table, column: Column, labelled: Mask) -> list[object]:
     return levels
 
 
-def _task(column: Column, levels: list[object], rows: int, settings: Settings) -> Task:
+def _task(column: Column, levels: list[object], labelled: Mask, settings: Settings) -> Task:
     classes: Task = "binary" if len(levels) == 2 else "multiclass"
     amounts = column.type.kind in ("number", "date")
     if settings.task == "regression" and not amounts:
@@ -169,8 +170,8 @@ def _task(column: Column, levels: list[object], rows: int, settings: Settings) -
         return classes
     if column.type.kind == "date":
         return "regression"
-    numbers = np.array(levels, float)
-    whole = all_whole(numbers)
+    numbers, frequencies = np.unique(column.values[labelled], return_counts=True)
+    whole, rows = all_whole(numbers), frequencies.sum()
     if settings.model in ("logistic", "perceptron") or settings.loss in ("bce", "cross-entropy"):
         return classes if len(levels) == 2 or (whole and rows >= 2 * len(levels)) else "regression"
     if settings.loss is not None:
@@ -179,7 +180,9 @@ def _task(column: Column, levels: list[object], rows: int, settings: Settings) -
         return classes if rows > 3 or set(numbers) == {0, 1} else "regression"
     in_a_row = whole and numbers[0] in (0, 1) and numbers[-1] - numbers[0] == len(levels) - 1
     codes = in_a_row and len(levels) <= min(_MOST_CODES, rows / _ROWS_A_CODE)
-    return classes if codes and settings.model != "linear" else "regression"
+    if not codes or settings.model == "linear" or are_counts(column.name, frequencies):
+        return "regression"
+    return classes
 
 
 def _refuse_too_many(table: Table, column: Column, classes: int, rows: int) -> None:

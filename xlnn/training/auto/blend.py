@@ -14,6 +14,7 @@ from xlnn.model.predictor import Member, Predictor
 from xlnn.training.auto.calibration import solve_weights
 from xlnn.training.auto.extrapolation import drift, fit_extrapolation
 from xlnn.training.auto.problem import MemberFit, Problem
+from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.base import Dataset, LossLog
 from xlnn.training.model_fit import ModelFit
 
@@ -51,15 +52,25 @@ class Blend:
 
     def model_fit(self, data: Dataset, log: LossLog | None = None) -> ModelFit:
         """Return the blend as a whole model, with its out-of-fold outputs."""
+        predictor, outputs = self.predictor(), self.problem.link(NUMPY, self._scores())
+        if len(rest := np.flatnonzero(self.problem.fold < 0)):
+            outputs[rest] = predictor.predict(data.x[rest])
+        log, exact = log or self._solved_log(), self.fits[0].kind is MemberKind.EXACT_LINE
+        return ModelFit(
+            predictor, self.predictor, outputs, log, self._description(), exact_line=exact
+        )
+
+    @property
+    def error(self) -> float:
+        """The root of the summed squares by which it misses the held rows."""
+        held = self.problem.plan.held
+        return float(np.linalg.norm(self._scores()[held] - self.problem.y[held]))
+
+    def _scores(self) -> Floats:
         scores = np.tensordot(self.weights, [fit.scores for fit in self.fits], 1)
         if self.line is not None and self.trend:
             scores += self.trend * drift(self.problem, self.line)
-        predictor, outputs = self.predictor(), self.problem.link(NUMPY, scores)
-        if len(rest := np.flatnonzero(self.problem.fold < 0)):
-            outputs[rest] = predictor.predict(data.x[rest])
-        return ModelFit(
-            predictor, self.predictor, outputs, log or self._solved_log(), self._description()
-        )
+        return scores
 
     def _description(self) -> str:
         if len(self.fits) == 1:
@@ -94,7 +105,8 @@ def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -
         choices.append((error, trend, weights))
     error, trend, weights = min(choices, key=lambda choice: float(choice[0]))
     line_error = np.linalg.norm(line.scores[rows] - y)
-    straight = not problem.classify and line_error < tuning.straight_enough * error
+    enough = tuning.straight_enough + len(rows) ** -0.5
+    straight = not problem.classify and line_error < enough * error
     kept = [fit for fit, weight in zip(fits, weights, strict=True) if weight]
     return Blend(problem, kept, tuple(weights[weights > 0].tolist()), line, trend, bool(straight))
 

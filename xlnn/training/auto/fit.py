@@ -12,6 +12,7 @@ from xlnn.training.auto.distil import distil
 from xlnn.training.auto.members.additive import fit_additive, fit_linear
 from xlnn.training.auto.members.kernel import fit_kernel
 from xlnn.training.auto.members.networks import fit_networks
+from xlnn.training.auto.members.quadratic import fit_quadratic
 from xlnn.training.auto.members.trees import fit_trees
 from xlnn.training.auto.problem import MemberFit, Problem, make_problem
 from xlnn.training.auto.tuning import MemberKind
@@ -27,6 +28,7 @@ _OTHER_MEMBERS: dict[MemberKind, Callable[[Problem], MemberFit | None]] = {
     MemberKind.KERNEL: fit_kernel,
     MemberKind.TREES: fit_trees,
 }
+_ROBUST_LOSSES = ("mae", "huber")  # only the networks obey them; other members would undo that
 _NETWORKS_UNUSED = (
     "The training options steer auto's neural networks, but a simpler model was kept instead. "
     "To keep the network, set model to mlp."
@@ -38,6 +40,7 @@ def fit_auto(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runti
     problem = make_problem(data, plan, options, runtime)
     with runtime.stage(0.5) if options.formulas else nullcontext():
         line, networks, blend = _fit_members(problem)
+        blend = _better_surface(problem, line, blend) or blend
     baseline = Blend(problem, [line]).model_fit(data)
     fit = blend.model_fit(data, networks.log if networks else None)
     if options.network.any_given and not any(member is networks for member in blend.fits):
@@ -77,7 +80,7 @@ def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
     if early and (few or early.kind is MemberKind.EXACT_LINE):
         return early, fit_networks(problem) if options.any_given else None, Blend(problem, [early])
     others = [_OTHER_MEMBERS[kind] for kind, _ in tuning.members if kind in _OTHER_MEMBERS]
-    if options.loss in ("mae", "huber"):  # the others minimise squared errors, which would undo it
+    if options.loss in _ROBUST_LOSSES:
         others = []
     jobs: list[Callable[[], MemberFit | None]] = [
         partial(fit_networks, problem),
@@ -87,6 +90,16 @@ def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
     networks, line, *fits = problem.runtime.together(jobs)
     assert line is not None
     return line, networks, choose_blend(problem, line, [fit for fit in (networks, *fits) if fit])
+
+
+def _better_surface(problem: Problem, line: MemberFit, blend: Blend) -> Blend | None:
+    """A quadratic surface, if it tests better than both the straight line and the blend."""
+    steered = problem.options.network.loss in _ROBUST_LOSSES
+    if steered or line.kind is not MemberKind.LINE or not (fit := fit_quadratic(problem)):
+        return None
+    surface = Blend(problem, [fit])
+    to_beat = problem.tuning.quadratic.error_share * Blend(problem, [line]).error
+    return surface if surface.error < min(to_beat, blend.error) else None
 
 
 def _if_in_time(fit: Callable[[Problem], MemberFit | None], problem: Problem) -> MemberFit | None:

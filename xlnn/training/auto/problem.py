@@ -26,6 +26,7 @@ _NAMES = {
     MemberKind.AVERAGE: "the average, since no input varies",
     MemberKind.LINE: "a straight-line model",
     MemberKind.EXACT_LINE: "a straight line that the rows follow all but exactly",
+    MemberKind.QUADRATIC: "a quadratic surface: the inputs, their squares and their products",
     MemberKind.ADDITIVE: "a curve for each column",
     MemberKind.KERNEL: "a model that leans on similar rows",
     MemberKind.TREES: "decision trees",

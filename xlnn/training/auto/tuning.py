@@ -14,6 +14,7 @@ class MemberKind(Enum):
     AVERAGE = auto()
     LINE = auto()
     EXACT_LINE = auto()
+    QUADRATIC = auto()
     ADDITIVE = auto()
     KERNEL = auto()
     TREES = auto()
@@ -104,6 +105,15 @@ class RidgeTuning:
 
 
 @dataclass(frozen=True)
+class QuadraticTuning:
+    """The quadratic surface."""
+
+    most_rows: int = 60  # enough for a response-surface design of six factors
+    spare_rows: int = 2  # beyond one for each weight
+    error_share: float = 0.8  # of a straight line's; chance gains less 19 times in 20
+
+
+@dataclass(frozen=True)
 class KernelTuning:
     """The Gaussian process."""
 
@@ -153,7 +163,8 @@ class BlendTuning:
     least_weight_large: float = 0.08  # ...which matters more from this many rows:
     large_rows: int = 50_000
     trends: tuple[float, ...] = (0.0, 0.5, 1.0)  # shares of a drift that may carry on
-    straight_enough: float = 1.1  # a line within this factor of the blend's error extrapolates
+    # A line extrapolates if it is within this factor of the blend's error, plus 1 / sqrt(rows).
+    straight_enough: float = 1.1
     stored_bytes: int = 1_200_000  # of the members and the derived columns
 
 
@@ -183,6 +194,7 @@ class Tuning:
     networks: NetworkTuning = NetworkTuning()
     bins: BinTuning = BinTuning()
     ridge: RidgeTuning = RidgeTuning()
+    quadratic: QuadraticTuning = QuadraticTuning()
     kernel: KernelTuning = KernelTuning()
     blend: BlendTuning = BlendTuning()
     distil: DistilTuning = DistilTuning()

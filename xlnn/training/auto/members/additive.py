@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from xlnn.model.features import Encoder
+from xlnn.model.features import Encoder, QuadraticEncoder
 from xlnn.model.members import Layer, Layers, Network
 from xlnn.model.ops import Indices
 from xlnn.training.auto.calibration import Calibration
@@ -26,6 +26,8 @@ class _Block(IntEnum):
     LINE = 1
     FLAG = 2
     RAMP = 3
+    SQUARE = 4
+    PRODUCT = 5
 
 
 def fit_linear(problem: Problem) -> MemberFit:
@@ -98,7 +100,11 @@ def _affordable_rows(problem: Problem, width: int, logistic: bool) -> Indices:
 def _terms(encoder: Encoder) -> tuple[Tensor, Tensor]:
     """Number each weight's block and its term, which is one column's weights in one block."""
     flags = len(encoder.flag_columns) + len(encoder.blank_columns)
-    blocks = np.repeat(list(_Block), [1, len(encoder.numbers), flags, len(encoder.ramp_lines)])
+    plain = [_Block.INTERCEPT, _Block.LINE, _Block.FLAG, _Block.RAMP]
+    blocks = np.repeat(plain, [1, len(encoder.numbers), flags, len(encoder.ramp_lines)])
+    if isinstance(encoder, QuadraticEncoder):
+        squares = encoder.left == encoder.right
+        blocks = np.r_[blocks, np.where(squares, _Block.SQUARE, _Block.PRODUCT)]
     terms = np.unique(np.r_[0, encoder.columns] * len(_Block) + blocks, return_inverse=True)[1]
     return torch.from_numpy(blocks), torch.from_numpy(terms)
 
