@@ -4,14 +4,13 @@ The first case is the user's own inputs. The others come in sweeps, each of whic
 for a chart. A sweep has cells only for what changes in it, and reads the rest from the first case.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from xlnn.errors import LimitError
-from xlnn.expr.excel.code import Code, filled, number_code
 from xlnn.report.what_if.formula_arrays import Constants, Span, Term
+from xlnn.report.what_if.formula_steps import Steps
 from xlnn.sheet import MAX_COLUMNS, Area, Block, Formula, Style, Value, column_letters
 
 MAX_WORKING_CELLS = 1_000_000
@@ -50,12 +49,9 @@ class CellLayout:
         # The cases of each sweep, by its bit.
         self._sweeps = {1 << n: range(*ends) for n, ends in enumerate(pairwise(starts))}
         self._letters = [column_letters(left + 1 + case) for case in range(starts[-1])]
-        self._charted = _uses(terms, charted)[0]
-        uses, pinned = _uses(terms, shown)
-        # A term that is read once is written out where it is read.
-        self._live = [term for term in terms if term in uses]
-        placed = [t for t in self._live if uses[t] > 1 or t in pinned or not t.template]
-        self._rows = {term: row for row, term in enumerate(placed, TOP)}
+        self._charted = {*Steps(terms, charted).live}
+        self._steps = Steps(terms, shown)
+        self._rows = {term: row for row, term in enumerate(self._steps.placed, TOP)}
         self._grids: dict[Constants, tuple[int, int]] = {}
         self.right = left + starts[-1] + 1
         self._place_grids()
@@ -68,7 +64,7 @@ class CellLayout:
 
     def blocks(self, sources: Mapping[Term, Mapping[int, str]]) -> Iterator[Block]:
         """`sources` holds each input's formula, by case."""
-        parts = {term: text.split(_MARK) for term, text in self._formulas()}
+        parts = {term: text.split(_MARK) for term, text in self._steps.formulas(self._mark)}
         values = {term: [v if v == v else "" for v in term.values.tolist()] for term in self._rows}
 
         def cells(term: Term, sweep: int, cases: range) -> list[Value]:
@@ -100,11 +96,10 @@ class CellLayout:
 
     def _place_grids(self) -> None:
         """Weights stand level with what they multiply."""
-        for span in (a for term in self._live for a in term.arguments if isinstance(a, Span)):
-            if (grid := span.grid) and grid not in self._grids and grid.numbers.size:
-                row = self._rows[grid.beside[0]] if grid.beside else TOP
-                self._grids[grid] = row, self.right + 1
-                self.right += grid.numbers.shape[1] + 1
+        for grid in self._steps.grids:
+            row = self._rows[grid.beside[0]] if grid.beside else TOP
+            self._grids[grid] = row, self.right + 1
+            self.right += grid.numbers.shape[1] + 1
         swept = sum(
             len(cases) * len(run)
             for sweep, cases in self._sweeps.items()
@@ -119,28 +114,6 @@ class CellLayout:
     def _mark(self, item: Term | Span) -> str:
         self._marked.append(item)
         return f"{_MARK}{len(self._marked) - 1}{_MARK}"
-
-    def _formulas(self) -> Iterator[tuple[Term, str]]:
-        codes: dict[Term, Code] = {}
-        for term in self._live:
-            code = self._code(term, codes) if term.template else Code("", needs=("",))
-            if term in self._rows:
-                yield term, "=" + code.otherwise('""').text
-                cell = self._mark(term)
-                code = Code(cell, needs=(f"ISNUMBER({cell})",) if code.needs else ())
-            codes[term] = code
-
-    def _code(self, term: Term, codes: Mapping[Term, Code]) -> Code:
-        arguments = [
-            codes[argument]
-            if isinstance(argument, Term)
-            else Code(self._mark(argument))
-            if isinstance(argument, Span)
-            else number_code(argument)
-            for argument in term.arguments
-        ]
-        code = filled(term.template, arguments)
-        return code if term.blank_as is None else code.otherwise(number_code(term.blank_as).text)
 
     def _resolved(self, parts: list[str], sweep: int) -> str:
         parts = parts.copy()
@@ -179,19 +152,3 @@ class CellLayout:
             stretches = [(own, [self._rows[term] for term in group]) for own, group in groups]
             self._known_runs[key] = [(own, rows[0], rows[-1]) for own, rows in stretches]
         return self._known_runs[key]
-
-
-def _uses(terms: Sequence[Term], wanted: Sequence[Term]) -> tuple[Counter[Term], set[Term]]:
-    """How often each term that `wanted` needs is read, and those that must have a cell."""
-    uses, pinned = Counter(wanted), set(wanted)
-    for term in reversed(terms):
-        if term in uses:
-            for place, argument in enumerate(term.arguments):
-                if isinstance(argument, Term):
-                    uses[argument] += term.template.count(f"{{{place}}}")
-                elif (
-                    isinstance(argument, Span) and argument.terms and argument.terms[0] not in uses
-                ):
-                    uses.update(argument.terms)
-                    pinned.update(argument.terms)
-    return uses, pinned

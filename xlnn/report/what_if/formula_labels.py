@@ -10,6 +10,7 @@ from xlnn.common.yes_no import UNTICKED, YES
 from xlnn.expr.excel.code import number_code
 from xlnn.model.inputs import UNSEEN, Input, label_text
 from xlnn.report.what_if.formula_cells import MAX_WORKING_CELLS, TOP, WORKING, heading, too_large
+from xlnn.report.what_if.formula_inputs import reading
 from xlnn.sheet import Area, Block
 from xlnn.table import convert, label_key, level_keys
 from xlnn.table.base import Label
@@ -47,34 +48,39 @@ class LabelLists:
 
     WIDTH = 3
 
-    def __init__(self, classes: Sequence[Label], items: Sequence[Input], left: int) -> None:
-        self._left = left
+    def __init__(
+        self, classes: Sequence[Label], items: Sequence[Input], left: int, top: int = TOP
+    ) -> None:
+        self._left, self._top = left, top
         self._labels: list[list[Label]] = []
         self._keys: list[list[str | float]] = []
-        self.classes = _stacked(self._labels, [[label] for label in classes], left)
+        self.classes = self._stack(self._labels, [[label] for label in classes], left)
         self.choices: dict[str, Area] = {}
         self._known: dict[str, tuple[_Spellings, Area]] = {}
         for item in (item for item in items if item.kind == "category"):
             # Picked from a list, the text TRUE becomes the value, and every program shows it so.
             choices = [[label_text(v) if isinstance(v, bool) else v] for v in item.levels]
-            self.choices[item.name] = _stacked(self._labels, choices, left)
+            self.choices[item.name] = self._stack(self._labels, choices, left)
             known = _spellings(item)
             keys = [[key, code - known.other] for key, code in known.codes.items()]
-            self._known[item.name] = known, _stacked(self._keys, keys or [["", 0.0]], left + 1)
+            self._known[item.name] = known, self._stack(self._keys, keys or [["", 0.0]], left + 1)
         if len(self._keys) > MAX_WORKING_CELLS:
             raise too_large(f"its categories have {len(self._labels):,} labels")
 
     def blocks(self) -> Iterator[Block]:
         for column, title, rows in ((0, "Labels", self._labels), (1, "Spellings", self._keys)):
             if rows:
-                yield heading(self._left + column, title)
-                yield Block(TOP, self._left + column, rows, WORKING)
+                yield heading(self._left + column, title, row=self._top - 1)
+                yield Block(self._top, self._left + column, rows, WORKING)
 
     def reading(self, item: Input, cell: str) -> str:
-        """The formula for the level number of the label in a cell; "" for a blank.
+        """The formula for the number that the model reads from an input's cell; "" for a blank.
 
-        MATCH would be shorter, but it takes * and ? for wildcards, and tells 1 from "1".
+        For a label, MATCH would be shorter, but it takes * and ? for wildcards, and tells 1 from
+        "1".
         """
+        if item.kind != "category":
+            return reading(item, cell)
         known, area = self._known[item.name]
         keys, codes = (
             Area(area.top, column, area.bottom, column).address(fixed=True)
@@ -92,8 +98,7 @@ class LabelLists:
             code = f"IF(SUMPRODUCT({same}*1)=1,SUMPRODUCT({same}*{place}),{code})"
         return f'=IF({key}="",{blank},{code})'
 
-
-def _stacked(rows: list[Any], more: Sequence[Any], column: int) -> Area:
-    """Add rows to a list that starts at the top, and return where they lie."""
-    rows += more
-    return Area(TOP + len(rows) - len(more), column, TOP + len(rows) - 1, column)
+    def _stack(self, rows: list[Any], more: Sequence[Any], column: int) -> Area:
+        """Add rows to a list that starts at the top, and return where they lie."""
+        rows += more
+        return Area(self._top + len(rows) - len(more), column, self._top + len(rows) - 1, column)

@@ -7,11 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from xlnn.common.wording import counted, first_few
-from xlnn.expr.excel.code import number_code
-from xlnn.model.inputs import UNSEEN, Input, label_text, to_dates
+from xlnn.model.inputs import Input, label_text, to_dates
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget, Target
 from xlnn.report.page import short
+from xlnn.report.what_if.formula_answers import chosen_class, doubts, first_doubt
 from xlnn.report.what_if.formula_inputs import Entry, entries
 from xlnn.report.what_if.sweeps import (
     CHART_HEIGHT,
@@ -162,18 +162,8 @@ def _check(entry: Entry, workings: Workings, cell: str) -> Value:
     if (item := entry.item) is None:
         return None
     term = workings.read[item.name]
-    read, value = workings.cell(term), term.values[0]
-    tests = [(f'{cell}=""', value != value, "Blank")] if not item.type.tick else []
-    if item.kind == "category":
-        tests.append((f"{read}={UNSEEN:.0f}", value == UNSEEN, "Not seen in training"))
-    else:
-        tests.append((f'{read}=""', False, f"Not a {item.kind}: taken as blank"))
-    if item.kind != "category" and item.low == item.low:
-        low, high = number_code(item.low).text, number_code(item.high).text
-        tests.append((f"{read}<{low}", value < item.low, "Below the training range"))
-        tests.append((f"{read}>{high}", value > item.high, "Above the training range"))
-    text = "".join(f'IF({test},"{words}",' for test, _, words in tests) + '""' + ")" * len(tests)
-    return Formula("=" + text, next((words for _, holds, words in tests if holds), ""))
+    text, words = first_doubt(doubts(item, cell, workings.cell(term), term.values[0]))
+    return Formula("=" + text, words)
 
 
 def _answers(target: Target, workings: Workings, row: int) -> Iterator[Block]:
@@ -203,14 +193,9 @@ def _answers(target: Target, workings: Workings, row: int) -> Iterator[Block]:
 
 def _likeliest(target: ClassTarget, workings: Workings, first: int) -> Formula:
     """The predicted class, from the probabilities in column B from row `first` down."""
-    if target.is_binary:
-        chance, cutoff = address(first + target.positive, 2), number_code(target.cutoff).text
-        place = f"IF({chance}>={cutoff},{target.positive + 1},{2 - target.positive})"
-    else:
-        chances = Area(first, 2, first + len(target.classes) - 1, 2).address()
-        place = f"MATCH(MAX({chances}),{chances},0)"
+    chances = [address(row, 2) for row in range(first, first + len(target.classes))]
     chosen = target.classes[target.chosen(workings.outputs.values[:1])[0]]
-    return Formula(f"=INDEX({workings.lists.classes.address(fixed=True)},{place})", chosen)
+    return Formula("=" + chosen_class(target, chances, workings.lists.classes), chosen)
 
 
 def _repeated(answer: Block, row: int) -> list[Block]:

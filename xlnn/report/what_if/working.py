@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from xlnn.errors import OptionError
 from xlnn.model.inputs import Input, to_dates
 from xlnn.model.model import Head, Model
 from xlnn.model.targets import DateTarget
+from xlnn.report.what_if.formula_answers import shown_output, traced
 from xlnn.report.what_if.formula_arrays import FormulaOps, Symbolic, Term
 from xlnn.report.what_if.formula_cells import TOP, WORKING, CellLayout, heading
 from xlnn.report.what_if.formula_inputs import (
     EPOCH_SHIFT,
     Entry,
     computed_formula,
-    reading,
 )
 from xlnn.report.what_if.formula_labels import LabelLists
 from xlnn.report.what_if.sweeps import (
@@ -89,16 +88,13 @@ class Workings:
     def output(self, term: Term, case: int = 0) -> Formula:
         """A prediction or a probability, as the user sees it."""
         cell, value = self._cells_of_model.cell(term, case), term.values[case : case + 1]
-        if not isinstance(self.head.target, DateTarget):
-            return Formula(f"={cell}", value.item())
-        shown = f"MIN(MAX({cell},{FIRST_DAY}),{LAST_DAY})"
-        day = f"ROUND({shown}*{SECONDS_A_DAY},0)/{SECONDS_A_DAY}"  # as to_dates does it
-        return Formula(f"={day}-{EPOCH_SHIFT}", to_dates(value).item())
+        shown = to_dates(value) if isinstance(self.head.target, DateTarget) else value
+        return Formula("=" + shown_output(self.head.target, cell), shown.item())
 
     def finished(self, places: Sequence[tuple[int, int]]) -> tuple[list[Block], list[Chart]]:
         """The cells, and a chart at each of the first few places."""
         sources = {
-            self.read[item.name]: {0: self._reading(item, self._cells[item.name])}
+            self.read[item.name]: {0: self.lists.reading(item, self._cells[item.name])}
             for item in self.items
         }
         charts, top = [], TOP - 1
@@ -119,17 +115,12 @@ class Workings:
             names,
         )
         x = table[:, [names.index(name) for name in self.model.features]]
-        predictor = self.head.predictor
-        outputs = predictor.forward(xp, x)
-        ends = predictor.ends(xp, x, outputs).terms if predictor.margins else []
+        outputs, ends = traced(self.head.predictor, x)
         return dict(zip(names, table.terms, strict=True)), outputs, ends
 
     def _swept_in(self, name: str) -> int:
         edited = self.entries[name].edited
         return sum(1 << n for n, sweep in enumerate(self.sweeps) if sweep.item.name in edited)
-
-    def _reading(self, item: Input, cell: str) -> str:
-        return (self.lists.reading if item.kind == "category" else reading)(item, cell)
 
     def _following(self, sweep: Sweep) -> list[Entry]:
         """The swept entry, then the computed ones that it moves."""
@@ -145,7 +136,7 @@ class Workings:
             own = {e.name: address(row, left + j, fixed=True) for j, e in enumerate(following)}
             cells = {**self._cells, **own} if following[1:] else own
             for item in (entry.item for entry in following if entry.item):
-                sources[self.read[item.name]][case] = self._reading(item, own[item.name])
+                sources[self.read[item.name]][case] = self.lists.reading(item, own[item.name])
             rows.append(
                 [
                     self.shown(sweep.item.name, case),
