@@ -36,6 +36,7 @@ class TargetFit:
     new: Mask  # those to predict
     data: Dataset
     trained: Trained
+    formula_sources: tuple[str, ...] = ()  # the columns from which its own formulas work it out
 
     @property
     def head(self) -> Head:
@@ -60,8 +61,10 @@ class Fit:
 
 def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | None = None) -> Fit:
     """Describe the inputs, make their matrix, and train a predictor on it for each target."""
-    labelled = roles.labelled
-    inputs = tuple(describe_input(table[name], labelled) for name in roles.features)
+    labelled, table = roles.labelled, table.blanked(roles.unknown_lags)
+    inputs = tuple(
+        describe_input(table[name], labelled, roles.plausible.get(name)) for name in roles.features
+    )
     x = input_matrix(inputs, [table[name].values for name in roles.features])
     targets = [_describe_target(table, table[r.name], r.task, r.labelled) for r in roles.targets]
     datasets = [
@@ -93,8 +96,10 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
         sources=_sources(table, roles.features, labelled),
     )
     fits = (
-        TargetFit(model, number, x, role.labelled, role.new, datasets[number], results[number])
-        for number, role in enumerate(roles.targets)
+        TargetFit(
+            model, n, x, role.labelled, role.new, datasets[n], results[n], role.formula_sources
+        )
+        for n, role in enumerate(roles.targets)
     )
     return Fit(model, tuple(fits))
 

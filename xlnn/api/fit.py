@@ -6,6 +6,7 @@ from typing import Any
 
 from xlnn.api.run import start
 from xlnn.evaluation.evaluate import evaluate, with_evaluations
+from xlnn.evaluation.review.review import remember
 from xlnn.jobs import FIT
 from xlnn.learning import learn
 from xlnn.model.store.format import decode, encode
@@ -37,7 +38,10 @@ def fit(
 
     learned = learn(table, roles, settings, progress)
     evaluations = [evaluate(target, settings) for target in learned.targets]
-    stored = encode(with_evaluations(learned.model, evaluations))
+    model = with_evaluations(learned.model, evaluations)
+    identifier = table[roles.identifier] if roles.identifier else None
+    reference = remember(model, learned.targets[0].x, roles.labelled, identifier)
+    stored = encode(replace(model, reference=reference))
     # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
     learned = learned.with_model(decode(stored))
 

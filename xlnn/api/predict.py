@@ -14,6 +14,7 @@ from xlnn.report.predictions import scored_sheet
 from xlnn.report.results import PredictResult, TargetResult
 from xlnn.sheet import sheet_name
 from xlnn.table import read_table
+from xlnn.table.roles.leaks import find_unknown_lags
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,13 +34,15 @@ def score(
     model = stored_model(book, settings)
     # Naming the features lets a column that the model does not use be as untidy as it likes.
     settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
-    scored = model.score(read_table(book, settings, types=dict(model.types), predictions=True))
+    table = read_table(book, settings, types=dict(model.types), predictions=True)
+    lags, about_lags = find_unknown_lags(table, model.features, model.targets, book)
+    scored = model.score(table.blanked(lags))
     table = scored.table
     name = sheet_name(table.sheet, "scored")
     book.check_writable([name])
 
     sheet, doubts = scored_sheet(name, scored, settings.apply)
-    findings = [*run.notices, *table.findings, *doubts]
+    findings = [*run.notices, *table.findings, *about_lags, *scored.wild_inputs(), *doubts]
     result = PredictResult(
         task=model.task,
         target=model.target,
@@ -57,7 +60,7 @@ def score(
 
 def _promised(head: Head) -> TargetResult:
     verdict = []
-    if head.metrics.get(head.target.loss_metric) is not None:
+    if any(value is not None for value in head.metrics.values()):
         verdict = [
             f"On rows held out in training, the model {head.target.performance(head.metrics)}."
         ]

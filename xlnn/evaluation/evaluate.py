@@ -9,10 +9,13 @@ from xlnn.evaluation.baselines import beats, fair_guess
 from xlnn.evaluation.giveaways import Giveaway, find_giveaway
 from xlnn.evaluation.importance import permutation_importance
 from xlnn.evaluation.metrics import figure_interval
+from xlnn.evaluation.promise import promise
+from xlnn.evaluation.scorecard import Scorecard
 from xlnn.learning import TargetFit
 from xlnn.model.model import Model
 from xlnn.model.ops import Floats, Indices
-from xlnn.model.targets import Metrics
+from xlnn.model.reference import Promise
+from xlnn.model.targets import Guess, Metrics
 from xlnn.settings import Settings
 
 
@@ -21,9 +24,7 @@ class Evaluation:
     """One target's evidence. The fields with defaults keep them when no row was held out."""
 
     rows: Indices  # the held-out rows of the dataset
-    y: Floats  # their targets
-    outputs: Floats
-    metrics: Metrics
+    card: Scorecard  # of those rows
     naive: Metrics
     linear: Metrics
     full: Metrics | None  # of the model that a compact one stands in for
@@ -33,6 +34,19 @@ class Evaluation:
     beats_linear: bool = False
     importance: tuple[float, ...] = ()  # one an input, adding up to 1 unless all are 0
     giveaway: Giveaway | None = None
+    promise: Promise | None = None
+
+    @property
+    def y(self) -> Floats:
+        return self.card.y
+
+    @property
+    def outputs(self) -> Floats:
+        return self.card.outputs
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.card.metrics
 
 
 def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
@@ -40,12 +54,10 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
     target, data, trained = fit.target, fit.data, fit.trained
     rows = np.flatnonzero(trained.held_out)
     y, outputs = data.y[rows], trained.outputs[rows]
-    naive, linear, full = trained.naive[rows], trained.linear[rows], trained.full_outputs
+    naive, linear, full = trained.guess(rows), trained.linear[rows], trained.full_outputs
     evaluation = Evaluation(
         rows,
-        y,
-        outputs,
-        target.measure(y, outputs),
+        Scorecard(target, y, outputs, None if trained.ranges is None else trained.ranges[rows]),
         naive=target.measure_guess(y, naive),
         linear=target.measure(y, linear),
         full=None if full is None else target.measure(y, full[rows]),
@@ -53,23 +65,30 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
     )
     if not len(rows):
         return evaluation
-    groups = data.validation.take(rows).groups
+    validation = data.validation.take(rows)
+    groups = validation.groups
     rng = np.random.default_rng(settings.seed)
     importance = permutation_importance(fit, rows, rng)
     return replace(
         evaluation,
         interval=figure_interval(target, y, outputs, groups),
         beats_naive=beats(target, y, outputs, fair_guess(fit, naive), groups),
-        beats_linear=beats(target, y, outputs, linear, groups),
+        beats_linear=beats(target, y, outputs, Guess(linear, linear), groups),
         importance=tuple(importance.tolist()),
         giveaway=find_giveaway(fit, settings, importance, rng),
+        promise=promise(evaluation.card, validation),
     )
 
 
 def with_evaluations(model: Model, evaluations: Sequence[Evaluation]) -> Model:
     """Return the model with the part of each target's evidence that is stored."""
     heads = (
-        replace(head, importance=found.importance, measured=tuple(found.metrics.items()))
+        replace(
+            head,
+            importance=found.importance,
+            measured=tuple(found.metrics.items()),
+            promise=found.promise,
+        )
         for head, found in zip(model.heads, evaluations, strict=True)
     )
     return replace(model, heads=tuple(heads))

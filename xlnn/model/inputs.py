@@ -18,6 +18,7 @@ from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, to_moments, 
 from xlnn.model.ops import Floats
 from xlnn.table import label_key, level_keys
 from xlnn.table.base import Column, ColumnType, Label, Mask
+from xlnn.table.plausible import Plausible
 
 MAX_LEVELS = 10_000  # rarer ones count as unseen, which keeps the stored model small
 UNSEEN = -1.0
@@ -61,6 +62,7 @@ class Input:
     levels: tuple[Label, ...] = ()
     has_blanks: bool = False
     number_format: str | None = None
+    plausible: Plausible | None = None  # any other number is read as blank
 
     @property
     def kind(self) -> Kind:
@@ -101,7 +103,8 @@ class Input:
     def numbers(self, values: NDArray[Any]) -> Floats:
         """[rows]: NaN for a blank, a serial number for a date and a level's number for a label."""
         if self.kind != "category":
-            return to_numbers(values)
+            numbers = to_numbers(values)
+            return self.plausible.blanked(numbers) if self.plausible else numbers
         labels = values.tolist()
         known = {label for label in set(labels) if label is not None and label == label}
         codes = {label: self._codes.get(label_key(label), UNSEEN) for label in known}
@@ -125,7 +128,7 @@ def input_matrix(inputs: Sequence[Input], values: Sequence[NDArray[Any]]) -> Flo
     return np.concatenate(blocks).T  # each column lies together in memory
 
 
-def describe_input(column: Column, rows: NDArray[np.bool_]) -> Input:
+def describe_input(column: Column, rows: Mask, plausible: Plausible | None = None) -> Input:
     """Learn an input from the labelled rows."""
     values = column.values[rows]
     if column.type.kind in ("category", "text"):
@@ -134,8 +137,18 @@ def describe_input(column: Column, rows: NDArray[np.bool_]) -> Input:
         levels = in_order({label for label, _ in counts.most_common(MAX_LEVELS)})
         typical = levels.index(counts.most_common(1)[0][0]) if levels else np.nan
         return Input(column.name, column.type, float(typical), levels=levels, has_blanks=has_blanks)
-    numbers = to_numbers(values)
+    numbers = plausible.blanked(values) if plausible else to_numbers(values)
     known = np.sort(numbers[~np.isnan(numbers)])
     low, typical, high = known[[0, len(known) // 2, -1]].tolist() if len(known) else [np.nan] * 3
     has_blanks = len(known) < len(numbers)
-    return Input(column.name, column.type, typical, low, high, (), has_blanks, column.number_format)
+    return Input(
+        column.name,
+        column.type,
+        typical,
+        low,
+        high,
+        (),
+        has_blanks,
+        column.number_format,
+        plausible,
+    )

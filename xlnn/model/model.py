@@ -21,10 +21,12 @@ from xlnn.expr import parse
 from xlnn.model.inputs import Input, input_matrix, input_slices
 from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
+from xlnn.model.reference import Promise, Reference
 from xlnn.model.targets import ClassTarget, Metrics, Prediction, Target
 from xlnn.settings import Computed
 from xlnn.table import from_frame, with_computed
-from xlnn.table.base import Column, ColumnType, Label, Mask, Table, Task
+from xlnn.table.base import Column, ColumnType, Finding, Label, Mask, Table, Task
+from xlnn.table.roles.wild_values import about_wild_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +44,7 @@ class Head:
     # One for each input: its share of the error that shuffling adds. Empty if none was measured.
     importance: tuple[float, ...] = ()
     measured: tuple[tuple[str, float | None], ...] = ()
+    promise: Promise | None = None
 
     @property
     def task(self) -> Task:
@@ -83,6 +86,7 @@ class Model:
     types: tuple[tuple[str, ColumnType], ...] = ()  # how each column of the sheet was read
     computed: tuple[tuple[str, str], ...] = ()  # (name, expression) of each `apply` column
     sources: tuple[Input, ...] = ()  # columns that are not inputs, but that inputs are made from
+    reference: Reference | None = None  # format 1 has none
 
     # For users. Code that must serve every target goes through `heads`.
 
@@ -158,7 +162,7 @@ class Model:
     ) -> Scored:
         """Answer for every row, with every head or with those given. Columns match by header."""
         table = self._with_computed_inputs(table)
-        x = input_matrix(self.inputs, [column.values for column in self._input_columns(table)])
+        x = input_matrix(self.inputs, [column.values for column in self.input_columns(table)])
         predictions = tuple(head.predict(x, ranges=ranges) for head in heads or self.heads)
         return Scored(self, table, x, predictions)
 
@@ -197,7 +201,8 @@ class Model:
         )
         return with_computed(table, missing[: last + 1], None)
 
-    def _input_columns(self, table: Table) -> list[Column]:
+    def input_columns(self, table: Table) -> list[Column]:
+        """The table's column for each input."""
         exact = {column.name: column for column in table.columns}
         if exact.keys() >= {*self.features}:
             return [exact[name] for name in self.features]
@@ -235,6 +240,12 @@ class Scored:
     def notes(self) -> NDArray[np.object_]:
         """For each row, what makes its predictions less sure; None if nothing does."""
         return self.model.notes(self.x, self.predictions)
+
+    def wild_inputs(self) -> list[Finding]:
+        """A warning for each input that has cells read as blank, which it names."""
+        pairs = zip(self.model.inputs, self.model.input_columns(self.table), strict=True)
+        limits = {column.name: item.plausible for item, column in pairs if item.plausible}
+        return about_wild_inputs(self.table, limits)
 
     def columns(self) -> dict[str, NDArray[Any]]:
         """The prediction columns of each target in turn, by header."""

@@ -70,6 +70,7 @@ def fit_report(
         table.sheet,
         table.extent,
         table.rows,
+        doubts=[finding.message for finding in checked.findings if finding.undermines],
         notices=[*checked.warnings, *troubles, *checked.notes],
         settings=typed_options(used, with_defaults=True),
         command=repeat_command(book.label, used),

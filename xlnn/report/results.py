@@ -33,7 +33,7 @@ class Result:
         where = f" to {self.output}" if self.output else ""
         return [
             *(f"Warning: {warning}" for warning in self.warnings),
-            *self._story(),
+            *(line for line in self._story() if line not in self.warnings),
             *self.notes,
             *([f"Wrote {first_few(map(repr, self.sheets), 10)}{where}."] if self.sheets else []),
         ]

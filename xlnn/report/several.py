@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from xlnn.common.wording import counted, first_few
+from xlnn.common.wording import first_few
 from xlnn.evaluation.evaluate import Evaluation
 from xlnn.model.model import Head
+from xlnn.report.verdict import cautions, headline
 
 
 def one_line(head: Head, evaluation: Evaluation) -> str:
@@ -12,12 +13,10 @@ def one_line(head: Head, evaluation: Evaluation) -> str:
     target = head.target
     if not len(evaluation.rows):
         return f"{target.name}: no rows were held out, so nothing shows how good the model is."
-    line = (
-        f"On {counted(len(evaluation.rows), 'row')} that it did not train on, the model "
-        f"{target.performance(evaluation.metrics)}, against {target.figure(evaluation.naive)} for "
-        f"guessing {target.naive_guess}."
-    )
-    return line if evaluation.beats_naive else f"{line} That is no better: do not rely on it."
+    line = headline(evaluation.card)
+    if not evaluation.card.detection:
+        line = f"{line[:-1]}, against {target.figure(evaluation.naive)} for a plain guess."
+    return " ".join([*cautions(target, evaluation), line])
 
 
 def by_target(sentences: Mapping[str, Sequence[str]]) -> list[str]:

@@ -3,13 +3,21 @@
 from xlnn.books.number_formats import percent
 from xlnn.common.wording import counted, first_few
 from xlnn.evaluation.evaluate import Evaluation
+from xlnn.evaluation.giveaways import Giveaway
+from xlnn.evaluation.scorecard import CLOSE, Scorecard
 from xlnn.model.model import Head
-from xlnn.model.targets import ClassTarget, Metrics, Target
+from xlnn.model.targets import ClassTarget, Metrics, NumberTarget, Target
 
 _FEW_ROWS = 100
+_FEWEST_FOR_SHARES = 20
 
 
 def verdict(head: Head, evaluation: Evaluation) -> list[str]:
+    """Whatever undoes the headline, then the headline, then the rest."""
+    return [*cautions(head.target, evaluation), *figures(head, evaluation)]
+
+
+def figures(head: Head, evaluation: Evaluation) -> list[str]:
     """The first sentence is the headline. Doubts are left to `cautions`."""
     target = head.target
     if evaluation.on_training_rows is not None:
@@ -19,25 +27,40 @@ def verdict(head: Head, evaluation: Evaluation) -> list[str]:
             f"{target.performance(evaluation.on_training_rows)}, which flatters it. Drop "
             "test-size 0 for an honest figure.",
         ]
-    rows = counted(len(evaluation.rows), "row")
-    sentences = [
-        f"On {rows} that it did not train on, the model {target.performance(evaluation.metrics)}.",
-        _baselines(head, evaluation),
-    ]
-    if evaluation.interval and not _is_exact(evaluation.metrics, evaluation.naive):
-        low, high = evaluation.interval
-        spell = target.figure_speller(high)
-        few = "With so few rows, that" if len(evaluation.rows) < _FEW_ROWS else "The model's"
-        sentences.append(
-            f"{few} figure is itself uncertain: it is probably between {spell(low)} and "
-            f"{spell(high)}."
-        )
-    return [*sentences, *_moved_cutoff(target, evaluation), *_cost_of_formulas(target, evaluation)]
+    sentences = [headline(evaluation.card)]
+    if evaluation.card.detection:
+        sentences.append(f"In all, it {target.performance(evaluation.metrics)}.")
+    sentences.append(_baselines(head, evaluation))
+    if not _is_exact(evaluation.metrics, evaluation.naive):
+        sentences += [*_uncertainty(target, evaluation), *_sizes_of_misses(evaluation.card)]
+    return [*sentences, *_moved_cutoff(evaluation.card), *_cost_of_formulas(target, evaluation)]
+
+
+def headline(card: Scorecard) -> str:
+    """How the model does on these rows."""
+    return f"On {counted(len(card.y), 'row')} that it did not train on, the model {deeds(card)}."
+
+
+def deeds(card: Scorecard) -> str:
+    """What a model does. With a rare class, being right is easy and finding it is what counts."""
+    target, found = card.target, card.detection
+    if found is None:
+        return target.performance(card.metrics)
+    names = target.output_names
+    which = f"'{names[1 - found.common]}'" if len(names) == 2 else f"not '{names[found.common]}'"
+    finds = (
+        f"finds {found.hits:,} of the {found.cases:,} whose {target.name} is {which} "
+        f"({percent(found.hits / found.cases)})"
+    )
+    if not found.flags:
+        return f"{finds}: it flags no row at all"
+    right = percent(found.hits / found.flags)
+    return f"{finds}, and {right} of its {counted(found.flags, 'flag')} are right"
 
 
 def cautions(target: Target, evaluation: Evaluation) -> list[str]:
     """What should make a reader doubt the figures."""
-    found = []
+    found = [_given_away(target, evaluation.giveaway)] if evaluation.giveaway else []
     if len(evaluation.rows) and not evaluation.beats_naive:
         found.append(
             f"The model is no better than guessing {target.naive_guess}, as far as these rows "
@@ -49,15 +72,25 @@ def cautions(target: Target, evaluation: Evaluation) -> list[str]:
             "The model picks classes better than guessing, but it is too sure of itself: do not "
             "rely on its probabilities. Train for fewer epochs, or use the default model."
         )
-    if giveaway := evaluation.giveaway:
-        several = len(giveaway.columns) > 1
-        found.append(
-            f"{first_few(map(repr, giveaway.columns))} {'each give' if several else 'gives'} "
-            f"{target.name} away almost exactly. That is fine for a true law, but exclude a "
-            f"column that is only known once {target.name} is. Without "
-            f"{'them' if several else 'it'}, a model {target.performance(giveaway.without)}."
-        )
     return found
+
+
+def _given_away(target: Target, giveaway: Giveaway) -> str:
+    def listed(columns: tuple[str, ...]) -> str:
+        return first_few(map(repr, columns), 12)
+
+    sentences = [
+        f"{target.name} is worked out from {listed(columns)}." for columns in giveaway.together
+    ]
+    if alone := giveaway.alone:
+        gives = "each give" if alone[1:] else "gives"
+        sentences.append(f"{listed(alone)} {gives} {target.name} away almost exactly.")
+    them = "them" if giveaway.together or alone[1:] else "it"
+    return (
+        f"{' '.join(sentences)} That is fine for a true law, but exclude a column that is only "
+        f"known once {target.name} is. Without {them}, a model "
+        f"{target.performance(giveaway.without)}."
+    )
 
 
 def _is_exact(metrics: Metrics, naive: Metrics) -> bool:
@@ -66,37 +99,62 @@ def _is_exact(metrics: Metrics, naive: Metrics) -> bool:
 
 def _baselines(head: Head, evaluation: Evaluation) -> str:
     sentence = head.target.baselines(evaluation.naive, evaluation.linear)
-    is_line = head.kind in ("linear", "logistic", "perceptron")
-    is_line = is_line or _is_exact(evaluation.metrics, evaluation.naive)
-    if evaluation.beats_naive and not evaluation.beats_linear and not is_line:
-        sentence += " So the model is no better than a straight line here."
+    if not evaluation.beats_naive or _is_exact(evaluation.metrics, evaluation.naive):
+        return sentence
+    if (evaluation.metrics.get("mae") or 0) > (evaluation.naive.get("mae") or 0):
+        return (
+            f"{sentence} So for a typical row the median is the closer guess: the model is only "
+            "better on the large values, and so on totals."
+        )
+    if not evaluation.beats_linear and head.kind not in ("linear", "logistic", "perceptron"):
+        return f"{sentence} So the model is no better than a straight line here."
     return sentence
 
 
-def _moved_cutoff(target: Target, evaluation: Evaluation) -> list[str]:
+def _uncertainty(target: Target, evaluation: Evaluation) -> list[str]:
+    if not evaluation.interval:
+        return []
+    low, high = evaluation.interval
+    spell = target.figure_speller(high)
+    few = "With so few rows, that" if len(evaluation.rows) < _FEW_ROWS else "The model's"
+    return [
+        f"{few} figure is itself uncertain: it is probably between {spell(low)} and {spell(high)}."
+    ]
+
+
+def _sizes_of_misses(card: Scorecard) -> list[str]:
+    if len(card.y) < _FEWEST_FOR_SHARES or not card.has_percentages:
+        return []
+    assert isinstance(card.target, NumberTarget)
+    median = card.target.amount_speller(card.median_miss)(card.median_miss)
+    return [
+        f"Its misses come to {percent(card.relative_miss or 0)} of the actual values. Half are "
+        f"below {median}, and {card.share_close:.0%} of the predictions are within {CLOSE:.0%}."
+    ]
+
+
+def _moved_cutoff(card: Scorecard) -> list[str]:
+    target = card.target
     if not isinstance(target, ClassTarget) or target.cutoff == 0.5:
         return []
-    if not (cases := evaluation.y == target.positive).any():
-        return []
-    flagged = target.chosen(evaluation.outputs) == target.positive
-    label = target.output_names[target.positive]
+    cases = card.y == target.positive
+    flagged = target.chosen(card.outputs) == target.positive
     hits = int((flagged & cases).sum())
     return [
-        f"'{label}' is rare ({percent(cases.mean())} of rows), so a row is flagged once its "
-        f"probability reaches {target.cutoff:.1%} rather than 50%. That finds {hits:,} of the "
-        f"{int(cases.sum()):,}, with {counted(int(flagged.sum()) - hits, 'false alarm')}."
+        f"{percent(cases.mean())} of the rows are '{target.output_names[target.positive]}', and a "
+        f"row is flagged once its probability reaches {target.cutoff:.1%} rather than 50%. That "
+        f"finds {hits:,} of the {int(cases.sum()):,}, with "
+        f"{counted(int(flagged.sum()) - hits, 'false alarm')}."
     ]
 
 
 def _cost_of_formulas(target: Target, evaluation: Evaluation) -> list[str]:
     if evaluation.full is None:
         return []
-    key = target.loss_metric
-    ours, full = evaluation.metrics[key] or 0, evaluation.full[key] or 0
+    ours, full = target.error(evaluation.metrics), target.error(evaluation.full)
     start = "To fit into formulas, this is a smaller model than xlnn would otherwise use"
-    if ours <= 1.0005 * full or _is_exact(evaluation.metrics, evaluation.naive):
+    is_same = target.figure(evaluation.metrics) == target.figure(evaluation.full)
+    if ours <= full or is_same or _is_exact(evaluation.metrics, evaluation.naive):
         return [f"{start}. That cost no accuracy."]
-    return [
-        f"{start}. That cost {percent(ours / max(full, 1e-300) - 1)} more error: the full model "
-        f"{target.performance(evaluation.full)}."
-    ]
+    cost = f"{percent(ours / full - 1)} more error" if full else "some accuracy"
+    return [f"{start}. That cost {cost}: the full model {target.performance(evaluation.full)}."]

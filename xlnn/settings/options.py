@@ -146,6 +146,14 @@ class Settings:
         "Predict a number or a class. By default the target decides.",
         choices=("regression", "classification", "binary", "multiclass"),
     )
+    keep_outliers: bool = _option(
+        Group.ROLES,
+        "",
+        "Use every number as typed, even one that looks like a slip or a code such as -999.",
+        values.as_flag,
+        choices=("yes", "no"),
+        default=False,
+    )
 
     apply: tuple[Computed, ...] = _option(
         Group.COMPUTED,

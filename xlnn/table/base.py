@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.table.plausible import Plausible
 from xlnn.table.validation import Validation
 
 Task = Literal["regression", "binary", "multiclass"]
@@ -81,6 +82,7 @@ class Finding:
     message: str  # whole sentences, with a count and the first few addresses
     where: str = ""  # the addresses alone, more of them than the message gives
     warning: bool = True  # whether it changes the result, and so must reach the terminal
+    undermines: bool = False  # whether it makes the reported error doubtful
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,18 @@ class Table:
             places=rows if self.places is None else self.places[rows],
         )
 
+    def blanked(self, cells: Mapping[str, Mask]) -> Table:
+        """Return the table with these values, by column, read as blank. The cells stay as typed."""
+
+        def blank(column: Column) -> Column:
+            values = column.values.copy()
+            values[cells[column.name]] = None
+            return replace(column, values=values)
+
+        return replace(
+            self, columns=tuple(blank(c) if c.name in cells else c for c in self.columns)
+        )
+
     def __getitem__(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)
 
@@ -118,6 +132,7 @@ class TargetRole:
     task: Task
     labelled: Mask  # rows with a usable value
     new: Mask  # rows whose value is truly blank; an unreadable one is neither
+    formula_sources: tuple[str, ...] = ()  # the columns from which its own formulas work it out
 
 
 @dataclass(frozen=True)
@@ -131,6 +146,8 @@ class Roles:
     group: str | None = None  # given, or plainly called for by the sheet
     time: str | None = None
     findings: tuple[Finding, ...] = ()
+    plausible: Mapping[str, Plausible] = field(default_factory=dict)  # for inputs that are numbers
+    unknown_lags: Mapping[str, Mask] = field(default_factory=dict)  # cells that read a blank target
 
     @property
     def target(self) -> str:
@@ -141,6 +158,12 @@ class Roles:
     def task(self) -> Task:
         """The task of the first target."""
         return self.targets[0].task
+
+    @property
+    def identifier(self) -> str | None:
+        """The column that best says which row is which."""
+        by_role = {role: name for name, (role, _) in reversed(self.reasons.items())}
+        return next((by_role[r] for r in ("index", "identifier", "group") if r in by_role), None)
 
     @property
     def labelled(self) -> Mask:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
+from xlnn.model.targets import Guess
 from xlnn.table.validation import Validation
 
 Progress = Callable[[float, int, float], None]  # share of the work done, epoch, loss
@@ -56,6 +57,7 @@ class Trained:
     fold: NDArray[np.int64]  # the split that holds out each row, or -1
     ranges: Floats | None  # [rows, 2]: the 90% range round `outputs`; None for classes
     naive: Floats  # outputs of the training rows' average or class shares, held out alike
+    median: Floats  # the same with their median
     linear: Floats  # outputs of a straight-line model, held out alike
     log: LossLog
     # (row numbers in the dataset, edited copies of those rows) -> outputs from models that did not
@@ -67,3 +69,7 @@ class Trained:
     @property
     def held_out(self) -> NDArray[np.bool_]:
         return self.fold >= 0
+
+    def guess(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> Guess:
+        """Return the naive baseline's outputs for some of the rows."""
+        return Guess(self.naive[rows], self.median[rows])

@@ -70,7 +70,8 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
         outputs=fit.outputs,
         fold=fold,
         ranges=ranges,
-        naive=_naive(data, plan),
+        naive=_naive(data, plan, np.mean),
+        median=_naive(data, plan, np.median),
         linear=fit.linear,
         log=fit.log,
         predict_held_out=predict_held_out,
@@ -129,12 +130,12 @@ def _with_folds(
     )
 
 
-def _naive(data: Dataset, plan: Plan) -> Floats:
-    """Each row's out-of-fold average or class shares."""
+def _naive(data: Dataset, plan: Plan, centre: Callable[[Floats], object]) -> Floats:
+    """Each row's out-of-fold class shares, or the `centre` of the values."""
 
     def guess(rows: Indices) -> Floats:
         if not data.classes:
-            return np.array([data.y[rows].mean()])
+            return np.array([centre(data.y[rows])])
         counts = np.bincount(data.y[rows].astype(int), minlength=data.classes).clip(0.5)
         return np.asarray(counts / counts.sum())
 

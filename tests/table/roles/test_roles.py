@@ -282,7 +282,9 @@ def test_real_tables_lose_no_row_and_no_input(shared, tmp_path):
         found = roles(tmp_path / "data.csv")
         assert (found.labelled.sum(), len(found.features)) == (task["rows"], task["columns"])
         assert (found.task == "regression") == (task["kind"] == "regression")
-        assert (warnings(found), found.group, found.time) == ([], None, None)
+        # One diamond's depth was typed as 31.8 for 3.18.
+        false_alarms = [warning for warning in warnings(found) if "(31.8)" not in warning]
+        assert (false_alarms, found.group, found.time) == ([], None, None)
 
 
 def test_a_count_that_the_target_drifts_along_is_an_input_unless_the_rows_were_sorted():

@@ -3,9 +3,10 @@
 A class may be renamed or moved freely. Its tag and its fields' names are part of the format.
 """
 
-from xlnn.model import features, graph, inputs, members, model, predictor, targets
+from xlnn.model import features, graph, inputs, members, model, predictor, reference, targets
 from xlnn.model.store.codec import Tags
 from xlnn.table.base import ColumnType
+from xlnn.table.plausible import Plausible
 
 TAGS: Tags = {
     "Model": model.Model,
@@ -13,9 +14,16 @@ TAGS: Tags = {
     # Columns
     "ColumnType": ColumnType,
     "Input": inputs.Input,
+    "Plausible": Plausible,
     "NumberTarget": targets.NumberTarget,
     "DateTarget": targets.DateTarget,
     "ClassTarget": targets.ClassTarget,
+    # What later rows are compared with
+    "Reference": reference.Reference,
+    "Fingerprints": reference.Fingerprints,
+    "Histogram": reference.Histogram,
+    "Promise": reference.Promise,
+    "Estimate": reference.Estimate,
     # A predictor
     "Predictor": predictor.Predictor,
     "Link": predictor.Link,

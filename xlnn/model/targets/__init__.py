@@ -4,7 +4,7 @@ What differs between the kinds is a method of `Target`, so that other code need 
 """
 
 from xlnn.model.targets.amounts import DateTarget, NumberTarget
-from xlnn.model.targets.base import Metrics, Prediction, Target
+from xlnn.model.targets.base import Guess, Metrics, Prediction, Target
 from xlnn.model.targets.classes import ClassTarget
 
-__all__ = ["ClassTarget", "DateTarget", "Metrics", "NumberTarget", "Prediction", "Target"]
+__all__ = ["ClassTarget", "DateTarget", "Guess", "Metrics", "NumberTarget", "Prediction", "Target"]

@@ -11,7 +11,7 @@ from xlnn.books.cells import DATE
 from xlnn.books.number_formats import amount_writer, own_format, plain_format
 from xlnn.model.inputs import to_dates, to_numbers
 from xlnn.model.ops import Floats, Indices
-from xlnn.model.targets.base import Metrics, Speller, Target
+from xlnn.model.targets.base import Guess, Metrics, Speller, Target
 from xlnn.table.base import ColumnType, Task
 
 _PERFECT_R2 = 1 - 1e-12  # above this, what is left is rounding error and no miss
@@ -26,9 +26,8 @@ class NumberTarget(Target):
     number_format: str | None = None  # that of its own cells
 
     has_ranges = True
-    loss_metric = "rmse"
     naive_guess = "the average"
-    naive_header = "The average"
+    naive_header = "A plain guess"
 
     def __post_init__(self) -> None:
         if not 0 <= self.spread < math.inf:
@@ -57,6 +56,16 @@ class NumberTarget(Target):
             "r2": 1 - squared / float(y.var()) if y.var() else None,
         }
 
+    def measure_guess(self, y: Floats, guess: Guess) -> Metrics:
+        return self.measure(y, guess.for_loss) | {"mae": self.measure(y, guess.for_miss)["mae"]}
+
+    def error(self, metrics: Metrics) -> float:
+        return metrics["mae"] or 0
+
+    @property
+    def scale(self) -> float:
+        return self.spread
+
     def row_losses(self, y: Floats, outputs: Floats) -> Floats:
         return (outputs[:, 0] - y) ** 2
 
@@ -65,6 +74,9 @@ class NumberTarget(Target):
 
     def best_constant(self, y: Floats) -> Floats:
         return np.array([y.mean()])
+
+    def closest_constant(self, y: Floats) -> Floats:
+        return np.array([np.median(y)])
 
     def detail_headers(self, qualified: bool) -> list[str]:
         return [f"{end} {self.name}" if qualified else end for end in ("Low", "High")]
@@ -117,7 +129,7 @@ class NumberTarget(Target):
 
     def baselines(self, naive: Metrics, linear: Metrics) -> str:
         return (
-            f"Guessing the average misses by {self.figure(naive)}, and a straight-line model by "
+            f"Guessing the median misses by {self.figure(naive)}, and a straight-line model by "
             f"{self.figure(linear)}."
         )
 

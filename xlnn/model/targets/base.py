@@ -22,13 +22,20 @@ Speller = Callable[[float], str]
 
 
 @dataclass(frozen=True)
+class Guess:
+    """The outputs of the naive baseline. Each measure is given the guess that does best on it."""
+
+    for_loss: Floats  # the average, or the class shares
+    for_miss: Floats  # the median, or the class shares
+
+
+@dataclass(frozen=True)
 class Target(ABC):
     """A column to predict: how it is encoded, measured, headed, formatted and spoken of."""
 
     name: str
 
     has_ranges: ClassVar[bool]
-    loss_metric: ClassVar[str]  # the metric that training minimises
     naive_guess: ClassVar[str]  # the naive baseline, as a sentence names it
     naive_header: ClassVar[str]  # and as a table does
 
@@ -62,9 +69,9 @@ class Target(ABC):
     def measure(self, y: Floats, outputs: Floats) -> Metrics:
         """The metrics that results report."""
 
-    def measure_guess(self, y: Floats, outputs: Floats) -> Metrics:
+    @abstractmethod
+    def measure_guess(self, y: Floats, guess: Guess) -> Metrics:
         """The metrics of the naive baseline."""
-        return self.measure(y, outputs)
 
     @abstractmethod
     def row_losses(self, y: Floats, outputs: Floats) -> Floats:
@@ -74,9 +81,26 @@ class Target(ABC):
     def row_misses(self, y: Floats, outputs: Floats) -> Floats:
         """Each row's absolute error, or 1 where the likeliest class is wrong."""
 
+    def row_errors(self, y: Floats, outputs: Floats) -> tuple[Floats, ...]:
+        """Each row's errors, in the measures on which a stored model is reviewed and compared."""
+        return (self.row_misses(y, outputs),)
+
+    @abstractmethod
+    def error(self, metrics: Metrics) -> float:
+        """What `figure` spells, as an error: the typical miss, or the share of wrong classes."""
+
+    @property
+    def scale(self) -> float:
+        """The size of its values' differences, against which an error may be mere rounding."""
+        return 1.0
+
     @abstractmethod
     def best_constant(self, y: Floats) -> Floats:
         """[outputs]: the one answer for all rows that has the lowest loss."""
+
+    def closest_constant(self, y: Floats) -> Floats:
+        """[outputs]: the one answer for all rows that misses least."""
+        return self.best_constant(y)
 
     # Columns
 

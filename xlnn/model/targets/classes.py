@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from xlnn.books.number_formats import PERCENT, percent
 from xlnn.model.inputs import label_text
 from xlnn.model.ops import Floats, Indices
-from xlnn.model.targets.base import Metrics, Speller, Target
+from xlnn.model.targets.base import Guess, Metrics, Speller, Target
 from xlnn.table import label_key
 from xlnn.table.base import ColumnType, Label, Task
 
@@ -26,7 +26,6 @@ class ClassTarget(Target):
     cutoff: float = 0.5
 
     has_ranges = False
-    loss_metric = "log_loss"
     naive_guess = "the commonest class"
     naive_header = "Commonest class"
 
@@ -81,9 +80,16 @@ class ClassTarget(Target):
             metrics["auc"] = _area_under_roc(y == 1, outputs[:, 1])
         return metrics
 
-    def measure_guess(self, y: Floats, outputs: Floats) -> Metrics:
+    def measure_guess(self, y: Floats, guess: Guess) -> Metrics:
         # Under a cut-off that was lowered for a rare class, the guess would be that class.
-        return replace(self, cutoff=0.5).measure(y, outputs)
+        return replace(self, cutoff=0.5).measure(y, guess.for_loss)
+
+    def error(self, metrics: Metrics) -> float:
+        return 1 - (metrics["accuracy"] or 0)
+
+    def row_errors(self, y: Floats, outputs: Floats) -> tuple[Floats, ...]:
+        # The share of wrong classes is blind to a rare class, and to false confidence.
+        return self.row_misses(y, outputs), self.row_losses(y, outputs)
 
     def row_losses(self, y: Floats, outputs: Floats) -> Floats:
         given = outputs[np.arange(len(y)), y.astype(int)]

@@ -17,8 +17,10 @@ from xlnn.model.targets import ClassTarget
 from xlnn.report.page import CELL, COLUMNS, Page
 from xlnn.sheet import ASIDE, HEADER, Style
 
+_SAMPLE = 300
 _MOST_TERMS = 600
 _MOST_IN_A_SENTENCE = 12
+_LINES = ("linear", "logistic", "perceptron")
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,13 @@ def equation(page: Page, fit: TargetFit) -> None:
     model, head = fit.model, fit.head
     if any(item.width > 1 for item in model.inputs):
         return
-    sample = fit.data.x[:: max(1, len(fit.data.x) // 60)].copy()
+    sample = fit.data.x[:: max(1, len(fit.data.x) // _SAMPLE)].copy()
     terms = _terms(model)
     if not 0 < len(terms) <= _MOST_TERMS or head.target.class_count > COLUMNS:
         return
     dates = [j for j, item in enumerate(model.inputs) if item.kind == "date"]
+    if dates and head.kind not in _LINES:  # what holds at one date need not hold at another
+        return
     typical = model.typical
     sample[:, dates] = typical[dates]
     sample = np.vstack([typical, sample])
@@ -120,8 +124,8 @@ def _show(
 ) -> None:
     names = [label_text(label) for label in head.classes]
     base = names.pop(_base_class(head)) if names else ""
-    page.heading("The equation")
-    if len(constant) == 1 and len(terms) <= _MOST_IN_A_SENTENCE:
+    page.heading("The terms that do not depend on the date" if dates else "The equation")
+    if len(constant) == 1 and len(terms) <= _MOST_IN_A_SENTENCE and not dates:
         subject = f"Log odds of {names[0]}" if names else head.target.name
         parts = (
             f" {'-' if weight < 0 else '+'} {abs(weight):.6g} × "

@@ -17,12 +17,12 @@ from xlnn.report.predictions import PredictionRanges
 from xlnn.report.several import by_target, one_line
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
-from xlnn.report.verdict import cautions, verdict
+from xlnn.report.verdict import cautions, figures
 from xlnn.sheet import ASIDE, HEADER, TITLE, Chart, Sheet, Style, Value
 
 _MEASURES = {
-    "mae": ("Typical miss (MAE)", "The average size of a miss. Lower is better."),
-    "rmse": ("Large misses (RMSE)", "Counts big misses more. Lower is better."),
+    "mae": ("Typical miss (MAE)", "The average size of a miss. The guess is the median."),
+    "rmse": ("Large misses (RMSE)", "Counts big misses more. The guess is the average."),
     "r2": ("Variation explained (R²)", "1 is perfect; 0 is no better than the average."),
     "accuracy": ("Right answers (accuracy)", "The share of rows given their true class."),
     "log_loss": ("Surprise (log loss)", "Judges the probabilities. Lower is better."),
@@ -42,6 +42,7 @@ class Origin:
     sheet: str
     extent: str
     rows: NDArray[np.int64]  # the sheet's number for each row of the table
+    doubts: Sequence[str]  # the warnings about the data that undo the headline
     notices: Sequence[str]  # what was left out or assumed
     settings: Sequence[tuple[str, str]]
     command: str
@@ -92,11 +93,11 @@ def _opening(page: Page, sections: Sequence[Section]) -> None:
 def _section(page: Page, section: Section, origin: Origin) -> None:
     fit, evaluation, ranges = section.fit, section.evaluation, section.ranges
     model, head, target = fit.model, fit.head, fit.target
-    headline, *details = verdict(head, evaluation)
+    for caution in (*origin.doubts, *cautions(target, evaluation)):
+        page.paragraph(caution, _CAUTION)
+    headline, *details = figures(head, evaluation)
     page.paragraph(headline, Style(bold=True, size=12))
     page.paragraph(" ".join(details))
-    for caution in cautions(target, evaluation):
-        page.paragraph(caution, _CAUTION)
     _measures(page, fit, evaluation)
     overview = _overview(page, fit, evaluation)
     importance: list[Chart] = []
@@ -127,8 +128,8 @@ def _measures(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
     page.line(["Measure", *columns], HEADER)
     for key, (label, meaning) in _MEASURES.items():
         if key in evaluation.metrics:
-            figures = [metrics[key] for metrics in columns.values()]
-            row = page.line([label, *figures], CELL, [formats.get(key, "0.000")])
+            values = [metrics[key] for metrics in columns.values()]
+            row = page.line([label, *values], CELL, [formats.get(key, "0.000")])
             page.remark(row, len(columns) + 2, meaning)
 
 

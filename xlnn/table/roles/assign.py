@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from xlnn.books.base import Book
 from xlnn.common.wording import first_few
 from xlnn.errors import DataError, OptionError
@@ -14,9 +16,10 @@ from xlnn.table.roles.group_and_time import (
     meets_strangers,
 )
 from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
-from xlnn.table.roles.leaks import find_leaks
+from xlnn.table.roles.leaks import find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
 from xlnn.table.roles.validation import resolve_validation
+from xlnn.table.roles.wild_values import about_wild_inputs, plausible_inputs
 from xlnn.table.selection import find_column
 
 FEATURE, LEAK = "feature", "leak"
@@ -35,9 +38,9 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         )
     candidates = [column for column in others if column.name not in excluded]
     idle = _idle(table, candidates, targets)
-    leaks: dict[str, str] = {}
-    for target in targets:  # the inputs are shared, so a leak for one target is left out for all
-        leaks = find_leaks(table, candidates, target, book, idle) | leaks
+    traced = [find_leaks(table, candidates, target, book, idle) for target in targets]
+    # The inputs are shared, so a leak for one target is left out for all.
+    leaks = {name: why for found in reversed(traced) for name, why in found.columns.items()}
 
     verdicts: dict[str, Verdict] = {}
     for column in others:
@@ -56,17 +59,28 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     if not features:
         raise _no_features(table, targets, verdicts)
     findings = [finding for target in targets for finding in target.findings]
-    findings += [*_about(verdicts, leaks), *notices]
+    lags, about_lags = find_unknown_lags(table, features, predicted, book)
+    plausible = {}
+    if not settings.keep_outliers:
+        labelled = np.any([target.labelled for target in targets], axis=0)
+        plausible = plausible_inputs(table.blanked(lags), features, predicted, labelled)
+    findings += [*_about(verdicts, leaks), *about_lags, *about_wild_inputs(table, plausible)]
+    findings += notices
     verdicts |= {target.column.name: ("target", target.reason) for target in targets}
     reasons = {column.name: verdicts[column.name] for column in table.columns}
     return Roles(
-        tuple(TargetRole(t.column.name, t.task, t.labelled, t.new) for t in targets),
+        tuple(
+            TargetRole(t.column.name, t.task, t.labelled, t.new, formula_sources=found.sources)
+            for t, found in zip(targets, traced, strict=True)
+        ),
         features,
         reasons,
         resolve_validation(settings, group, time),
         group.name if group else None,
         time.name if time else None,
         tuple(findings),
+        plausible,
+        lags,
     )
 
 
@@ -168,7 +182,8 @@ def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Fi
             findings.append(Finding(f"Left out column '{name}'. {reason} {advice}"))
         elif verdicts[name][0] == FEATURE:
             advice = "The error that is reported may be too good to be true."
-            findings.append(Finding(f"Column '{name}' is used as asked. {reason} {advice}"))
+            message = f"Column '{name}' is used as asked. {reason} {advice}"
+            findings.append(Finding(message, undermines=True))
     carried = [
         f"'{name}' ({role})"
         for name, (role, _) in verdicts.items()

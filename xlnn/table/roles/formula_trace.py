@@ -1,7 +1,10 @@
-"""Follow a column's formulas, to see whether they lead back to the target."""
+"""Follow formulas: from an input back to the target, and from the target to its inputs."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +14,16 @@ from xlnn.books.base import Book, Region
 from xlnn.books.references import mentioned
 from xlnn.common.names import name_key
 from xlnn.sheet import Area, address, quoted
-from xlnn.table.base import Column, Table
+from xlnn.table.base import Column, Mask, Table
 from xlnn.table.cells.labels import as_text
 
 Cell = tuple[str, int, int]  # sheet, row, column
 
 _SAMPLE = 40  # formulas are filled down, so a few cells of a column speak for it
 _MOST_CELLS = 20_000  # followed from one column
+_OUT_OF_ORDER = 0.25  # dates that turn back less often than this are in order, as in a panel
+_LONGEST_LAG = 13  # rows
+_PREDICTION = re.compile(r"\bXLNN_[A-Z_]+\(", re.IGNORECASE)
 _TEXT = re.compile(r'"(?:[^"]|"")*"')
 _PLACE_ONLY = re.compile(r"\b(?:ROWS?|COLUMNS?)\([^()]*\)", re.IGNORECASE)
 _STRUCTURED = re.compile(
@@ -26,50 +32,126 @@ _STRUCTURED = re.compile(
 _LOOKUP = re.compile(r"(?<=VLOOKUP\()([^,()]*),\s*([^,()]+),\s*(\d+)\s*(?=[,)])", re.IGNORECASE)
 
 
+class Reads(Enum):
+    TARGET = auto()  # in the cell's own row, or a later one
+    EARLIER_TARGET = auto()  # a lag
+    PREDICTIONS = auto()  # xlnn's own, which were learnt from the target
+
+
+@dataclass(frozen=True)
+class Reach:
+    reads: Reads
+    cell: str  # the address of one that does
+
+
 class Tracer:
     """Follows references from cell to cell, through names, tables and other sheets."""
 
-    def __init__(self, book: Book, table: Table, target: Column) -> None:
-        self._book, self._table, self._target = book, table, target
+    def __init__(self, book: Book, table: Table, target: Column, new: Mask) -> None:
+        self._book, self._table, self._target, self._new = book, table, target, new
         self._formulas: dict[str, Mapping[tuple[int, int], str]] = {table.sheet: table.formulas}
         self._cells: dict[str, NDArray[np.int64]] = {}
         self._headers: dict[str, dict[str, int]] = {}
         self._harmless: set[tuple[str, Area]] = set()
 
-    def leaking_cell(self, column: Column) -> str | None:
-        """Return the address of one of the column's cells that is worked out from the target."""
-        if column.position is None or self._target.position is None or not self._table.formulas:
-            return None
+    def reach(self, column: Column) -> Reach | None:
+        """Return the worst that a column's formulas read of the target, if they read it at all."""
+        found = None
+        # The earliest row has nothing before it, so a moving average is often started from itself.
+        earliest = self._table.rows[-1 if self._is_newest_first else 0]
+        for cell in self._sampled_cells(column):
+            _, row, position = cell
+            if _PREDICTION.search(self._table.formulas[row, position]):
+                return Reach(Reads.PREDICTIONS, address(row, position))
+            for sheet, area in self._followed(cell):
+                if sheet in self._result_sheets:
+                    return Reach(Reads.PREDICTIONS, address(row, position))
+                if self._holds_target(sheet, area) and row != earliest:
+                    is_earlier = area.top > row if self._is_newest_first else area.bottom < row
+                    if not is_earlier:
+                        return Reach(Reads.TARGET, address(row, position))
+                    found = Reach(Reads.EARLIER_TARGET, address(row, position))
+        return found
+
+    def unknown_lags(self, column: Column) -> Mask:
+        """Return the rows in which a lag reads a target that is blank."""
+        blank = self._table.rows[self._new]
+        unknown = np.zeros(len(self._new), bool)
+        # A gap in the history spoils the lags of the few rows on either side of it.
+        near = np.convolve(self._new, np.ones(2 * _LONGEST_LAG + 1))[_LONGEST_LAG:-_LONGEST_LAG]
+        for place in np.flatnonzero(near):
+            row = int(self._table.rows[place])
+            if (row, column.position or 0) in self._table.formulas:
+                unknown[place] = any(
+                    self._holds_target(sheet, area)
+                    and blank.searchsorted(area.top) < blank.searchsorted(area.bottom, "right")
+                    for sheet, area in self._followed(
+                        (self._table.sheet, row, column.position or 0)
+                    )
+                )
+        return unknown
+
+    def sources_of_target(self) -> tuple[str, ...]:
+        """Return the columns from which the target's formulas work it out, within each row."""
+        positions: set[int] = set()
+        for cell in self._sampled_cells(self._target):
+            for sheet, area in self._followed(cell, afresh=True):
+                if sheet == self._table.sheet and area.top == area.bottom == cell[1]:
+                    positions.update(range(area.left, area.right + 1))
+        positions.discard(self._target.position or 0)
+        return tuple(c.name for c in self._table.columns if c.position in positions)
+
+    def _sampled_cells(self, column: Column) -> Iterator[Cell]:
+        if column.position is None or not self._table.formulas:
+            return
         rows = self._table.rows
         area = Area(int(rows[0]), column.position, int(rows[-1]), column.position)
         for cell in self._formula_cells(self._table.sheet, area, _SAMPLE):
-            if cell[1] in rows and self._leads_to_target(cell):
-                return address(*cell[1:])
-        return None
+            if cell[1] in rows:
+                yield cell
 
-    def _leads_to_target(self, start: Cell) -> bool:
-        waiting, seen = [start], set[tuple[str, Area]]()
+    def _followed(self, start: Cell, afresh: bool = False) -> Iterator[tuple[str, Area]]:
+        """Yield the areas that a cell depends on. Unless `afresh`, skip those known as harmless."""
+        waiting, seen, is_harmless = [start], set[tuple[str, Area]](), True
         # A chain such as a running total passes each column again and again. A few are enough.
-        visits: dict[tuple[str, int], int] = {}
+        visits: Counter[tuple[str, int]] = Counter()
         while waiting and len(seen) < _MOST_CELLS:
             for sheet, area in self._references(waiting.pop()):
-                if (sheet, area) in seen or (sheet, area) in self._harmless:
+                if (sheet, area) in seen or (not afresh and (sheet, area) in self._harmless):
                     continue
-                if self._holds_target(sheet, area):
-                    return True
+                yield sheet, area
                 seen.add((sheet, area))
+                if sheet in self._result_sheets or self._holds_target(sheet, area):
+                    is_harmless = False
+                    continue
                 for cell in self._formula_cells(sheet, area, 3):
-                    visits[sheet, cell[2]] = visits.get((sheet, cell[2]), 0) + 1
+                    visits[sheet, cell[2]] += 1
                     if visits[sheet, cell[2]] <= _SAMPLE:
                         waiting.append(cell)
-        self._harmless |= seen
-        return False
+        if is_harmless:
+            self._harmless |= seen
 
     def _holds_target(self, sheet: str, area: Area) -> bool:
         rows, column = self._table.rows, self._target.position or 0
         if sheet != self._table.sheet or not area.left <= column <= area.right:
             return False
         return bool(area.top <= rows[-1] and area.bottom >= rows[0])
+
+    @cached_property
+    def _is_newest_first(self) -> bool:
+        """Whether time runs up the sheet, as its dates show, or else its rows to predict."""
+        for column in self._table.columns:
+            if column.type.kind == "date":
+                dates = column.values[column.filled]
+                falls, rises = (dates[1:] < dates[:-1]).sum(), (dates[1:] > dates[:-1]).sum()
+                if min(falls, rises) < _OUT_OF_ORDER * (falls + rises):
+                    return bool(falls > rises)
+        return bool(self._new[0] and not self._new[-1])
+
+    @cached_property
+    def _result_sheets(self) -> set[str]:
+        names = {info.name for info in self._book.sheets() if info.mark == "result"}
+        return names - {self._table.sheet}
 
     def _formula_cells(self, sheet: str, area: Area, most: int) -> Iterator[Cell]:
         """Yield up to `most` formula cells from each column of an area, evenly spread."""

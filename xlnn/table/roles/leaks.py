@@ -1,18 +1,35 @@
-"""Find the columns that will not be known when the target is to be predicted."""
+"""Find the columns, and the cells, that will not be known when the target is to be predicted."""
 
-from collections.abc import Container
+import re
+from collections.abc import Collection, Container
+from dataclasses import dataclass
 
 import numpy as np
 
 from xlnn.books.base import Book
 from xlnn.common.wording import counted
-from xlnn.table.base import Column, Table
-from xlnn.table.roles.formula_trace import Tracer
+from xlnn.table.base import Column, Finding, Mask, Table
+from xlnn.table.cells.labels import label_key
+from xlnn.table.places import about_rows, shown
+from xlnn.table.roles.formula_trace import Reads, Tracer
+from xlnn.table.roles.identifiers import count_distinct
 from xlnn.table.roles.target import TargetColumn
 
-_FEWEST_BLANKS = 3
+_FEWEST_ROWS = 3  # to predict; in fewer, one column may just have been overlooked
 _FEWEST_OF_A_CLASS = 5
-_BY_CHANCE = 0.001  # how unlikely it must be that a column's blanks only happen to match
+_BY_CHANCE = 0.001  # how unlikely it must be that the rows to predict only happen to be alike
+_FEWEST_AMOUNTS = 10  # different values, among which a zero stands out
+_RARE_ZERO = 0.02
+_MOST_STATES = 3  # such as Won and Lost, beside which a third label means "not yet"
+_NOT_YET = re.compile(r"[\W_]*|tb[acd]|n/?a|pending|open|unknown|in progress|not yet.*|to be .*")
+
+
+@dataclass(frozen=True)
+class Leaks:
+    """What the sheet shows of one target."""
+
+    columns: dict[str, str]  # for each, how the sheet shows that it is a leak
+    sources: tuple[str, ...]  # the columns from which the target's own formulas work it out
 
 
 def find_leaks(
@@ -21,41 +38,117 @@ def find_leaks(
     target: TargetColumn,
     book: Book | None,
     idle: Container[str],
-) -> dict[str, str]:
-    """Return, for each such column, how the sheet shows it.
-
-    The `idle` ones only label the rows.
-    """
+) -> Leaks:
+    """Judge these columns. The `idle` ones only label the rows."""
     name = target.column.name
-    tracer = Tracer(book, table, target.column) if book else None
-    leaks = {}
-    # A row with nothing but its label says nothing about any one column.
-    blank = {c.name: ~c.filled[target.new] & ~c.unreadable[target.new] for c in columns}
-    started = np.sum([~rows for rows in blank.values()], axis=0) > (1 if len(columns) > 3 else 0)
-    started &= np.any([~rows for other, rows in blank.items() if other not in idle], axis=0)
+    tracer = Tracer(book, table, target.column, target.new) if book else None
+    reasons = _missing_later(columns, target, idle)
     for column in columns:
-        count = int(started.sum()) if blank[column.name].all() else 0
+        reach = tracer.reach(column) if tracer else None
         if column.name in target.column.sources:
-            leaks[column.name] = f"'{name}' is computed from it."
+            reasons[column.name] = f"'{name}' is computed from it."
         elif name in column.sources:
-            leaks[column.name] = f"It is computed from '{name}'."
-        elif tracer and (cell := tracer.leaking_cell(column)):
-            leaks[column.name] = f"Its formulas, as in {cell}, lead back to '{name}'."
-        elif count >= _FEWEST_BLANKS and _fills_later(column, target, count):
-            leaks[column.name] = (
-                f"It is blank in all {counted(int(target.new.sum()), 'row')} where '{name}' is, "
-                "so it will not be there when it is needed."
-            )
-    return leaks
+            reasons[column.name] = f"It is computed from '{name}'."
+        elif reach and reach.reads is Reads.TARGET:
+            reasons[column.name] = f"Its formulas, as in {reach.cell}, lead back to '{name}'."
+        elif reach and reach.reads is Reads.PREDICTIONS:
+            reasons[column.name] = f"Its formulas, as in {reach.cell}, read xlnn's own predictions."
+    in_order = {column.name: reasons[column.name] for column in columns if column.name in reasons}
+    return Leaks(in_order, tracer.sources_of_target() if tracer else ())
 
 
-def _fills_later(column: Column, target: TargetColumn, blanks: int) -> bool:
-    """Whether it is more than chance that a column is blank in so many rows to predict."""
-    filled = column.filled[target.labelled]
-    if (1 - filled.mean()) ** blanks < _BY_CHANCE:
+def find_unknown_lags(
+    table: Table, inputs: Collection[str], targets: Collection[str], book: Book | None
+) -> tuple[dict[str, Mask], list[Finding]]:
+    """Return the cells, by input, that look back at a blank target. Excel shows a false 0 there."""
+    unknown: dict[str, Mask] = {}
+    findings: list[Finding] = []
+    if book is None or not table.formulas:
+        return unknown, findings
+    for target in (c for c in table.columns if c.name in targets):
+        tracer = Tracer(book, table, target, ~target.filled & ~target.unreadable)
+        for column in (c for c in table.columns if c.name in inputs):
+            if tracer.reach(column) and (rows := tracer.unknown_lags(column)).any():
+                unknown[column.name] = rows | unknown.get(column.name, False)
+                sentence = (
+                    f"Read '{column.name}' as blank where its formula looks back at a blank "
+                    f"'{target.name}': {{rows}}."
+                )
+                findings.append(about_rows(sentence, table.rows[rows]))
+    return unknown, findings
+
+
+def _missing_later(
+    columns: list[Column], target: TargetColumn, idle: Container[str]
+) -> dict[str, str]:
+    """The columns that hold a blank or a placeholder in every row to predict."""
+    inputs = [column for column in columns if column.name not in idle]
+    # A row with nothing but its label says nothing about any one column.
+    started = target.new & np.any([column.filled for column in inputs], axis=0)
+    if not (count := int(started.sum())):
+        return {}
+    missing = {
+        column.name: _message(column, target)
+        for column in inputs
+        if _is_constant(column, target.new) and _stands_in(column, target, count)
+    }
+    # Where most inputs are missing together, as next month's other regions are, one row shows it.
+    is_plain = count >= _FEWEST_ROWS or len(missing) >= max(2, len(inputs) / 2)
+    return missing if is_plain and len(missing) < len(inputs) else {}
+
+
+def _is_constant(column: Column, rows: Mask) -> bool:
+    """Whether these rows hold one value at most, beside any blanks."""
+    values = column.values[rows & column.filled]
+    return bool((values == values[:1]).all())
+
+
+def _later_value(column: Column, target: TargetColumn) -> object:
+    """The one value of the rows to predict, or None if they are all blank."""
+    return next(iter(column.values[target.new & column.filled][:1].tolist()), None)
+
+
+def _stands_in(column: Column, target: TargetColumn, count: int) -> bool:
+    """Whether what all `count` rows to predict hold stands in for a value that comes later."""
+    value = _later_value(column, target)
+    alike = ~column.filled if value is None else ~column.filled | (column.values == value)
+    share = float(alike[target.labelled].mean())
+    is_unlikely = share**count < _BY_CHANCE
+    if value is None:
+        # Every box left unticked is a choice, and no gap.
+        is_gap = is_unlikely and not column.type.tick
+        return is_gap or _parts_the_classes(alike, target)
+    if is_unlikely and _parts_the_classes(alike, target):
         return True
-    if target.task == "regression" or filled.sum() < _FEWEST_OF_A_CLASS:
+    return is_unlikely and _is_placeholder(column, value, target)
+
+
+def _is_placeholder(column: Column, value: object, target: TargetColumn) -> bool:
+    """A zero among amounts, or a label such as Pending that no row with an answer has."""
+    known = target.labelled & column.filled
+    same, levels = column.values[known] == value, count_distinct(column, known)
+    if column.type.kind == "number":
+        if target.column.type.kind == "number":  # Total is rightly 0 where Quantity is
+            same &= target.column.values[known] != 0
+        return value == 0 and levels >= _FEWEST_AMOUNTS and bool(same.mean() < _RARE_ZERO)
+    if column.type.kind == "date" or same.any():
         return False
-    # A date of leaving is there for just those who left, however few they are.
-    classes = target.column.values[target.labelled]
-    return set(classes[filled].tolist()).isdisjoint(classes[~filled].tolist())
+    return levels <= _MOST_STATES or bool(_NOT_YET.fullmatch(label_key(value)))
+
+
+def _parts_the_classes(alike: Mask, target: TargetColumn) -> bool:
+    """A date of leaving is there for just those who left, however few they are."""
+    alike, classes = alike[target.labelled], target.column.values[target.labelled]
+    if target.task == "regression" or (~alike).sum() < _FEWEST_OF_A_CLASS or not alike.any():
+        return False
+    return set(classes[alike].tolist()).isdisjoint(classes[~alike].tolist())
+
+
+def _message(column: Column, target: TargetColumn) -> str:
+    value, count = _later_value(column, target), int(target.new.sum())
+    rows = "the row" if count == 1 else f"all {counted(count, 'row')}"
+    if value is None:
+        found = f"It is blank in {rows} where '{target.column.name}' is"
+    else:
+        found = f"It holds only {shown(value)} in {rows} where '{target.column.name}' is blank"
+    return f"{found}, so it will not be there when it is needed."

@@ -14,6 +14,7 @@ from xlnn.table.cells.labels import as_text, label_key
 from xlnn.table.cells.scan import distinct
 from xlnn.table.places import about_rows, shown
 from xlnn.table.roles.amounts import are_counts
+from xlnn.table.roles.wild_values import wild_targets
 from xlnn.table.selection import default_target, find_column, named_targets
 
 MAX_TARGETS = 20
@@ -67,10 +68,14 @@ def _named_columns(table: Table, settings: Settings) -> list[Column]:
 
 def _as_target(table: Table, column: Column, settings: Settings, reason: str) -> TargetColumn:
     labelled, unreadable, findings = _known(table, column)
+    if not settings.keep_outliers and settings.task in (None, "regression"):
+        wild, about_wild = wild_targets(table, column, labelled)
+        labelled, unreadable, findings = labelled & ~wild, unreadable | wild, findings + about_wild
     levels = _levels(table, column, labelled)
     task = _task(column, levels, labelled, settings)
     if task != "regression":
         _refuse_too_many(table, column, len(levels), int(labelled.sum()))
+        findings += _about_lone_classes(table, column, labelled)
     few = len(levels) <= min(_MOST_CODES, labelled.sum() / 2) or task != "regression"
     if settings.task is None and column.type.kind == "number" and few:
         findings.append(_about_the_task(column, task, levels))
@@ -86,7 +91,7 @@ def _known(table: Table, column: Column) -> tuple[Mask, Mask, list[Finding]]:
         findings.append(
             Finding(f"A blank in '{column.name}' means no, so no row is left to predict.")
         )
-    if (asking := _asking(column)).any():
+    if (asking := is_asking(column)).any():
         labelled = labelled & ~asking
         mark = shown(column.values[asking.argmax()])
         sentence = f"Took {mark} and the like as a target to predict, in {{rows}}."
@@ -118,7 +123,7 @@ def _last_column(table: Table, settings: Settings) -> Column:
     return table[name]
 
 
-def _asking(column: Column) -> Mask:
+def is_asking(column: Column) -> Mask:
     """Which labels say that the class is not yet known."""
     if column.values.dtype != object:
         return np.zeros(len(column.values), bool)
@@ -196,6 +201,20 @@ def _refuse_too_many(table: Table, column: Column, classes: int, rows: int) -> N
             f"Column '{column.name}' of sheet '{table.sheet}' has {classes:,} different values in "
             f"{counted(rows, 'row')}, so no class has examples to learn from. {_PICK_ANOTHER}"
         )
+
+
+def _about_lone_classes(table: Table, column: Column, labelled: Mask) -> list[Finding]:
+    labels, places = distinct(column.values[labelled].tolist())
+    lone = np.flatnonzero(np.bincount(places)[places] == 1)
+    if not len(lone):
+        return []
+    rows = table.rows[labelled]
+    named = first_few(f"{shown(labels[places[row]])} (row {rows[row]})" for row in lone)
+    message = (
+        f"A class with one row cannot be learnt or tested, and '{column.name}' has {named}. "
+        "Correct it if it is a typo, or add more rows of it."
+    )
+    return [Finding(message)]
 
 
 def _about_the_task(column: Column, task: Task, levels: list[object]) -> Finding:
