@@ -1,7 +1,8 @@
 """How far each input moves a prediction from what it would be with that input typical.
 
 Predicting again for every input would cost many times the predictions themselves. So a blend is
-stood in for by a few of its networks, and only the features of the changed input are redone.
+stood in for by a few of its networks, of which only the changed input's features are redone, and
+by one of its models of trees if those carry most of its weight.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,9 +13,10 @@ import numpy as np
 
 from xlnn.model.chunks import in_chunks
 from xlnn.model.features import QuadraticEncoder, with_derived
+from xlnn.model.forest import Forest
 from xlnn.model.members import Network, activate, forward
 from xlnn.model.ops import NUMPY, Floats
-from xlnn.model.predictor import Predictor
+from xlnn.model.predictor import Member, Predictor
 from xlnn.table.base import Mask
 
 _WEIGHTS = 7_000  # about as many weights beyond the first layer stand in for a member's networks
@@ -23,17 +25,14 @@ _Scorer = Callable[[Floats], Floats]  # a table -> [1 + inputs, rows, scores], u
 
 def effects(predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats) -> Floats:
     """[rows, slices, outputs]: the outputs less those with each slice of columns made typical."""
+    whole = sum(predictor.weights)
     pairs = zip(predictor.weights, predictor.members, strict=True)
-    networks = [
-        (weight, member)
-        for weight, member in pairs
-        # The short cut needs each feature to come from one column, and a product does not.
-        if isinstance(member, Network) and not isinstance(member.encoder, QuadraticEncoder)
-    ]
-    share = sum(weight for weight, _ in networks) / sum(predictor.weights)
+    chosen = [(weight, member) for weight, member in pairs if _stands_in(member, weight / whole)]
+    share = sum(weight for weight, _ in chosen) / whole
     # A lone layer knows no interactions, so it stands in only for a blend that is mostly such.
-    if share > 0.5 or any(len(member.nets[0].layers) > 1 for _, member in networks):
-        outputs = _from_networks(predictor, networks, share, slices, typical)
+    deep = any(isinstance(one, Network) and len(one.nets[0].layers) > 1 for _, one in chosen)
+    if share > 0.5 or deep:
+        outputs = _from_stand_ins(predictor, chosen, share, slices, typical)
     else:
         outputs = partial(_from_whole, predictor, slices, typical)
 
@@ -42,6 +41,12 @@ def effects(predictor: Predictor, x: Floats, slices: Sequence[slice], typical: F
         return np.asarray(found[0] - found[1:]).swapaxes(0, 1)
 
     return in_chunks(differences, x)
+
+
+def _stands_in(member: Member, share: float) -> bool:
+    if isinstance(member, Network):  # the short cut needs each feature to come from one column
+        return not isinstance(member.encoder, QuadraticEncoder)
+    return isinstance(member, Forest) and share > 0.5
 
 
 def _from_whole(
@@ -53,9 +58,9 @@ def _from_whole(
     return predictor.predict(edited.reshape(-1, x.shape[1]))
 
 
-def _from_networks(
+def _from_stand_ins(
     predictor: Predictor,
-    networks: list[tuple[float, Network]],
+    members: list[tuple[float, Member]],
     share: float,
     slices: Sequence[slice],
     typical: Floats,
@@ -69,7 +74,7 @@ def _from_networks(
         case[columns] = True
     changed = np.hstack([changed, changed[:, made_from]])
     usual = with_derived(NUMPY, usual, predictor.derived)
-    scorers = [(w / share, _scorer(member, usual, changed[1:])) for w, member in networks]
+    scorers = [(w / share, _scorer(member, usual, changed)) for w, member in members]
 
     def outputs(x: Floats) -> Floats:
         table, tails = with_derived(NUMPY, x, predictor.derived), predictor.tails
@@ -84,7 +89,15 @@ def _from_networks(
     return outputs
 
 
-def _scorer(member: Network, usual: Floats, changed: Mask) -> _Scorer:
+def _scorer(member: Member, usual: Floats, changed: Mask) -> _Scorer:
+    if isinstance(member, Network):
+        return _network_scorer(member, usual, changed[1:])
+    assert isinstance(member, Forest)
+    trees = member.first_model()
+    return lambda table: np.stack([trees(NUMPY, np.where(case, usual, table)) for case in changed])
+
+
+def _network_scorer(member: Network, usual: Floats, changed: Mask) -> _Scorer:
     """With features measured from the usual row's, an input is made typical by dropping its part
     of the first layer's sums.
     """

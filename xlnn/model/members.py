@@ -132,27 +132,3 @@ def nearness(xp: Ops, places: Array, centres: Array, smoothness: float) -> Array
     near += 1
     near /= xp.exp(distance)
     return near
-
-
-@dataclass(frozen=True)
-class Forest:
-    """A sum of trees, each of which asks all rows the same few yes-or-no questions."""
-
-    columns: Indices  # a question: is this column's value above `low` and no more than `high`?
-    low: Floats
-    high: Floats
-    questions: Numbers  # [trees, depth]
-    leaves: Numbers  # [trees, 2 ** depth, outputs]; the first answer is the highest bit
-    bias: Floats
-
-    def __call__(self, xp: Ops, x: Floats) -> Array:
-        values = x.T[self.columns]  # [questions, rows]
-        answers = ((values > self.low[:, None]) & (values <= self.high[:, None])).view(np.uint8)
-        leaf = np.zeros((len(self.questions), len(x)), np.uint8)  # [trees, rows]
-        for questions in self.questions.T:
-            leaf += leaf  # shift the earlier answers up by one bit
-            leaf += answers[questions]
-        trees, size, outputs = self.leaves.shape
-        places = leaf + np.arange(trees)[:, None] * size  # among all trees' leaves
-        values = self.leaves.reshape(-1, outputs).T.astype(float)
-        return np.stack([value.take(places).sum(0) for value in values], 1) + self.bias

@@ -8,7 +8,8 @@ import numpy as np
 
 from xlnn.model.chunks import in_chunks
 from xlnn.model.features import Derived, with_derived
-from xlnn.model.members import Forest, Kernel, Network, Own
+from xlnn.model.forest import Forest
+from xlnn.model.members import Kernel, Network, Own
 from xlnn.model.ops import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
 
 Member = Network | Kernel | Forest | Own

@@ -38,7 +38,6 @@ def test_it_beats_boosted_trees_and_reports_its_true_error(classes):
     assert fresh_error(trained, fresh) < 0.9 * with_hindsight
     assert held_error(data, trained) == pytest.approx(fresh_error(trained, fresh), rel=0.15)
     assert trained.log.validation.min() < 0.8 * trained.log.validation[0]
-    assert trained.description.startswith("A blend of")
 
 
 @pytest.mark.parametrize("classes", [0, 4])

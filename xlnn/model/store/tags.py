@@ -3,7 +3,17 @@
 A class may be renamed or moved freely. Its tag and its fields' names are part of the format.
 """
 
-from xlnn.model import features, graph, inputs, members, model, predictor, reference, targets
+from xlnn.model import (
+    features,
+    forest,
+    graph,
+    inputs,
+    members,
+    model,
+    predictor,
+    reference,
+    targets,
+)
 from xlnn.model.store.codec import Tags
 from xlnn.table.base import ColumnType
 from xlnn.table.plausible import Plausible
@@ -40,7 +50,7 @@ TAGS: Tags = {
     "Layers": members.Layers,
     "Network": members.Network,
     "Kernel": members.Kernel,
-    "Forest": members.Forest,
+    "Forest": forest.Forest,
     "Own": members.Own,
     # A user's own module
     "Graph": graph.Graph,

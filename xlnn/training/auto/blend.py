@@ -9,18 +9,19 @@ import torch
 
 from xlnn.common.wording import first_few
 from xlnn.model.chunks import in_chunks
-from xlnn.model.ops import NUMPY, Floats, sigmoid, softmax
+from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.predictor import Member, Predictor
 from xlnn.training.auto.calibration import solve_weights
 from xlnn.training.auto.extrapolation import drift, fit_extrapolation
 from xlnn.training.auto.problem import MemberFit, Problem
-from xlnn.training.auto.tuning import MemberKind
+from xlnn.training.auto.tuning import BlendTuning, MemberKind
 from xlnn.training.base import Dataset, LossLog
 from xlnn.training.model_fit import ModelFit
 
 _NORMAL_KURTOSIS = 3
 _SUM_TO_ONE = 1e3  # the precision, for each row, that holds the weights' sum at 1
 _LEAST_CONFIDENCE = 0.01
+_LEAST_PROBABILITY = 1e-6
 _LOGGED_TRAINING_ROWS, _LOGGED_HELD_ROWS = 1_000, 20_000
 
 
@@ -111,28 +112,36 @@ def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -
     return Blend(problem, kept, tuple(weights[weights > 0].tolist()), line, trend, bool(straight))
 
 
+def earns_weight(problem: Problem, fits: Sequence[MemberFit], newcomer: MemberFit) -> bool:
+    """Whether a blend would keep a member, to judge by the rows for which it has scores."""
+    rows, fits = np.flatnonzero(~np.isnan(newcomer.scores[:, 0])), [*fits, newcomer]
+    scores = np.stack([fit.scores[rows] for fit in fits])
+    return bool(_weights(problem, fits, scores, problem.y[rows])[-1])
+
+
 def _weights(problem: Problem, fits: Sequence[MemberFit], scores: Floats, y: Floats) -> Floats:
     """Weights of 0 or more for `scores` [members, rows, outputs].
 
-    They sum to 1 for values; for classes their sum sets the confidence. The lightest member is
-    dropped until each one left is worth its time, and all fit in the stored model.
+    They sum to 1 for values; for classes their sum sets the confidence. A member that is clearly
+    best is kept alone. Otherwise the lightest is dropped until each one left is worth its time,
+    and all fit in the stored model.
     """
     tuning, classify = problem.tuning.blend, problem.classify
-    link = (sigmoid if y.shape[1] == 1 else softmax) if classify else lambda xp, values: values
-    squares = np.stack([((link(NUMPY, part) - y) ** 2).sum(1) for part in scores]) + 1e-30
-    errors = squares.mean(1)
+    losses = np.stack([_row_losses(problem, part, y) for part in scores]) + 1e-30
+    errors = losses.mean(1)
     # Few rows cannot tell the members apart, so the weights lean towards what is usual...
     usual = np.array([dict(tuning.members)[fit.kind] for fit in fits])
-    usual *= (errors.min() / errors) ** tuning.error_power
+    usual *= (errors.min() / errors) ** tuning.loss_power
     precision, sum_precision = tuning.prior_rows, 0.0
     if not classify:  # ...the more so if a few huge misses would decide them.
-        kurtosis = np.mean(squares[errors.argmin()] ** 2) / errors.min() ** 2
+        kurtosis = np.mean(losses[errors.argmin()] ** 2) / errors.min() ** 2
         precision = precision * errors.min() * max(kurtosis / _NORMAL_KURTOSIS, 1)
         sum_precision = _SUM_TO_ONE * len(y)
-    least = tuning.least_weight if len(y) < tuning.large_rows else tuning.least_weight_large
+    large = len(problem.y) >= tuning.large_rows
+    least = tuning.least_weight_large if large else tuning.least_weight
     sizes = np.array([_stored_bytes(fit.member) for fit in fits])
     room = tuning.stored_bytes - _stored_bytes(problem.derived)
-    used = list(range(len(scores)))
+    used = [int(errors.argmin())] if _has_clear_best(losses, tuning) else list(range(len(scores)))
     while True:
         prior = usual[used] / usual[used].sum(), precision * np.eye(len(used)) + sum_precision
         found = solve_weights(scores[used], y, classify, *prior)[0]
@@ -142,6 +151,23 @@ def _weights(problem: Problem, fits: Sequence[MemberFit], scores: Floats, y: Flo
     weights = np.zeros(len(scores))
     weights[used] = found.clip(_LEAST_CONFIDENCE) if classify else found / found.sum()
     return weights
+
+
+def _row_losses(problem: Problem, scores: Floats, y: Floats) -> Floats:
+    """[rows] of squared errors, or of log losses."""
+    if not problem.classify:
+        return np.asarray((scores - y)[:, 0] ** 2)
+    y = np.c_[1 - y, y] if y.shape[1] == 1 else y
+    return np.asarray(-np.log((problem.link(NUMPY, scores) * y).sum(1).clip(_LEAST_PROBABILITY)))
+
+
+def _has_clear_best(losses: Floats, tuning: BlendTuning) -> bool:
+    """Whether one member's `losses` [members, rows] are far below all others', beyond chance."""
+    best = losses.mean(1).argmin()
+    excess = np.delete(losses - losses[best], best, 0)
+    chance = tuning.clear_z * excess.std(1) / np.sqrt(excess.shape[1])
+    far = (tuning.clear_factor - 1) * losses[best].mean()
+    return bool((excess.mean(1) > np.maximum(chance, far)).all())
 
 
 def _stored_bytes(item: object) -> int:

@@ -7,13 +7,14 @@ from functools import partial
 
 from xlnn.model.members import Network
 from xlnn.model.predictor import Predictor
-from xlnn.training.auto.blend import Blend, choose_blend
+from xlnn.training.auto.blend import Blend, choose_blend, earns_weight
 from xlnn.training.auto.distil import distil
 from xlnn.training.auto.members.additive import fit_additive, fit_linear
 from xlnn.training.auto.members.kernel import fit_kernel
+from xlnn.training.auto.members.lightgbm_api import is_available
 from xlnn.training.auto.members.networks import fit_networks
 from xlnn.training.auto.members.quadratic import fit_quadratic
-from xlnn.training.auto.members.trees import fit_trees
+from xlnn.training.auto.members.trees import TreeTraining
 from xlnn.training.auto.problem import MemberFit, Problem, make_problem
 from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.base import Dataset
@@ -26,12 +27,15 @@ from xlnn.training.splits import Plan
 _OTHER_MEMBERS: dict[MemberKind, Callable[[Problem], MemberFit | None]] = {
     MemberKind.ADDITIVE: fit_additive,
     MemberKind.KERNEL: fit_kernel,
-    MemberKind.TREES: fit_trees,
 }
 _ROBUST_LOSSES = ("mae", "huber")  # only the networks obey them; other members would undo that
 _NETWORKS_UNUSED = (
     "The training options steer auto's neural networks, but a simpler model was kept instead. "
     "To keep the network, set model to mlp."
+)
+_NO_TREES = (
+    "Decision trees were left out, as LightGBM could not be loaded, so the model may be less "
+    "accurate. Install xlnn again; on a Mac, run: brew install libomp"
 )
 
 
@@ -45,6 +49,8 @@ def fit_auto(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runti
     fit = blend.model_fit(data, networks.log if networks else None)
     if options.network.any_given and not any(member is networks for member in blend.fits):
         fit = replace(fit, warnings=(_NETWORKS_UNUSED,))
+    if networks and not is_available():
+        fit = replace(fit, warnings=(*fit.warnings, _NO_TREES))
     if options.formulas and not _small(fit.predictor):
         teacher, told = fit, fit.description
         student = distil(problem, teacher.predictor, teacher.fold)
@@ -79,17 +85,23 @@ def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
     early = fit_linear(problem) if few or not problem.classify else None
     if early and (few or early.kind is MemberKind.EXACT_LINE):
         return early, fit_networks(problem) if options.any_given else None, Blend(problem, [early])
-    others = [_OTHER_MEMBERS[kind] for kind, _ in tuning.members if kind in _OTHER_MEMBERS]
-    if options.loss in _ROBUST_LOSSES:
-        others = []
+    kinds = [] if options.loss in _ROBUST_LOSSES else [kind for kind, _ in tuning.members]
+    others = [_OTHER_MEMBERS[kind] for kind in kinds if kind in _OTHER_MEMBERS]
+    # The trees start first: they alone need no share of Python's lock beside the networks.
+    few_classes = problem.y.shape[1] <= problem.tuning.trees.most_outputs
+    wanted = MemberKind.TREES in kinds and few_classes and is_available()
+    trees = TreeTraining(problem) if wanted else None
     jobs: list[Callable[[], MemberFit | None]] = [
         partial(fit_networks, problem),
         lambda: early or fit_linear(problem),
         *(partial(_if_in_time, fit, problem) for fit in others),
     ]
-    networks, line, *fits = problem.runtime.together(jobs)
+    networks, line, *rest = problem.runtime.together(jobs)
     assert line is not None
-    return line, networks, choose_blend(problem, line, [fit for fit in (networks, *fits) if fit])
+    fits = [fit for fit in (networks, *rest) if fit]
+    if trees and (boosted := trees.finish(partial(earns_weight, problem, fits))):
+        fits.append(boosted)
+    return line, networks, choose_blend(problem, line, fits)
 
 
 def _better_surface(problem: Problem, line: MemberFit, blend: Blend) -> Blend | None:

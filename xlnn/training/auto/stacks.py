@@ -29,7 +29,7 @@ from xlnn.training.splits import Split
 
 # Multiplications in one network's forward pass over a batch, above which it pays...
 _HALF_PRECISION_WORK = 1.2e6  # ...to convert to bfloat16
-_TWO_STACKS_WORK = 2e6  # ...to share the networks between two threads
+_TWO_STACKS_WORK = 5e6  # ...to share the networks between two threads
 _LARGE_TABLE = 10_000_000  # features, above which they are held in bfloat16 on any processor
 _LOGGED_ROWS = 200  # of each network's training rows
 _CENTRING_ROWS = 5_000

@@ -117,7 +117,7 @@ class QuadraticTuning:
 class KernelTuning:
     """The Gaussian process."""
 
-    most_rows: int = 8_000  # above this, the networks gain nothing from it
+    most_rows: int = 2_500  # above this, the networks and the trees gain nothing from it
     most_coordinates: int = 600
     features: int = 1_500
     bins: int = 8
@@ -144,6 +144,38 @@ class KernelTuning:
 
 
 @dataclass(frozen=True)
+class TreeTuning:
+    """The boosted trees."""
+
+    most_outputs: int = 20  # each class needs trees of its own, so more would cost too much
+    most_rows: int = 100_000
+    leaves_per_root_row: float = 0.4
+    leaves_per_round: int = 64  # shared between the classes...
+    leaves: tuple[int, int] = (4, 32)  # ...with this least and most for one tree
+    leaf_rows: int = 5
+    all_bins: int = 2_400  # shared between the columns...
+    bins: tuple[int, int] = (31, 255)  # ...with this least and most for one
+    exact_bins: int = 1_023  # for each column, where the rows follow a rule
+    columns: int = 40  # that one tree may choose from...
+    least_tree_share: float = 0.1  # ...or this share of them, if that is more
+    split_share: float = 0.5  # of the columns, that one split may choose from
+    lr_per_root_row: float = 0.0013
+    lr: tuple[float, float] = (0.1, 0.25)
+    summed_lr: float = 30.0  # over all rounds, at most
+    value_penalty: float = 1.0  # on a leaf's square
+    logit_penalty: float = 0.3
+    stretch: int = 5  # rounds between two looks at the held rows
+    patience: int = 3  # stretches...
+    least_gain: float = 1e-3  # ...in which their loss must fall by this share
+    probe_rows: int = 3_000  # that show whether the rows follow a rule...
+    probe_lr: float = 0.5
+    probe_share: float = 0.6  # ...by a loss below this share of the usual settings'
+    trial_rows: int = 30_000  # above this, one fold must show that the others are worth their time
+    trial_held_rows: int = 6_000
+    stored_leaves: int = 70_000
+
+
+@dataclass(frozen=True)
 class BlendTuning:
     """Which members are fitted, and how they are weighed."""
 
@@ -152,12 +184,15 @@ class BlendTuning:
         (MemberKind.NETWORKS, 4.0),
         (MemberKind.ADDITIVE, 1.0),
         (MemberKind.KERNEL, 3.0),
-        (MemberKind.TREES, 1.0),
+        (MemberKind.TREES, 2.5),
     )
     fewest_rows: int = 20  # for anything but a straight line
     most_averaged: int = 5  # of the folds' models, for new rows
     scores: int = 400_000  # rows * outputs that the weights are fitted on
-    error_power: float = 1.5  # a member's usual weight falls with its squared error to this power
+    loss_power: float = 3.0  # a member's usual weight falls with its loss to this power
+    # A member takes the whole weight if each other's loss is this factor higher...
+    clear_factor: float = 1.3
+    clear_z: float = 2.5  # ...and higher by this many standard errors
     prior_rows: float = 50.0  # the usual weights count as this many rows
     least_weight: float = 0.03  # each member costs time on every row...
     least_weight_large: float = 0.08  # ...which matters more from this many rows:
@@ -196,6 +231,7 @@ class Tuning:
     ridge: RidgeTuning = RidgeTuning()
     quadratic: QuadraticTuning = QuadraticTuning()
     kernel: KernelTuning = KernelTuning()
+    trees: TreeTuning = TreeTuning()
     blend: BlendTuning = BlendTuning()
     distil: DistilTuning = DistilTuning()
 

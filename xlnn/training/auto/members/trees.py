@@ -1,178 +1,191 @@
-"""Boosted trees, for sharp thresholds. The folds' trees grow side by side in the same tensors."""
+"""Gradient-boosted trees, for thresholds and rules: one LightGBM model for each fold."""
 
 import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from xlnn.model.members import Forest
-from xlnn.model.ops import Floats, Indices
+from xlnn.model.chunks import in_chunks
+from xlnn.model.forest import Forest
+from xlnn.model.ops import NUMPY, Indices
+from xlnn.training.auto.members.lightgbm_api import BinnedRows, Booster, Parameters, TreeText
+from xlnn.training.auto.members.lightgbm_export import to_forest
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.tuning import MemberKind
-from xlnn.training.encoding import Columns, quantiles
 
-_STORED_LEAVES = 85_000
-_MOST_ROWS = 25_000
-_RATE = 0.2
+_OBJECTIVES = {"value": "l2", "sigmoid": "binary", "softmax": "multiclass"}
+_FIXED: Parameters = {
+    "verbosity": -1,
+    "num_threads": 1,  # the folds get the threads
+    "deterministic": True,
+    "force_col_wise": True,  # else LightGBM chooses by timing both ways
+    "min_data_in_bin": 1,
+    "max_cat_to_onehot": 2**16,  # a question about a category names one level
+    "cat_smooth": 0,
+}
 
 
 @dataclass(frozen=True)
-class _Questions:
-    """For each column, questions of the form `low < value <= high`. A blank answers no."""
+class _Boosted:
+    """One fold's model, with its loss on the held rows after each stretch of rounds."""
 
-    columns: Indices
-    low: Floats  # [columns, questions]
-    high: Floats
-    bins: Tensor  # [columns, rows]: rows in one bin answer all of the column's questions alike
-    ordered: Tensor  # [columns]: question q takes the bins up to q, and not bin q alone
+    booster: Booster
+    losses: list[float]  # summed over the rows
 
 
-def _questions(columns: Columns, x: Floats, size: int) -> _Questions:
-    used = [j for j, seen in enumerate(columns.distinct) if len(seen) + (j in columns.blanks) > 1]
-    low, high = np.full((2, len(used), size), -np.inf)
-    bins = np.zeros((len(used), len(x)), np.uint8)
-    for place, j in enumerate(used):
-        if columns.categories[j]:
-            counts = np.bincount(columns.known[j].astype(int))
-            marks = np.sort(np.argsort(-counts, kind="stable")[: size - 1]).astype(float)
-            low[place, : len(marks)], high[place, : len(marks)] = marks - 0.5, marks
-            answered = np.isin(x[:, j], marks)
-        else:
-            marks = np.r_[_cuts(columns.known[j], columns.distinct[j], size - 2), np.inf]
-            high[place] = np.pad(marks, (0, size - len(marks)), "edge")
-            answered = ~np.isnan(x[:, j])
-        bins[place] = np.where(answered, np.searchsorted(marks, x[:, j]), size - 1)
-    ordered = ~np.array(columns.categories)[used]
-    return _Questions(np.array(used), low, high, torch.from_numpy(bins), torch.from_numpy(ordered))
+class TreeTraining:
+    """Boosting that begins at once, beside the caller's own work, and that `finish` completes.
+
+    On a long table only the first fold begins. The others follow if it shows them to be worth it.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.tuning = problem, problem.tuning.trees
+        self.sample = problem.sample(self.tuning.most_rows)
+        parameters = _parameters(problem, exact=_follows_a_rule(problem))
+        self.rows = _binned(problem, self.sample, parameters)
+        splits, runtime = problem.plan.splits, problem.runtime
+        self.jobs = [partial(self._boost, number) for number in range(len(splits))]
+        first = self.jobs[:1] if len(problem.y) > self.tuning.trial_rows else self.jobs
+        # With one thread they wait for `finish`, so that a time limit goes to the networks first.
+        self.started = [(runtime.start(j) if runtime.threads > 1 else Future(), j) for j in first]
+
+    def finish(self, earns_weight: Callable[[MemberFit], bool]) -> MemberFit | None:
+        """Return the member, unless time ran out or its first fold alone earns no weight."""
+        runtime = self.problem.runtime
+        folds = runtime.finish(self.started)
+        if waiting := self.jobs[len(folds) :]:
+            if not folds[0].losses or not earns_weight(self._trial(folds[0])):
+                return None
+            folds += runtime.together(waiting)
+        return self._member(folds) if all(fold.losses for fold in folds) else None
+
+    def _boost(self, number: int) -> _Boosted:
+        """Boost one fold until its held rows' loss has stopped falling."""
+        tuning, split = self.tuning, self.problem.plan.splits[number]
+        train, held = (_places(self.sample, rows) for rows in (split.train, split.held))
+        booster = Booster(self.rows.take(train), self.rows.take(held), self._seed(number))
+        losses: list[float] = []
+        most, best, best_at = _most_rounds(self.problem) // tuning.stretch, math.inf, 0
+        while len(losses) < min(most, best_at + tuning.patience):
+            if self.problem.runtime.out_of_time():
+                break
+            booster.grow(tuning.stretch)
+            losses.append(booster.held_loss() * len(held))
+            if losses[-1] < best * (1 - tuning.least_gain):
+                best, best_at = losses[-1], len(losses)
+        return _Boosted(booster, losses)
+
+    def _trial(self, first: _Boosted) -> MemberFit:
+        """The first fold as a member, with scores for its own held rows alone."""
+        problem, forest = self.problem, self._forest(first.booster.trees(self._rounds([first])))
+        held, scores = problem.plan.splits[0].held, np.full(problem.y.shape, np.nan)
+        held = held[:: 1 + len(held) // self.tuning.trial_held_rows]
+        scores[held] = in_chunks(partial(forest, NUMPY), problem.columns.x[held])
+        return MemberFit(MemberKind.TREES, forest, lambda _: forest, scores)
+
+    def _member(self, folds: Sequence[_Boosted]) -> MemberFit | None:
+        problem, rounds = self.problem, self._rounds(folds)
+        models = [fold.booster.trees(rounds) for fold in folds]
+        if not problem.plan.forward:
+            final = self._forest(*models[: problem.tuning.blend.most_averaged])
+        elif problem.runtime.out_of_time():
+            return None
+        else:  # no fold has seen the latest rows
+            latest = Booster(self.rows, None, self._seed(len(folds)))
+            latest.grow(rounds)
+            final = self._forest(latest.trees(rounds))
+        of_fold = cache(lambda split: self._forest(models[split]))
+        return MemberFit(MemberKind.TREES, final, of_fold, problem.out_of_fold_scores(of_fold))
+
+    def _rounds(self, folds: Sequence[_Boosted]) -> int:
+        """The number of rounds with which the folds do best together."""
+        longest = max(len(fold.losses) for fold in folds)
+        losses = [np.pad(fold.losses, (0, longest - len(fold.losses)), "edge") for fold in folds]
+        return (1 + int(np.sum(losses, 0).argmin())) * self.tuning.stretch
+
+    def _forest(self, *models: Sequence[TreeText]) -> Forest:
+        known = self.problem.columns.known
+        medians = np.array([values[len(values) // 2] if len(values) else 0 for values in known])
+        return to_forest(models, self.problem.y.shape[1], medians)
+
+    def _seed(self, fold: int) -> int:
+        return int(self.problem.random(f"trees {fold}").integers(2**31))
 
 
-def _cuts(known: Floats, distinct: Floats, most: int) -> Floats:
-    """Midway between neighbouring values, spread evenly over the rows and then over the values."""
-    middles = distinct[:-1] / 2 + distinct[1:] / 2
-    if len(middles) <= most:
-        return middles
-    by_rows = np.searchsorted(middles, quantiles(known, np.arange(1, most + 1) / (most + 1)))
-    by_rows = np.unique(by_rows.clip(max=len(middles) - 1))
-    by_values = np.linspace(0, len(middles) - 1, most - len(by_rows)).round().astype(int)
-    return middles[np.union1d(by_rows, by_values)]
+def _follows_a_rule(problem: Problem) -> bool:
+    """Whether a few hasty rounds do far better when they see every column, finely cut.
+
+    Hiding columns from each split guards against noise, but it blurs a rule that holds exactly.
+    """
+    tuning, split = problem.tuning.trees, problem.plan.splits[-1]
+    if problem.columns.x.shape[1] > tuning.columns:
+        return False
+    sample = problem.sample(tuning.probe_rows)
+    train, held = _places(sample, split.train), _places(sample, split.held)
+
+    def loss(exact: bool) -> float:
+        parameters = {**_parameters(problem, exact), "learning_rate": tuning.probe_lr}
+        rows = _binned(problem, sample, parameters)
+        booster = Booster(rows.take(train), rows.take(held), seed=0)
+        booster.grow(tuning.stretch)
+        return booster.held_loss()
+
+    return loss(exact=True) < tuning.probe_share * loss(exact=False)
 
 
-def fit_trees(problem: Problem) -> MemberFit | None:
-    random, outputs = problem.random("trees"), problem.y.shape[1]
-    sample = random.permutation(problem.sample(_MOST_ROWS / max(1, outputs / 4)))
-    size = int(np.clip(min(800 / problem.columns.x.shape[1], len(sample) / 8), 32, 256))
-    asked = _questions(problem.columns, problem.columns.x[sample], size)
-    masks = [np.isin(sample, split.train) for split in problem.plan.splits]
-    folds = len(masks)
-    masks += [np.ones(len(sample), bool)] * problem.plan.forward
-    train = torch.from_numpy(np.stack(masks)).float()[:, None]
-    y = train.new_tensor(problem.y[sample].T)
-    bias = problem.inverse_link((y * train).sum(2) / train.sum(2).clamp_min(1))
-    scores = bias[:, :, None].repeat(1, 1, len(sample))
-    held = np.flatnonzero(problem.fold[sample] >= 0)
-    tested = torch.from_numpy(problem.fold[sample][held]), slice(None), torch.from_numpy(held)
-    depth = 5 - (len(sample) < 400) + (len(sample) > 2500) - (outputs > 2) - (outputs > 12)
-    rounds = int(np.clip(2.6 * math.sqrt(len(sample)), 40, 260))
-    rounds = min(
-        rounds, _STORED_LEAVES // problem.tuning.blend.most_averaged // 2**depth // outputs
-    )
-    damping = 0.3 if problem.classify else 1.0
-    loss, best, kept, trees = problem.loss(None), math.inf, 0, []
-    known = np.full(problem.y.shape, np.nan)
-    for number in range(1, rounds + 1):
-        if problem.runtime.out_of_time() or number > kept + 10:
-            break
-        pulls = _pulls(scores, y, problem.classify).mul_(train)
-        questions, leaf = _grow(asked, pulls, depth, damping, random)
-        values = _leaves(pulls, leaf, depth, damping)
-        scores += values.gather(2, leaf[:, None].expand_as(scores))
-        trees.append((questions, values))
-        if number % 5 == 0 and (now := float(loss.value(scores[tested], y.T[held]))) < best:
-            best, kept, known[sample[held]] = now, number, scores[tested].numpy()
-    if not kept:
-        return None
-    chosen, leaves = (torch.stack(part, 1).numpy() for part in zip(*trees[:kept], strict=True))
-
-    def forest(*numbers: int) -> Forest:
-        used, questions = np.unique(chosen[list(numbers)].reshape(-1, depth), return_inverse=True)
-        shares = leaves[list(numbers)].reshape(-1, outputs, 2**depth) / len(numbers)
-        return Forest(
-            asked.columns[used // size].astype(np.int32),
-            asked.low.ravel()[used],
-            asked.high.ravel()[used],
-            questions.astype(np.uint16),
-            shares.swapaxes(1, 2).astype(np.float16),
-            bias[list(numbers)].mean(0).double().numpy(),
-        )
-
-    final = (
-        forest(folds)
-        if problem.plan.forward
-        else forest(*range(min(folds, problem.tuning.blend.most_averaged)))
-    )
-    return MemberFit(MemberKind.TREES, final, forest, problem.out_of_fold_scores(forest, known))
+def _places(sample: Indices, rows: Indices) -> Indices:
+    """Where these rows are in the sample. LightGBM needs at least one."""
+    places = np.flatnonzero(np.isin(sample, rows))
+    return places if len(places) else np.arange(1)
 
 
-def _pulls(scores: Tensor, y: Tensor, classify: bool) -> Tensor:
-    """[folds, 2 * outputs + 1, rows]: each row's residuals, its curvatures, and a 1 to count it."""
-    one = torch.ones_like(scores[:, :1])
-    if not classify:
-        return torch.cat([y - scores, one, one], 1)
-    chances = scores.sigmoid() if scores.shape[1] == 1 else scores.softmax(1)
-    return torch.cat([y - chances, chances * (1 - chances), one], 1)
+def _binned(problem: Problem, rows: Indices, parameters: Parameters) -> BinnedRows:
+    """Rare levels count as blank, since their level effects speak for them."""
+    x, y = problem.columns.x[rows], problem.y[rows]
+    for j, common in problem.columns.levels.items():
+        x[~np.isin(x[:, j], common), j] = np.nan
+    return BinnedRows.of(x, y[:, 0] if y.shape[1] == 1 else y.argmax(1), parameters)
 
 
-def _leaves(pulls: Tensor, leaf: Tensor, depth: int, damping: float) -> Tensor:
-    """[folds, outputs, leaves]: a short Newton step for each leaf."""
-    sums = pulls.new_zeros(*pulls.shape[:2], 2**depth)
-    sums.scatter_add_(2, leaf[:, None].expand_as(pulls), pulls)
-    residuals, curvature, rows = torch.split(sums, pulls.shape[1] // 2, 1)
-    # A leaf of one or two rows would store what is particular to them.
-    return residuals / (curvature + damping) * (rows > 2) * _RATE
+def _leaves(problem: Problem) -> int:
+    tuning, (rows, outputs) = problem.tuning.trees, problem.y.shape
+    leaves = min(tuning.leaves_per_root_row * math.sqrt(rows), tuning.leaves_per_round / outputs)
+    return int(np.clip(leaves, *tuning.leaves))
 
 
-def _grow(
-    asked: _Questions, pulls: Tensor, depth: int, damping: float, random: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """One tree a fold: its questions [folds, depth], and each row's leaf [folds, rows]."""
-    (folds, _, rows), outputs = pulls.shape, pulls.shape[1] // 2
-    width, size = asked.low.shape
-    # Each tree is shaped on some of the rows and columns, which is faster and overfits less.
-    count = min(int(0.6 * rows), 2000)
-    start = int(random.integers(rows - count + 1))
-    some = slice(start, start + count)
-    columns = torch.from_numpy(random.permutation(width)[: min(max(-(-width // 2), 3), 16)])
-    part = pulls[:, :-1, some]
-    if outputs > 1:
-        residuals, curvature = part[:, :outputs], part[:, outputs:].mean(1, keepdim=True)
-        if outputs > 3:  # three random mixtures of the classes say enough about a question
-            residuals = part.new_tensor(random.standard_normal((3, outputs))) @ residuals
-        part = torch.cat([residuals, curvature], 1)
-    part = part.transpose(0, 1)[None].expand(len(columns), -1, -1, -1)
-    bins = asked.bins[columns, some].long()[:, None, None]
-    ordered = asked.ordered[columns].float().view(-1, 1, 1, 1, 1)
-    leaf, chosen = bins.new_zeros(folds, rows), []
-    for level in range(depth):
-        # [columns, residuals and curvature, folds, leaves so far * bins]
-        sums = part.new_zeros(*part.shape[:3], 2**level * size)
-        sums.scatter_add_(3, bins.add(leaf[:, some], alpha=size).expand_as(part), part)
-        sums = sums.view(*part.shape[:3], -1, size)
-        running = sums.cumsum(4)
-        yes = sums.lerp_(running, ordered)
-        gains = _fit(running[..., -1:] - yes, damping).add_(_fit(yes, damping)).sum(2)
-        gains[..., -1] = -1  # the last bin holds the blanks, which no question takes
-        best = gains.transpose(0, 1).flatten(1).argmax(1)
-        column, question = columns[best // size], best % size
-        chosen.append(column * size + question)
-        last = question.byte()[:, None]
-        first, mine = last * ~asked.ordered[column, None], asked.bins[column]
-        leaf.add_(leaf).add_((mine >= first) & (mine <= last))
-    return torch.stack(chosen, 1), leaf
+def _most_rounds(problem: Problem) -> int:
+    """As many as time and the stored model's size allow."""
+    tuning, outputs = problem.tuning.trees, problem.y.shape[1]
+    models = min(len(problem.plan.splits), problem.tuning.blend.most_averaged)
+    storable = tuning.stored_leaves // (models * outputs * _leaves(problem))
+    return min(int(tuning.summed_lr / _learning_rate(problem)), storable)
 
 
-def _fit(sums: Tensor, damping: float) -> Tensor:
-    """What leaves would take off the loss, from their residuals' sums and then their curvature."""
-    squares = sums[:, :-1].square()
-    return (squares.sum(1) if squares.shape[1] > 1 else squares[:, 0]).div_(sums[:, -1] + damping)
+def _learning_rate(problem: Problem) -> float:
+    """Many rows make each round both slower and surer, so they take longer steps."""
+    tuning = problem.tuning.trees
+    return float(np.clip(tuning.lr_per_root_row * math.sqrt(len(problem.y)), *tuning.lr))
+
+
+def _parameters(problem: Problem, exact: bool) -> Parameters:
+    tuning, width = problem.tuning.trees, problem.columns.x.shape[1]
+    tree_share = float(np.clip(tuning.columns / width, tuning.least_tree_share, 1))
+    bins = int(np.clip(tuning.all_bins / width, *tuning.bins))
+    categories = ",".join(map(str, problem.columns.levels))
+    return {
+        **_FIXED,
+        **({"categorical_feature": categories} if categories else {}),
+        "objective": _OBJECTIVES[problem.link.kind],
+        "num_class": problem.y.shape[1],
+        "num_leaves": _leaves(problem),
+        "learning_rate": _learning_rate(problem),
+        "min_data_in_leaf": tuning.leaf_rows,
+        "lambda_l2": tuning.logit_penalty if problem.classify else tuning.value_penalty,
+        "feature_fraction": tree_share,
+        "feature_fraction_bynode": 1 if exact else min(tuning.split_share / tree_share, 1),
+        "max_bin": tuning.exact_bins if exact else bins,
+    }
