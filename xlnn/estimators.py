@@ -21,6 +21,8 @@ from xlnn.model.targets import Prediction
 from xlnn.settings import OPTIONS, Group, Settings, parse_options
 from xlnn.table import find_column, from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, TargetRole, Task
+from xlnn.table.roles.text import describes_rows
+from xlnn.table.roles.text_inputs import choose_texts
 from xlnn.table.roles.validation import resolve_validation
 
 _TARGET = ""  # no column of X can have this name
@@ -72,10 +74,11 @@ class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
         if len(y) < 2:
             raise DataError("There is only 1 sample, and nothing can be learnt from one row.")
         table = from_frame(frame)
-        roles = _roles(table, settings, task)
+        roles = _roles(table, settings, task, y)
         target = Column(_TARGET, None, ColumnType("number"), y, y, roles.new, "")
         (fit,) = learn(replace(table, columns=(*table.columns, target)), roles, settings).targets
-        for message in (*_unreadable(table, roles.features), *fit.trained.warnings):
+        left_out = (finding.message for finding in roles.findings if finding.warning)
+        for message in (*_unreadable(table, roles.features), *left_out, *fit.trained.warnings):
             warnings.warn(message, stacklevel=3)
         self._model = fit.model
         self.features_ = list(roles.features)
@@ -100,29 +103,39 @@ def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
     ]
 
 
-def _roles(table: Table, settings: Settings, task: Task) -> Roles:
+def _roles(table: Table, settings: Settings, task: Task, y: Floats) -> Roles:
     def named(option: str, name: str | None) -> str | None:
         if name is None or name.strip().lower() == "none":
             return None
         return find_column(table, name, option).name
 
     group, time = named("group", settings.group), named("time", settings.time)
-    # Identifiers and free text teach nothing, and would be kept in the model word for word.
-    features = tuple(c.name for c in table.columns if c.name != group and c.type.kind != "text")
-    if not features:
-        raise DataError("X holds only identifiers, free text or the group. Add another column.")
     every = np.ones(len(table.rows), bool)
+    # Identifiers teach nothing, and would be kept in the model word for word.
+    features = tuple(
+        column.name
+        for column in table.columns
+        if column.name != group
+        and (column.type.kind != "text" or describes_rows(column, column.filled, y))
+    )
+    if not features:
+        raise DataError("X holds only identifiers or the group. Add another column.")
+    texts = choose_texts(table, features, every, settings.formulas)
+    features = tuple(name for name in features if name not in texts.left_out)
     validation = resolve_validation(
         settings, table[group] if group else None, table[time] if time else None
     )
-    return Roles((TargetRole(_TARGET, task, every, ~every),), features, {}, validation, group, time)
+    targets = (TargetRole(_TARGET, task, every, ~every),)
+    return Roles(
+        targets, features, {}, validation, group, time, texts.findings, texts=texts.by_words
+    )
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """Predict a number from an array, or from a DataFrame that may hold text, dates and blanks.
 
     The parameters are the model, training and validation options of `xlnn fit`. `group` and `time`
-    name a column of X. Columns of identifiers or free text are not used.
+    name a column of X. Text is read by its words, and identifiers are not used.
 
     After `fit`, `description_` says what was fitted, `features_` from which columns, and
     `loss_log_` how the loss fell.

@@ -8,7 +8,7 @@ import numpy as np
 
 from xlnn.common.yes_no import POSITIVE_CLASS
 from xlnn.errors import DataError
-from xlnn.model.inputs import Input, describe_input, in_order, input_matrix, to_numbers
+from xlnn.model.inputs import Input, describe_input, in_order, to_numbers
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget, Target
@@ -19,6 +19,7 @@ from xlnn.table import label_key
 from xlnn.table.base import Column, Mask, Roles, Table, Task
 from xlnn.table.roles.amounts import whole_of_share
 from xlnn.training.base import Dataset, Progress, Trained
+from xlnn.training.matrix import describe_inputs
 
 RARE = 0.1  # a class with a smaller share would hardly ever reach a probability of one half
 _LOWEST_CUTOFF = 0.001
@@ -62,34 +63,37 @@ class Fit:
 def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | None = None) -> Fit:
     """Describe the inputs, make their matrix, and train a predictor on it for each target."""
     labelled, table = roles.labelled, table.blanked(roles.unknown_lags)
-    inputs = tuple(
-        describe_input(table[name], labelled, roles.plausible.get(name)) for name in roles.features
-    )
-    x = input_matrix(inputs, [table[name].values for name in roles.features])
     targets = [_describe_target(table, table[r.name], r.task, r.labelled) for r in roles.targets]
+    class_counts = [target.class_count for target in targets]
+    matrix = describe_inputs(table, roles, class_counts, words_may_suffice=settings.model == "auto")
     datasets = [
         Dataset(
-            x if role.labelled.all() else x[role.labelled],
-            tuple(kind for item in inputs for kind in item.kinds),
+            matrix.x if role.labelled.all() else matrix.x[role.labelled],
+            tuple(kind for item in matrix.inputs for kind in item.kinds),
             target.encode(table[role.name].values[role.labelled]),
             target.class_count,
             roles.validation.take(role.labelled),
             ceiling=_ceiling(table[role.name], role.task, role.labelled),
+            texts=matrix.text_columns(number, role.labelled),
         )
-        for role, target in zip(roles.targets, targets, strict=True)
+        for number, (role, target) in enumerate(zip(roles.targets, targets, strict=True))
     ]
 
     # Only now, when every mistake in the sheet has been found, is torch worth its second.
     from xlnn.training.targets import train_each
 
     results = train_each(datasets, settings, progress)
+    for number, (role, trained) in enumerate(zip(roles.targets, results, strict=True)):
+        matrix = matrix.with_word_scores(number, role.labelled, trained.word_scores)
+        datasets[number] = datasets[number].with_word_scores(trained.word_scores)
+    x = matrix.x
     heads = tuple(
         Head(_with_decision(target, data.y, trained.outputs), trained.model, trained.predictor)
         for target, data, trained in zip(targets, datasets, results, strict=True)
     )
     model = Model(
         name=settings.name or table.sheet,
-        inputs=inputs,
+        inputs=matrix.inputs,
         heads=heads,
         types=tuple((column.name, column.type) for column in table.columns),
         computed=_computed(table, settings),

@@ -11,8 +11,9 @@ from xlnn.model.features import Derived, with_derived
 from xlnn.model.forest import Forest
 from xlnn.model.members import Kernel, Network, Own
 from xlnn.model.ops import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
+from xlnn.model.text.member import WordModel
 
-Member = Network | Kernel | Forest | Own
+Member = Network | Kernel | Forest | Own | WordModel
 
 
 @dataclass(frozen=True)

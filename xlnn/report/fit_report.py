@@ -29,13 +29,14 @@ from xlnn.settings import Settings
 from xlnn.sheet import ASIDE, Block, Sheet, sheet_name
 from xlnn.table.base import Table
 
+_FORMULA_PARTS = ["what if", "paste"]
 _NO_FORMULAS = "The model was trained again without formulas. Add --formulas to fill this sheet."
 
 
 def planned_sheets(settings: Settings) -> list[str]:
     """The names of the sheets that a fit will write."""
     parts = ["summary", "predictions", "loss", "data check", "model"]
-    parts += ["what if"] if settings.formulas else []
+    parts += _FORMULA_PARTS if settings.formulas else []
     return [sheet_name(settings.name or "", part) for part in parts]
 
 
@@ -81,7 +82,7 @@ def fit_report(
         predictions,
         loss,
         data_check_sheet(named("data check"), checked),
-        *_what_if(book, named("what if"), model, settings),
+        *_formula_sheets(book, [*map(named, _FORMULA_PARTS)], model, settings),
         model_sheet(model.name, stored),
     ]
     new = np.any([fit.new for fit in learned.targets], axis=0)
@@ -147,12 +148,14 @@ def _row_counts(fits: Sequence[TargetFit], settings: Settings) -> dict[str, int]
     }
 
 
-def _what_if(book: Book, name: str, model: Model, settings: Settings) -> list[Sheet]:
+def _formula_sheets(book: Book, names: list[str], model: Model, settings: Settings) -> list[Sheet]:
     if settings.formulas:
+        from xlnn.report.what_if.paste_sheet import paste_sheet
         from xlnn.report.what_if.sheet import what_if_sheet
 
-        return [what_if_sheet(name, model)]
+        what_if, paste = names
+        return [what_if_sheet(what_if, model), paste_sheet(paste, model)]
     # An earlier model's formulas would disagree with every other sheet.
-    if any(s.name.casefold() == name.casefold() and s.mark == "result" for s in book.sheets()):
-        return [Sheet(name, blocks=(Block(1, 1, [[_NO_FORMULAS]], ASIDE),), gridlines=False)]
-    return []
+    earlier = {sheet.name.casefold() for sheet in book.sheets() if sheet.mark == "result"}
+    notice = Block(1, 1, [[_NO_FORMULAS]], ASIDE)
+    return [Sheet(n, blocks=(notice,), gridlines=False) for n in names if n.casefold() in earlier]

@@ -148,6 +148,7 @@ class Roles:
     findings: tuple[Finding, ...] = ()
     plausible: Mapping[str, Plausible] = field(default_factory=dict)  # for inputs that are numbers
     unknown_lags: Mapping[str, Mask] = field(default_factory=dict)  # cells that read a blank target
+    texts: tuple[str, ...] = ()  # the features that are read by their words
 
     @property
     def target(self) -> str:

@@ -13,6 +13,7 @@ from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
 from xlnn.model.targets import Guess
 from xlnn.table.validation import Validation
+from xlnn.training.text_columns import TextColumn, WordScores
 
 Progress = Callable[[float, int, float], None]  # share of the work done, epoch, loss
 
@@ -28,11 +29,22 @@ class Dataset:
     y: Floats  # [rows]: values in the user's units, or class numbers counted from 0
     classes: int  # 0 for regression
     validation: Validation = field(default_factory=Validation)
+    texts: tuple[TextColumn, ...] = ()
     ceiling: float | None = None  # for a target that is a share, the value that stands for 100%
 
     def take(self, rows: NDArray[np.int64]) -> Dataset:
         """Return some of the rows."""
-        return replace(self, x=self.x[rows], y=self.y[rows], validation=self.validation.take(rows))
+        validation, texts = self.validation.take(rows), tuple(t.take(rows) for t in self.texts)
+        return replace(self, x=self.x[rows], y=self.y[rows], validation=validation, texts=texts)
+
+    def with_word_scores(self, learnt: WordScores | None) -> Dataset:
+        """Fill in the word scores of each text input, which are blank during training."""
+        if learnt is None:
+            return self
+        x = self.x.copy("F")
+        for text, scores in zip(self.texts, learnt.by_row, strict=True):
+            x[:, text.score_columns] = scores
+        return replace(self, x=x)
 
 
 @dataclass(frozen=True)
@@ -65,6 +77,9 @@ class Trained:
     predict_held_out: Callable[[NDArray[np.int64], Floats], Floats]
     full_outputs: Floats | None = None  # with `formulas`: those of the model that it stands in for
     warnings: tuple[str, ...] = ()
+    # For each text input, the held-out rows whose text their model never met.
+    new_texts: tuple[NDArray[np.bool_], ...] = ()
+    word_scores: WordScores | None = None  # None if there is no text, or it is of no help
 
     @property
     def held_out(self) -> NDArray[np.bool_]:

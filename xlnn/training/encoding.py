@@ -79,8 +79,8 @@ class Columns:
 
     def plain(self, scale: str) -> Encoder:
         """What a hand-written script does: each number scaled, and a flag for each level."""
-        numbers = [j for j, category in enumerate(self.categories) if not category]
-        fill = [float(np.median(self.known[j])) if len(self.known[j]) else 0.0 for j in numbers]
+        numbers = [j for j, known in enumerate(self.known) if len(known) and not self.categories[j]]
+        fill = [float(np.median(self.known[j])) for j in numbers]
         scales = [scaling(self.x[:, j], scale) for j in numbers]
         flags = [(j, level) for j, levels in self.levels.items() for level in levels]
         lines = [(j, value, *pair) for j, value, pair in zip(numbers, fill, scales, strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.predictor import Predictor
 from xlnn.training.base import LossLog
+from xlnn.training.text_columns import WordScores
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class ModelFit:
     full: Predictor | None = None  # the model that an exportable one stands in for
     full_outputs: Floats | None = None
     warnings: tuple[str, ...] = ()
+    word_scores: WordScores | None = None
 
 
 def by_fold(fold: Indices, x: Floats, model: Callable[[int], Callable[[Floats], Floats]]) -> Floats:

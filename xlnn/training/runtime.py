@@ -91,13 +91,20 @@ def running(options: TrainingOptions, progress: Progress | None) -> Iterator[Run
     Our arrays are small, so whole jobs side by side beat threads within each operation. That also
     keeps the numbers the same on any count of cores.
     """
-    with _one_torch_thread() as threads, one_blas_thread(), torch.inference_mode():
+    with one_thread() as threads:
         runtime = Runtime(options, progress, min(threads, _MOST_THREADS))
         try:
             yield runtime
         finally:
             runtime.cancelled = True
             runtime.pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_thread() -> Iterator[int]:
+    """Give the number of threads that torch was allowed, and hold it and BLAS to one."""
+    with _one_torch_thread() as threads, one_blas_thread(), torch.inference_mode():
+        yield threads
 
 
 @Shared

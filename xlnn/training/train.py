@@ -21,8 +21,8 @@ from xlnn.training.options import TrainingOptions
 from xlnn.training.ranges import fit_margins
 from xlnn.training.runtime import Runtime, running
 from xlnn.training.splits import Plan, inner_plan, make_plan
-
-Recipe = Callable[[Dataset, Plan, TrainingOptions, Runtime], ModelFit]
+from xlnn.training.text.blend import Recipe, fit_with_words
+from xlnn.training.text_columns import TextColumn, carried_over
 
 
 def train(data: Dataset, settings: Settings, progress: Progress | None = None) -> Trained:
@@ -30,15 +30,13 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
     options = TrainingOptions.from_settings(settings)
     with running(options, progress) as runtime:
         plan = make_plan(data)
-        if options.model == "auto":
-            fit = _with_folds(fit_auto, data, plan, options, runtime)
+        recipe = fit_auto if options.model == "auto" else _fit_named_and_line
+        if data.texts:
+            fit = _with_folds(partial(fit_with_words, recipe), data, plan, options, runtime)
+        elif options.model == "auto":
+            fit = _with_folds(recipe, data, plan, options, runtime)
         else:
-            baseline = partial(_with_folds, partial(fit_alone, fit_linear), final=False)
-            job = partial(baseline, data, plan, options, runtime)
-            started = runtime.start(job)
-            fit = fit_named(data, plan, options, runtime)
-            (line,) = runtime.finish([(started, job)])
-            fit = replace(fit, linear=line.outputs, exact_line=line.exact_line)
+            fit = recipe(data, plan, options, runtime)
         if not np.isfinite(fit.outputs).all():
             raise TrainingError(
                 "The predictions grew too large to hold. Lower lr, set scale to standard, or "
@@ -77,6 +75,8 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
         predict_held_out=predict_held_out,
         full_outputs=fit.full_outputs,
         warnings=warnings,
+        new_texts=tuple(_new_texts(text, plan) for text in data.texts),
+        word_scores=fit.word_scores,
     )
 
 
@@ -88,6 +88,18 @@ def quick_outputs(data: Dataset, settings: Settings) -> tuple[Floats, NDArray[np
         recipe = partial(fit_alone, fit_additive)
         fit = _with_folds(recipe, data, plan, options, runtime, final=False)
     return fit.outputs, plan.fold >= 0
+
+
+def _fit_named_and_line(
+    data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runtime
+) -> ModelFit:
+    """Fit a named model and, beside it, the straight-line baseline that `auto` brings along."""
+    baseline = partial(_with_folds, partial(fit_alone, fit_linear), final=False)
+    job = partial(baseline, data, plan, options, runtime)
+    started = runtime.start(job)
+    fit = fit_named(data, plan, options, runtime)
+    (line,) = runtime.finish([(started, job)])
+    return replace(fit, line=line.predictor, linear=line.outputs, exact_line=line.exact_line)
 
 
 def _with_folds(
@@ -110,24 +122,33 @@ def _with_folds(
     again = final and plan.forward
     with runtime.stage(0.5) if again else nullcontext():
         tested = recipe(inner, folds, options, runtime)
-    predictor = tested.predictor
-    if again:
-        predictor = recipe(data, inner_plan(data), options, runtime).predictor
+    last = recipe(data, inner_plan(data), options, runtime) if again else tested
+    predictor = last.predictor
     if final and not len(plan.held):
         margins = fit_margins(inner, folds.held, tested.outputs, predictor, runtime)
         predictor = replace(predictor, margins=margins)
+    word_scores = carried_over(data.texts, tested.word_scores, last.word_scores)
+    x = data.with_word_scores(word_scores).x
 
     def outputs(model: Predictor | None) -> Floats | None:
-        return None if model is None else model.predict(data.x)
+        return None if model is None else model.predict(x)
 
     return replace(
         tested,
         predictor=predictor,
         fold=lambda _: tested.predictor,
-        outputs=tested.predictor.predict(data.x),
+        outputs=tested.predictor.predict(x),
         linear=outputs(tested.line),
         full_outputs=outputs(tested.full),
+        word_scores=word_scores,
     )
+
+
+def _new_texts(text: TextColumn, plan: Plan) -> NDArray[np.bool_]:
+    new = np.zeros(len(text.text), bool)
+    for split in plan.splits:
+        new[text.unmet(split.train, split.held)] = True
+    return new
 
 
 def _naive(data: Dataset, plan: Plan, centre: Callable[[Floats], object]) -> Floats:

@@ -15,6 +15,9 @@ from xlnn.model import (
     targets,
 )
 from xlnn.model.store.codec import Tags
+from xlnn.model.text import ngrams
+from xlnn.model.text.input import TextInput
+from xlnn.model.text.member import WordModel
 from xlnn.table.base import ColumnType
 from xlnn.table.plausible import Plausible
 
@@ -52,6 +55,11 @@ TAGS: Tags = {
     "Kernel": members.Kernel,
     "Forest": forest.Forest,
     "Own": members.Own,
+    # Text
+    "TextInput": TextInput,
+    "Vocabulary": ngrams.Vocabulary,
+    "NgramWeights": ngrams.NgramWeights,
+    "WordModel": WordModel,
     # A user's own module
     "Graph": graph.Graph,
     "Constant": graph.Constant,

@@ -49,7 +49,7 @@ _ROWS = range(_HEADER + 1, _HEADER + 1 + LIST_ROWS)
 _UNDER = _ROWS.stop + 4  # the first row of labels and weights
 _SPARE_COLUMNS = 5  # beyond as many as the data had
 _LONGEST_NOTE = 1_000
-_NARROWEST, _WIDEST, _NOTE_WIDTH = 13, 40, 34
+_NARROWEST, _WIDEST, _NOTE_WIDTH = 13, 40, 44
 _ANSWER = Style(bold=True, colour="#1F3864", fill="#DDE6F3", rule=True, align="right")
 _DETAIL = Style(rule=True, align="right")
 _WARNING = Style(colour="#C23B3B")

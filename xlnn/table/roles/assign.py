@@ -18,6 +18,7 @@ from xlnn.table.roles.group_and_time import (
 from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
 from xlnn.table.roles.leaks import find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
+from xlnn.table.roles.text_inputs import choose_texts
 from xlnn.table.roles.validation import resolve_validation
 from xlnn.table.roles.wild_values import about_wild_inputs, plausible_inputs
 from xlnn.table.selection import find_column
@@ -58,14 +59,18 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     features = tuple(name for name, (role, _) in verdicts.items() if role == FEATURE)
     if not features:
         raise _no_features(table, targets, verdicts)
+    labelled = np.any([target.labelled for target in targets], axis=0)
+    texts = choose_texts(table, features, labelled, settings.formulas)
+    verdicts |= dict.fromkeys(texts.by_words, (FEATURE, "It is used as text, by its words."))
+    verdicts |= dict.fromkeys(texts.left_out, ("not used", "Formulas cannot read its words."))
+    features = tuple(name for name in features if name not in texts.left_out)
     findings = [finding for target in targets for finding in target.findings]
     lags, about_lags = find_unknown_lags(table, features, predicted, book)
     plausible = {}
     if not settings.keep_outliers:
-        labelled = np.any([target.labelled for target in targets], axis=0)
         plausible = plausible_inputs(table.blanked(lags), features, predicted, labelled)
     findings += [*_about(verdicts, leaks), *about_lags, *about_wild_inputs(table, plausible)]
-    findings += notices
+    findings += [*texts.findings, *notices]
     verdicts |= {target.column.name: ("target", target.reason) for target in targets}
     reasons = {column.name: verdicts[column.name] for column in table.columns}
     return Roles(
@@ -81,6 +86,7 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         tuple(findings),
         plausible,
         lags,
+        texts.by_words,
     )
 
 

@@ -7,6 +7,7 @@ from xlnn.table import header_words
 from xlnn.table.base import Column, Mask, Table, all_whole
 from xlnn.table.locate.header_names import unnamed
 from xlnn.table.roles.target import TargetColumn
+from xlnn.table.roles.text import describes_rows
 
 Verdict = tuple[str, str]  # a role in a word or two, and the reason
 
@@ -30,7 +31,9 @@ def useless(table: Table, column: Column, target: TargetColumn) -> Verdict | Non
         return "constant", "It has the same value in every row to learn from."
     if column.type.kind == "number":
         return _numbers_rows(table, column, target)
-    return None if column.type.kind == "date" else _names_rows(column, known)
+    if column.type.kind == "date" or not (verdict := _names_rows(column, known)):
+        return None
+    return None if describes_rows(column, known, target.column.values) else verdict
 
 
 def _names_rows(column: Column, known: Mask) -> Verdict | None:
@@ -39,7 +42,7 @@ def _names_rows(column: Column, known: Mask) -> Verdict | None:
         return None
     sample = column.values[known][:: count // 200 + 1].tolist()
     if np.mean([len(str(label).split()) for label in sample]) >= 4:
-        return "free text", "It holds phrases that hardly ever repeat."
+        return "free text", "It holds too few phrases to learn from their words."
     if different > _NEARLY_ALL * count:
         return "identifier", "Nearly every row has a different one."
     return None

@@ -1,0 +1,1 @@
+"""Text as an input: its n-grams, their stored weights and the member that adds them up."""
