@@ -19,6 +19,7 @@ from xlnn.sheet import (
     ASIDE,
     EDITABLE,
     HEADER,
+    Area,
     Block,
     CellError,
     DropDown,
@@ -27,7 +28,8 @@ from xlnn.sheet import (
     address,
 )
 
-_HEADERS = ("Option", "Value", "What it does", "Group")
+_HEADERS = ("Option", "Value", "What it does", "Group", "Choices")
+_CHOICES_COLUMN = len(_HEADERS)  # the first of as many as an option needs
 _SPARE_ROWS = 2  # for each repeatable option
 
 
@@ -42,10 +44,11 @@ def settings_sheet(values: Mapping[str, object] | None = None) -> Sheet:
                 texts += option_texts(option, parse_value(option, given[option.name])) or []
             texts += [None] * (_SPARE_ROWS if option.repeatable else 1 - len(texts))
             rows += [(option, text) for text in texts]
+    choices = [option.choices for option, _ in rows]
     drop_downs = tuple(
-        DropDown(row, 2, option.choices)
-        for row, (option, _) in enumerate(rows, 2)
-        if option.choices
+        DropDown(row, 2, Area(row, _CHOICES_COLUMN, row, _CHOICES_COLUMN + len(words) - 1))
+        for row, words in enumerate(choices, 2)
+        if words
     )
     # Text cells, or Excel would turn 0:100 into a time and 20,100 into a number.
     typed = replace(EDITABLE, number_format="@", align="left")
@@ -54,12 +57,14 @@ def settings_sheet(values: Mapping[str, object] | None = None) -> Sheet:
         Block(2, 1, [[option.label] for option, _ in rows], Style(bold=True, rule=True)),
         Block(2, 2, [[text] for _, text in rows], typed),
         Block(2, 3, [[option.help, option.group] for option, _ in rows], replace(ASIDE, rule=True)),
+        Block(2, _CHOICES_COLUMN, choices, ASIDE),
     )
+    last = _CHOICES_COLUMN + max(map(len, choices))
     return Sheet(
         SETTINGS_SHEET,
         blocks=blocks,
         drop_downs=drop_downs,
-        widths={1: 15, 2: 32, 3: 84, 4: 20},
+        widths={1: 15, 2: 32, 3: 84, 4: 20} | dict.fromkeys(range(_CHOICES_COLUMN, last), 13),
         gridlines=False,
         mark=None,
     )

@@ -190,7 +190,7 @@ class Chart:
 class DropDown:
     row: int
     column: int
-    choices: Area | tuple[str, ...]  # cells on the same sheet, or a few short words
+    choices: Area  # on the same sheet. A typed list would need the separator of Excel's language.
     strict: bool = False  # whether anything else is refused
 
 

@@ -91,6 +91,7 @@ def results(scale=1.0, name="V2"):
             Block(5, 2, [["East"], [Formula('=B5&"!"', "East!")]], EDITABLE),
             Block(1, 20, [["Actual", "Predicted", "Perfect"], *points]),
             Block(1, 24, [["Input", "Share"], *effects]),
+            Block(1, 27, [["East", "West"]]),
         ),
         charts=(
             Chart(
@@ -108,7 +109,7 @@ def results(scale=1.0, name="V2"):
             Chart("column", "What mattered", *bars, 42, 1),
         ),
         drop_downs=(
-            DropDown(5, 2, ("East", "West"), strict=True),
+            DropDown(5, 2, Area(1, 27, 1, 28), strict=True),
             DropDown(5, 3, Area(2, 24, 4, 24)),
         ),
         widths={1: 14, 2: 24},

@@ -1,6 +1,7 @@
-"""xlwings' real Windows engine on top of pyOpenVBA's in-memory Excel.
+"""xlwings' real Windows engine on top of the in-memory Excel of `object_model`.
 
-Only COM itself is stood in for. xlwings finds this Excel while `connected()` lasts.
+xlwings finds this Excel while `connected()` lasts. On Windows the live book's calls reach it
+through real COM. Elsewhere COM is stood in for too.
 """
 
 import atexit
@@ -18,7 +19,7 @@ from unittest.mock import MagicMock
 import openpyxl
 import pytest
 import xlwings as xw
-from pyopenvba.apps.excel import Application, ExcelApplication, Workbook
+from pyopenvba.apps.excel import ExcelApplication
 from pyopenvba.exceptions import VBARuntimeError
 from pyopenvba.interpreter import (
     EMPTY,
@@ -31,21 +32,37 @@ from pyopenvba.interpreter import (
     VBAInt,
     VBAObject,
 )
-from pyopenvba.interpreter._inventory import member_exists
-from pyopenvba.interpreter._objects import MemberSpec
 
-ERROR_BASE = -2146828288  # COM adds this to the number of a cell's error
-ANY_VALIDATION = -4174
+from tests.excel import object_model
+from tests.excel.object_model import lacking
+
+HAS_COM = sys.platform == "win32"
+if HAS_COM:
+    import pythoncom
+
+    from tests.excel.com_server import proxy_for
+else:
+    pythoncom = MagicMock(
+        __file__="pythoncom.dll", ArgNotFound=object(), com_error=type("error", (Exception,), {})
+    )
+
+ERROR_BASE = -2146828288  # COM adds this to the number of a cell's error, and of VBA's
+EXCEPTION, UNKNOWN_NAME, PUT = -2147352567, -2147352570, 4
 calls = Counter()  # by member, each trip to Excel
 alerts = []  # the text of each message box
 statuses = []  # all that the status bar was given
-refusals = {}  # member -> the errors that its next uses raise
-languages = {}  # member -> the language id that it was last asked for in
+refusals = {}  # a member, or the number of a call -> the errors that its next uses raise
+languages = set()  # the language ids that the live book has asked in
+_member_ids = {}  # by (type, member): another type's id for a member is of no use
 
 
-class ComError(Exception):
-    def __init__(self, words, code=-2146827284):
-        super().__init__(-2147352567, "Exception occurred.", (0, "", words, "", 0, code), None)
+class ComError(pythoncom.com_error):
+    """Excel's own refusal comes wrapped in a general error. COM's comes bare."""
+
+    def __init__(self, words, code=ERROR_BASE + 1004, wrapped=True):
+        details = (0, "", words, "", 0, code)
+        said = (EXCEPTION, "Exception occurred.", details) if wrapped else (code, words, None)
+        super().__init__(*said, None)
         self.hresult, self.excepinfo = self.args[0], self.args[2]
 
 
@@ -74,7 +91,7 @@ def to_com(value):
 
 def to_vba(value):
     """A Python value as pywin32 hands it to Excel. What COM cannot carry is refused."""
-    if isinstance(value, Dispatch):
+    if isinstance(value, Dispatch | RawDispatch):
         return value.inner
     if isinstance(value, list | tuple):
         if not isinstance(value[0], list | tuple):
@@ -92,99 +109,64 @@ def to_vba(value):
     return value
 
 
-class Recorded(VBAObject):
-    """A part of Excel that pyOpenVBA lacks. It keeps what it is told.
-
-    Names are checked against Excel's type library, so a misspelt member fails as it would there.
-    """
-
-    def __init__(self, kind, parent=None, **told):
-        self.vba_type_name, self.parent, self.told, self.items = kind, parent, told, []
-
-    def vba_set(self, name, value, args=(), named=None, **_):
-        self._check(name)
-        self.told[name] = value
-
-    def vba_get(self, name, args=(), named=None):
-        self._check(name)
-        kind = self.vba_type_name
-        if name == "Count":
-            return VBAInt(len(self.items))
-        if name == "Item":
-            return self.items[args[0] - 1]
-        if (kind, name) == ("ChartObjects", "Add"):
-            place = dict(zip(("Left", "Top", "Width", "Height"), args, strict=True))
-            self.items.append(Recorded("ChartObject", self, **place))
-            return self.items[-1]
-        if name == "Delete":
-            return self.parent.items.remove(self)
-        if name == "SetSourceData":
-            width = args[0].vba_get("Columns").vba_get("Count")
-            self.vba_get("SeriesCollection").items = [Recorded("Series") for _ in range(width)]
-        if name == "HasAxis":
-            return True
-        if name in PARTS:
-            key = (name, *map(int, args[:1])) if args else name
-            return self.told.setdefault(key, Recorded(PARTS[name], self))
-        return self.told.get(name, EMPTY)
-
-    def vba_iterate(self):
-        return iter(list(self.items))
-
-    def _check(self, name):
-        shared_with_office = self.vba_type_name == "Office"
-        assert shared_with_office or member_exists(self.vba_type_name, name, "excel"), name
+def _trip(name):
+    calls[name] += 1
+    for key in (name, calls.total()):
+        if refusals.get(key):
+            raise refusals[key].pop(0)
 
 
-PARTS = {name: name for name in ("Chart", "ChartTitle", "AxisTitle", "TickLabels", "Legend")}
-PARTS |= {name: name for name in ("SeriesCollection", "PageSetup", "ChartObjects")}
-PARTS |= {"Axes": "Axis", "ChartGroups": "ChartGroup", "MajorGridlines": "Gridlines"}
-PARTS |= {"Format": "ChartFormat", "Line": "Office", "Fill": "Office", "ForeColor": "Office"}
-METHODS = {"Add", "Axes", "ChartGroups", "ChartObjects", "Delete", "Item", "SeriesCollection"}
-METHODS |= {"CountA", "SetSourceData", "Solid"}
-# Members of objects that pyOpenVBA does have, which it does not implement.
-LACKING = {"ChartObjects", "PageSetup", "PageBreak", "ResetAllPageBreaks", "CalculateFull"}
-LACKING |= {"Hwnd", "International", "ReferenceStyle"}
+def _ask(inner, name, arguments=(), named=None):
+    _trip(name)
+    try:
+        return object_model.get(inner, name, arguments, named)
+    except VBARuntimeError as error:
+        raise ComError(str(error), ERROR_BASE + error.number) from error
 
 
-def lacking(inner):
-    """The record of what an object was told that pyOpenVBA cannot act on."""
-    if inner.vba_type_name == "Range":
-        return lacking(inner.vba_get("Worksheet")).told.setdefault(
-            inner.vba_get("Address"), Recorded("Range")
-        )
-    if "recorded" not in vars(inner):
-        inner.recorded = Recorded(inner.vba_type_name, International=(",",) * 9, ReferenceStyle=1)
-    return inner.recorded
+def _tell(inner, name, value):
+    if name == "StatusBar":
+        statuses.append(value)
+    _trip(name)
+    try:
+        object_model.put(inner, name, to_vba(value))
+    except VBARuntimeError as error:
+        raise ComError(str(error), ERROR_BASE + error.number) from error
 
 
-def _add_property(kind, name, usual):
-    def get(inner):
-        return lacking(inner).told.get(name, usual)
+class RawDispatch:
+    """An object in Excel as COM's IDispatch shows it, which is how the live book calls."""
 
-    kind.vba_add_member(MemberSpec(name, "property", get))
+    def __init__(self, inner):
+        self.inner = inner
 
+    def GetIDsOfNames(self, language, name):  # noqa: N802
+        _trip("GetIDsOfNames")
+        if not object_model.has_member(self.inner, name):
+            raise ComError(f"Unknown name {name}.", UNKNOWN_NAME, wrapped=False)
+        return _member_ids.setdefault((self.inner.vba_type_name, name), len(_member_ids) + 1)
 
-_add_property(Workbook, "Date1904", False)
-_add_property(Application, "OperatingSystem", "Windows (64-bit) NT 10.00")
-_add_property(Application, "Caller", VBAErrorValue(2023))  # as when a macro calls
+    def Invoke(self, member, language, how, wanted, *arguments):  # noqa: N802
+        kind, name = list(_member_ids)[member - 1]
+        assert kind == self.inner.vba_type_name, f"the id of {kind}.{name} means something else"
+        assert None not in arguments, "pywin32 sends None as Null, not as left out"
+        languages.add(language)
+        if how == PUT:
+            return _tell(self.inner, name, *arguments)
+        given = [MISSING if item is pythoncom.ArgNotFound else to_vba(item) for item in arguments]
+        answer = to_com(_ask(self.inner, name, given))
+        return RawDispatch(answer.inner) if isinstance(answer, Dispatch) else answer
 
 
 class Dispatch:
-    """An object in Excel, as pywin32 shows it."""
+    """An object in Excel as pywin32 wraps it, which is how xlwings calls."""
 
     def __init__(self, inner):
         vars(self)["inner"] = inner
 
     @property
     def _oleobj_(self):
-        def invoke(name, language, how, wanted, *arguments):
-            languages[name] = language
-            if how == 4:
-                return setattr(self, name, arguments[-1])
-            return self._get(name, *arguments)
-
-        return types.SimpleNamespace(GetIDsOfNames=lambda _, name: name, Invoke=invoke)
+        return proxy_for(RawDispatch(self.inner)) if HAS_COM else RawDispatch(self.inner)
 
     def __getattr__(self, name):
         if name.startswith("_"):
@@ -195,12 +177,12 @@ class Dispatch:
         takes_arguments = member and (
             member.kind == "method" or (member.parameters and name in ("Range", "Item"))
         )
-        if takes_arguments or name in METHODS:
+        if takes_arguments:
             return lambda *arguments, **named: self._get(name, *arguments, **named)
         return self._get(name)
 
     def __setattr__(self, name, value):
-        self._trip(name, "vba_set", to_vba(value))
+        _tell(self.inner, name, value)
 
     def __call__(self, *arguments):
         return self._get("Item", *arguments)
@@ -213,39 +195,23 @@ class Dispatch:
     def _get(self, name, *arguments, **named):
         given = [MISSING if item is None else to_vba(item) for item in arguments]
         named = {key: to_vba(item) for key, item in named.items() if item is not None}
-        return to_com(self._trip(name, "vba_get", given, named))
-
-    def _trip(self, name, how, *arguments):
-        calls[name] += 1
-        if name == "StatusBar" and how == "vba_set":
-            statuses.append(arguments[0])
-        if refusals.get(name):
-            raise refusals[name].pop(0)
-        if name == "SpecialCells" and arguments[0] == [ANY_VALIDATION]:
-            raise ComError("No cells were found.")  # xlwings asks only about a cell that has none
-        if name == "Intersect":  # pyOpenVBA's looks only at the first area of each range
-            many, one = arguments[0]
-            areas = many.vba_get("Areas").vba_iterate()
-            parts = [self.inner.Intersect(area, one) for area in areas]
-            return self.inner.Union(*parts) if any(parts) else NOTHING
-        if name == "Run":  # pyOpenVBA has one project, and takes no workbook's name
-            arguments = ([arguments[0][0].rpartition("!")[2]], {})
-        inner = lacking(self.inner) if name in LACKING else self.inner
-        try:
-            return getattr(inner, how)(name, *arguments)
-        except VBARuntimeError as error:
-            raise ComError(str(error)) from error
+        return to_com(_ask(self.inner, name, given, named))
 
 
 def _import_engine():
     """Import xlwings' Windows modules, over mocks of pywin32 that no other module gets to see."""
+    if HAS_COM:
+        from xlwings import _xlwindows, com_server, udfs
+
+        atexit.unregister(_xlwindows.cleanup)
+        return _xlwindows, com_server, udfs
     com = MagicMock()
     com.client.Dispatch = lambda value: value
     for name in ("CDispatch", "DispatchBaseClass"):
         setattr(com.client, name, type(name, (), {}))
     mocks = {
-        "pywintypes": MagicMock(TimeType=dt.datetime, com_error=ComError),
-        "pythoncom": MagicMock(__file__="pythoncom.dll"),
+        "pywintypes": MagicMock(TimeType=dt.datetime, com_error=pythoncom.com_error),
+        "pythoncom": pythoncom,
         "win32timezone": MagicMock(**{"TimeZoneInfo.utc": lambda: dt.UTC}),
         "xlwings._win32patch": MagicMock(CoClassBaseClass=type("CoClassBaseClass", (), {})),
         "win32com": com,
@@ -282,6 +248,7 @@ def connected():
     engine, apps = xw.Engine(impl=_xlwindows.engine), _xlwindows.Apps
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "pywintypes", _xlwindows.pywintypes)
+        patch.setitem(sys.modules, "pythoncom", pythoncom)
         patch.setattr(_xlwindows, "win32api", types.SimpleNamespace(MessageBox=_message_box))
         patch.setattr(_xlwindows.App, "pid", 1)
         patch.setattr(apps, "__iter__", lambda _: (_xlwindows.App(xl=excel) for excel in running))
@@ -308,6 +275,6 @@ def start(path=None):
     else:
         excel.add_workbook()
     running[:] = [Dispatch(excel.application)]
-    for record in (calls, alerts, statuses, refusals):
+    for record in (calls, alerts, statuses, refusals, languages):
         record.clear()
     return excel, xw.apps.active.books.active

@@ -25,7 +25,6 @@ from xlnn.sheet import (
     ROW,
     Area,
     Block,
-    DropDown,
     Field,
     Formula,
     Sheet,
@@ -35,7 +34,7 @@ from xlnn.sheet import (
 )
 
 DATE, MOMENT, TIME, DURATION = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss", "[h]:mm:ss"
-_MAX_LITERAL = 255  # of text inside a formula, or of a drop-down's typed choices
+_MAX_LITERAL = 255  # of text inside a formula
 _MAX_NESTING = 64
 _NOT_IN_NAMES = re.compile(r"[\\/?*\[\]:\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _LITERAL = re.compile(r'"((?:[^"]|"")*+)"|\'(?:[^\']|\'\')*+\'')
@@ -201,13 +200,6 @@ def _shown_length(value: Value, number_format: str | None) -> int:
     return min(len(str(value)), 12)
 
 
-def choices_formula(drop_down: DropDown) -> str:
-    """Return a drop-down's source as Excel stores it, without the "="."""
-    if isinstance(drop_down.choices, Area):
-        return drop_down.choices.address(fixed=True)
-    return '"' + ",".join(drop_down.choices).replace('"', '""') + '"'
-
-
 def legal_name(name: str) -> str:
     """Return the nearest name that Excel allows a sheet."""
     name = _NOT_IN_NAMES.sub("_", name).strip("'")[:MAX_SHEET_NAME]
@@ -239,6 +231,14 @@ def check_names(names: Sequence[str], existing: Iterable[SheetInfo], label: str)
         seen.add(name.lower())
 
 
+def would_be_lost(sheet: str, label: str, what: str) -> WorkbookError:
+    """Return the refusal to replace a sheet to which the user has added something."""
+    return WorkbookError(
+        f"Sheet '{sheet}' of '{label}' now holds {what}, which would be lost with the old results. "
+        "Move that elsewhere, rename the sheet, or give the results another name with --name."
+    )
+
+
 def check_fits(sheet: Sheet) -> None:
     """Refuse what Excel would cut off or call damaged."""
     for strip in strips(sheet):
@@ -260,13 +260,6 @@ def check_fits(sheet: Sheet) -> None:
                     isinstance(value, str) and len(value) > MAX_CELL_TEXT // 2
                 ):
                     _check_value(value, sheet, row, strip.column)
-    for drop_down in sheet.drop_downs:
-        choices = () if isinstance(drop_down.choices, Area) else drop_down.choices
-        if _length(",".join(choices)) > _MAX_LITERAL or any("," in choice for choice in choices):
-            raise LimitError(
-                f"Sheet '{sheet.name}', cell {address(drop_down.row, drop_down.column)}: a typed "
-                f"drop-down list holds {_MAX_LITERAL} characters, and no commas in its choices."
-            )
 
 
 def _check_value(value: Value, sheet: Sheet, row: int, column: int) -> None:

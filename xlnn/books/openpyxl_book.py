@@ -30,13 +30,13 @@ from xlnn.books.cells import (
     cell_format,
     check_fits,
     check_names,
-    choices_formula,
     merges,
     plain,
     shows_time,
     strips,
     table_area,
     widths,
+    would_be_lost,
 )
 from xlnn.books.references import named_region, parse_area
 from xlnn.books.xlsx.dialect import Dialect
@@ -146,6 +146,10 @@ class MemoryBook:
             )
         charts = [SheetInfo(sheet.title) for sheet in workbook.chartsheets]
         check_names(names, [*self.sheets(), *charts], self.label)
+        replaced = {name.lower() for name in names}
+        for sheet in workbook.worksheets:
+            if sheet.title.lower() in replaced and vars(sheet)["_pivots"]:
+                raise would_be_lost(sheet.title, self.label, "a PivotTable")
 
     def write(self, sheets: Sequence[Sheet]) -> None:
         """Add the sheets last, or replace in place the marked sheets of the same names."""
@@ -231,7 +235,7 @@ def _render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
     for drop_down in sheet.drop_downs:
         validation = DataValidation(
             "list",
-            choices_formula(drop_down),
+            drop_down.choices.address(fixed=True),
             allow_blank=True,
             showErrorMessage=drop_down.strict,
             sqref=address(drop_down.row, drop_down.column),

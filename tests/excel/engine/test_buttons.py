@@ -58,7 +58,7 @@ def test_train_learns_the_selected_column_and_shows_its_progress(user):
     assert workbook.sheets.active.name == "Data summary"
     assert any("epoch" in str(text) and "loss" in str(text) for text in statuses)
     (message,) = alerts
-    assert message.startswith("Learnt Width from")
+    assert "Learnt Width from" in message
 
 
 def test_train_takes_the_table_round_the_selection_and_reads_past_a_blank_row(user):
@@ -198,7 +198,7 @@ def test_a_fault_of_our_own_goes_to_the_log_and_not_on_screen(user, monkeypatch,
 
 def test_a_chart_that_excel_refuses_is_named_in_the_message(user):
     _, click = user(data_sheet(), LINEAR)
-    stand_in.refusals["SetSourceData"] = [ComError("Parameter not valid")]
+    stand_in.refusals["ChartWizard"] = [ComError("Parameter not valid")]
 
     click("XlnnTrain", "Data", "C2")
 

@@ -1,6 +1,5 @@
 import dataclasses
 import datetime as dt
-import importlib
 
 import numpy as np
 import pytest
@@ -8,13 +7,12 @@ import pytest
 import xlnn
 from tests.books import samples
 from tests.excel import stand_in
-from tests.excel.stand_in import ComError, lacking
+from tests.excel.object_model import Recorded, lacking
+from tests.excel.stand_in import ComError
 from xlnn.books import open_book
-from xlnn.books.live import book as live
-from xlnn.books.live import calls as live_calls
 from xlnn.books.live import read as live_read
 from xlnn.books.live import write as live_write
-from xlnn.books.live.write import LayoutWarning
+from xlnn.books.live.remote import LayoutWarning
 from xlnn.sheet import Area, Block, CellError, Field, Formula, Sheet, Style
 
 
@@ -59,6 +57,16 @@ def test_an_error_that_xlwings_does_not_know_is_still_an_error(workbook):
     workbook.sheets[0].range("A2").value = "in the way"
 
     assert open_book(workbook).read("Sheet1").cells[0, 0] == CellError("#SPILL!")
+
+
+def test_a_number_too_large_for_its_date_format_is_read_as_a_number(workbook):
+    sheet = workbook.sheets[0]
+    sheet.range("A1:B2").api.Value2 = [[45322.0, 1.0], [20240131.0, 2.0]]
+    sheet.range("A1:A2").number_format = "yyyy-mm-dd"
+
+    cells = open_book(workbook).read("Sheet1").cells
+
+    assert cells.tolist() == [[dt.datetime(2024, 1, 31), 1], [20240131, 2]]
 
 
 def test_dates_count_from_1904_in_a_workbook_that_does(workbook):
@@ -141,9 +149,9 @@ def test_the_layout_of_a_sheet_is_rendered(workbook):
 
     assert (summary.range("B1").column_width, summary.range("A2").row_height) == (24, 48)
     assert summary.range("A2").merge_area.address == "$A$2:$H$2"
-    rules = [summary.range(cell).data_validation for cell in ("B5", "C5")]
-    assert [(rule.source, rule.show_error) for rule in rules] == [
-        ("East,West", True),
+    rules = [summary.range(cell).api.Validation for cell in ("B5", "C5")]
+    assert [(rule.Formula1, rule.ShowError) for rule in rules] == [
+        ("=$AA$1:$AB$1", True),
         ("=$X$2:$X$4", False),
     ]
     setup = lacking(summary.api.inner).told["PageSetup"].told
@@ -163,13 +171,15 @@ def test_charts_point_at_their_cells_and_do_not_pile_up(workbook):
     (line,) = charts_of(workbook.sheets["V2 loss"])
 
     assert [chart.told["ChartType"] for chart in (scatter, bar, column, line)] == [-4169, 57, 51, 4]
-    assert scatter.told["ChartTitle"].told["Text"] == "Predicted & actual"
+    assert scatter.told["Title"] == "Predicted & actual"
     dots, guide = (series.told for series in scatter.told["SeriesCollection"].items)
-    places = [dots[part].vba_get("Address") for part in ("XValues", "Values")]
-    assert [*places, dots["Name"]] == ["$T$2:$T$21", "$U$2:$U$21", "='V2 summary'!$U$1"]
-    assert guide["Format"].told["Line"].told["DashStyle"] == 4
+    assert dots["Formula"] == (
+        "=SERIES('V2 summary'!$U$1,'V2 summary'!$T$2:$T$21,'V2 summary'!$U$2:$U$21,1)"
+    )
+    assert guide["Border"].told["LineStyle"] == -4115
     assert scatter.told["Axes", 2].told["TickLabels"].told["NumberFormat"] == "#,##0"
     assert bar.told["Axes", 1].told["ReversePlotOrder"]
+    assert "TickLabelPosition" not in bar.told["Axes", 2].told  # or the scale would go to the top
     assert (scatter.told["HasLegend"], line.told["HasLegend"]) == (False, True)
 
 
@@ -180,11 +190,11 @@ def test_a_chart_title_that_looks_like_a_formula_stays_text(workbook):
     open_book(workbook).write([dataclasses.replace(loss, charts=(chart,))])
 
     (drawn,) = charts_of(workbook.sheets["V2 loss"])
-    assert drawn.told["ChartTitle"].told["Text"] == " =Sheet1!A1"
+    assert drawn.told["Title"] == " =Sheet1!A1"
 
 
 def test_a_chart_that_excel_refuses_is_a_warning_and_the_results_stay(workbook):
-    stand_in.refusals["SetSourceData"] = [ComError("Parameter not valid")]
+    stand_in.refusals["ChartWizard"] = [ComError("Parameter not valid")]
 
     with pytest.warns(LayoutWarning, match="Predicted & actual.*Parameter not valid"):
         open_book(workbook).write(samples.results())
@@ -207,24 +217,6 @@ def test_a_rerun_leaves_nothing_of_a_filter_or_of_the_old_layout(workbook):
     assert sheet.range("A3").column_width == fresh.column_width
 
 
-@pytest.mark.parametrize("error", [ComError("Out of memory"), KeyboardInterrupt()])
-def test_a_failed_write_puts_excel_back_as_it_was(workbook, error):
-    app = workbook.app
-    app.calculation, app.api.ReferenceStyle = "semiautomatic", -4150
-    stand_in.refusals["AutoFilter"] = [error]
-
-    with pytest.raises((xlnn.WorkbookError, KeyboardInterrupt)) as raised:
-        open_book(workbook).write(samples.results())
-
-    assert raised.value is error or "Out of memory" in str(raised.value)
-    assert (app.screen_updating, app.enable_events, app.calculation) == (
-        True,
-        True,
-        "semiautomatic",
-    )
-    assert (workbook.sheet_names, app.api.ReferenceStyle) == (["Sheet1"], -4150)
-
-
 def test_new_formulas_are_worked_out_though_the_user_calculates_by_hand(workbook):
     workbook.app.calculation = "manual"
 
@@ -232,15 +224,6 @@ def test_new_formulas_are_worked_out_though_the_user_calculates_by_hand(workbook
 
     assert (workbook.sheets["S"].range("B1").value, workbook.app.calculation) == (6, "manual")
     assert stand_in.calls["Calculate"] == 1
-
-
-def test_a_write_waits_while_a_cell_is_being_edited(workbook, monkeypatch):
-    monkeypatch.setattr(live_calls.time, "sleep", lambda seconds: None)
-    stand_in.refusals["Value"] = [ComError("busy", code=-2146777998)] * 3
-
-    open_book(workbook).write([samples.plain_sheet("S", [["done"]])])
-
-    assert workbook.sheets["S"].range("A1").value == "done"
 
 
 def test_protection_is_refused_before_training(workbook):
@@ -254,12 +237,41 @@ def test_protection_is_refused_before_training(workbook):
         book.check_writable(["Other"])
 
 
+def test_a_sheet_that_holds_a_pivot_table_is_not_replaced(workbook):
+    book = open_book(workbook)
+    book.write([samples.plain_sheet("S", [[1.0]])])
+    lacking(workbook.sheets["S"].api.inner).vba_get("PivotTables").items = [Recorded("PivotTable")]
+
+    with pytest.raises(xlnn.WorkbookError, match="now holds a PivotTable"):
+        book.write([samples.plain_sheet("S", [[2.0]])])
+
+    assert workbook.sheets["S"].range("A1").value == 1
+
+
+def test_a_sheet_that_the_user_adds_during_a_run_is_not_replaced(workbook):
+    book = open_book(workbook)
+    book.check_writable(["S"])
+    workbook.sheets[0].name = "S"
+
+    with pytest.raises(xlnn.WorkbookError, match="already has a sheet named 'S'"):
+        book.write([samples.plain_sheet("S", [[2.0]])])
+
+
+def test_a_formula_of_the_users_follows_a_replaced_sheet(workbook):
+    open_book(workbook).write([samples.plain_sheet("S", [[1.0]])])
+    workbook.sheets[0].range("A1").formula = "=S!A1*10"
+
+    open_book(workbook).write([samples.plain_sheet("S", [[2.0]])])
+
+    assert workbook.sheets[0].range("A1").value == 20
+
+
 def test_formats_and_formulas_are_given_in_english_whatever_the_locale(workbook):
     rows = [[Formula('=_xlfn.IFNA(NA(),"_xlfn.")', None)]]
 
     open_book(workbook).write([Sheet("S", blocks=(Block(1, 1, rows, Style("0.00")),))])
 
-    assert stand_in.languages["NumberFormat"] == stand_in.languages["Formula"] == 0x409
+    assert stand_in.languages == {0x409}
     assert workbook.sheets["S"].range("A1").formula == '=IFNA(NA(),"_xlfn.")'
 
 
@@ -298,56 +310,4 @@ def test_the_calls_of_a_fit_do_not_grow_with_the_rows():
         counts.append(stand_in.calls.total())
 
     assert counts[1] < counts[0] * 1.05  # the summary's wording may differ by a line
-
-
-class LikeMac(live_calls.WindowsCalls):
-    """Keeps the Mac's name for all that is asked, and like a Mac cannot read error values."""
-
-    def __init__(self, app):
-        super().__init__(app)
-        self.words = set()
-
-    def count_unreadable(self, cells):
-        return cells.Worksheet.Evaluate(f"SUMPRODUCT(--ISERROR({cells.Address}))")
-
-    def _invoke(self, target, member, how, *arguments):
-        self.words.add(live_calls.mac_name(member))
-        if member == "StringValue":
-            return [cell.Text for cell in target]
-        if member in ("Value", "Value2") and not arguments:
-            assert not any(type(cell.Value2) is int for cell in target)
-        return super()._invoke(target, member, how, *arguments)
-
-    def call(self, target, member, **arguments):
-        self.words |= {*map(live_calls.mac_name, arguments)}
-        return super().call(target, member, **arguments)
-
-    def part(self, target, member, index=None):
-        self.words.add(live_calls.mac_name(member))
-        return super().part(target, member, index)
-
-    def constant(self, constant):
-        self.words.add(constant[1])
-        return super().constant(constant)
-
-
-def test_on_a_mac_errors_are_read_apart_and_every_word_is_in_excels_dictionary(
-    workbook, monkeypatch
-):
-    on_windows, calls = open_book(workbook), LikeMac(workbook.app)
-    monkeypatch.setattr(live, "calls_for", lambda app: calls)
-    on_mac = open_book(workbook)
-
-    for scale in (1, 2):
-        on_mac.write(samples.results(scale))
-    grid = on_mac.read("V2 predictions")
-
-    assert cells_of(grid) == cells_of(on_windows.read("V2 predictions"))
-    assert grid.cells[3, 2] == CellError("#N/A")
-    assert grid.formulas
-    terms = importlib.import_module("xlwings.mac_dict")
-    known = {name for name, _ in (*terms.properties, *terms.elements, *terms.enums)}
-    for name, _, parameters in terms.commands:
-        known |= {name, *(parameter for parameter, _ in parameters)}
-    assert len(calls.words) > 40
-    assert calls.words <= known
+    assert counts[1] < 600

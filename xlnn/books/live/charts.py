@@ -1,89 +1,142 @@
-"""Draw a `Chart` as a native chart in an open workbook."""
+"""Draw a sheet's charts as native charts in an open workbook."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import cycle
-from typing import Any
 
-from xlnn.books.live.calls import DASHED, LABELS_LOW, Calls
-from xlnn.sheet import GUIDE_COLOUR, SERIES_COLOURS, Axis, Chart, address, quoted
+from xlnn.books import cells
+from xlnn.books.live.canvas import Canvas
+from xlnn.books.live.remote import Colour, Constant, Remote, optional
+from xlnn.sheet import GUIDE_COLOUR, SERIES_COLOURS, Area, Axis, Chart, Sheet, address, quoted
 
 _TYPES = {
-    "scatter": "xy_scatter",
-    "line": "line",
-    "column": "column_clustered",
-    "bar": "bar_clustered",
+    "scatter": Constant(-4169, "xyscatter"),
+    "line": Constant(4, "line_chart"),
+    "column": Constant(51, "column_clustered"),
+    "bar": Constant(57, "bar_clustered"),
 }
+_SCATTER_LINE = Constant(75, "xy_scatter_lines_no_markers")
+_BY_COLUMNS = Constant(2, "by_columns")
+_X_AXIS, _Y_AXIS = Constant(1, "category_axis"), Constant(2, "value_axis")
+_CIRCLE, _DASHED = Constant(8, "marker_style_circle"), Constant(-4115, "dash")
+_BELOW = Constant(-4107, "legend_position_bottom")
+_LABELS_LOW = Constant(-4134, "tick_label_position_low")
+_AT_MAXIMUM = Constant(2, "axis_crosses_maximum")
+_DOT_SIZE = 4
 _POINTS_PER_PIXEL = 0.75
 _LONGEST_TITLE = 255
 
 
-def draw_chart(calls: Calls, sheet: Any, name: str, chart: Chart) -> None:
-    drawn = sheet.charts.add(
-        width=chart.width * _POINTS_PER_PIXEL,
-        height=chart.height * _POINTS_PER_PIXEL,
-        chart_type=_TYPES[chart.kind],
-        source=sheet.range(chart.y.address()),
-        plot_by="columns",
-        anchor=sheet.range(address(chart.row, chart.column)),
+def draw_charts(canvas: Canvas, sheet: Sheet) -> None:
+    """Draw each chart of the sheet. One that Excel refuses is a warning."""
+    left_of = cache(lambda column: canvas.range(address(1, column)).get("Left"))
+    top_of = cache(lambda row: canvas.range(address(row, 1)).get("Top"))
+    strips = cells.strips(sheet)
+    for chart in sheet.charts:
+        with optional(f"finish the chart '{chart.title}' on sheet '{sheet.name}'"):
+            size = chart.width * _POINTS_PER_PIXEL, chart.height * _POINTS_PER_PIXEL
+            box = left_of(chart.column), top_of(chart.row), *size
+            drawn = canvas.excel.add_chart(canvas.sheet, box)
+            _outline(drawn, chart, canvas.range(chart.y.address()))
+            _plot(drawn, chart, sheet.name)
+            _label(drawn, chart, strips)
+            if sheet.fields:
+                drawn.put(PlotVisibleOnly=False)  # or the sheet's filter would thin it out
+
+
+def _outline(drawn: Remote, chart: Chart, source: Remote) -> None:
+    """Give the chart its titles, its legend, its type and a series for each column."""
+    # Told how many rows and columns are labels, Excel guesses nothing. It begins as a line chart,
+    # as a scatter would take the first column for its x values.
+    drawn.call(
+        "ChartWizard",
+        Source=source,
+        Gallery=_TYPES["line"],
+        Format=None,
+        PlotBy=_BY_COLUMNS,
+        CategoryLabels=0,
+        SeriesLabels=1,
+        HasLegend=chart.legend,
+        Title=_title(chart.title),
+        CategoryTitle=_title(chart.x_axis.title),
+        ValueTitle=_title(chart.y_axis.title),
     )
+    drawn.put(ChartType=_TYPES[chart.kind])
+    if not chart.title:  # Excel would show the name of a lone series
+        drawn.put(HasTitle=False)
+    if chart.legend:
+        drawn.part("Legend").put(Position=_BELOW)
+
+
+def _plot(drawn: Remote, chart: Chart, sheet: str) -> None:
     colours = cycle(SERIES_COLOURS)
     for index, column in enumerate(range(chart.y.left, chart.y.right + 1)):
-        series = drawn.series(index + 1)
-        # Excel guesses which cells are names, and takes a class called 1 for a value.
+        series = drawn.part("SeriesCollection", index + 1)
+        name = address(chart.y.top, column, fixed=True)
         values = replace(chart.y, top=chart.y.top + 1, left=column, right=column)
-        calls.put(
-            series.api,
-            Values=sheet.range(values.address()).api,
-            Name=f"={quoted(name)}!{address(chart.y.top, column, fixed=True)}",
-        )
+        places = name, chart.x.address(fixed=True), values.address(fixed=True)
+        references = ",".join(f"{quoted(sheet)}!{place}" for place in places)
+        series.put(Formula=f"=SERIES({references},{index + 1})")
         usual = "dots" if chart.kind == "scatter" else "line"
         mark = chart.marks[index] if index < len(chart.marks) else usual
-        _paint(calls, series, chart.kind, mark, GUIDE_COLOUR if mark == "guide" else next(colours))
-    drawn.set_x_axis_values(sheet.range(chart.x.address()))
-    calls.put(drawn.api[1], PlotVisibleOnly=False)  # or a filter on the sheet would thin it out
-    drawn.title = _title(chart.title)
-    if chart.legend:
-        drawn.legend.position = "bottom"
-    else:
-        drawn.legend.visible = False
-    _label(calls, drawn.category_axis, chart.x_axis, has_scale=chart.kind == "scatter")
-    _label(calls, drawn.value_axis, chart.y_axis, has_scale=True)
-    if chart.kind == "bar":  # Excel starts at the bottom, and reversing takes the scale to the top
-        drawn.category_axis.set(reverse_order=True, crosses="maximum")
+        _paint(series, chart.kind, mark, Colour(GUIDE_COLOUR if mark == "guide" else next(colours)))
 
 
-def _paint(calls: Calls, series: Any, kind: str, mark: str, colour: str) -> None:
+def _paint(series: Remote, kind: str, mark: str, colour: Colour) -> None:
     if kind in ("column", "bar"):
-        series.set(fill_color=colour)
+        series.part("Interior").put(Color=colour)
     elif mark == "dots":
-        series.set(
-            marker_style="circle",
-            marker_size=4,
-            marker_foreground_color=colour,
-            marker_background_color=colour,
-        )
+        series.put(MarkerStyle=_CIRCLE, MarkerSize=_DOT_SIZE)
+        series.put(MarkerForegroundColor=colour, MarkerBackgroundColor=colour)
     else:
         if kind == "scatter":
-            series.chart_type = "xy_scatter_lines_no_markers"
-        series.line_color = colour
+            series.put(ChartType=_SCATTER_LINE)
+        line = series.part("Border")
+        line.put(Color=colour)
         if mark == "guide":
-            line = calls.part(calls.part(series.api, "Format"), "Line")
-            calls.put(line, DashStyle=calls.constant(DASHED))
+            line.put(LineStyle=_DASHED)
 
 
-def _label(calls: Calls, drawn: Any, axis: Axis, *, has_scale: bool) -> None:
-    drawn.title = _title(axis.title)
-    native = drawn.api
-    # Or the labels would sit in the middle of a chart that has values below zero.
-    calls.put(native, TickLabelPosition=calls.constant(LABELS_LOW))
-    if axis.number_format:
-        calls.put(calls.part(native, "TickLabels"), NumberFormat=axis.number_format)
-    for member, end in (("MinimumScale", axis.low), ("MaximumScale", axis.high)):
-        if has_scale and end is not None and math.isfinite(end) and axis.low != axis.high:
-            calls.put(native, **{member: float(end)})
+def _label(drawn: Remote, chart: Chart, strips: Sequence[cells.Strip]) -> None:
+    """Set what the axes need beyond Excel's own choices."""
+    is_scatter = chart.kind == "scatter"
+    x, y = _scale(chart.x_axis) if is_scatter else {}, _scale(chart.y_axis)
+    # An axis crosses the other at zero, and its labels would sit among the values below that.
+    if _goes_below_zero(chart.y_axis, replace(chart.y, top=chart.y.top + 1), strips):
+        x["TickLabelPosition"] = _LABELS_LOW
+    if is_scatter and _goes_below_zero(chart.x_axis, chart.x, strips):
+        y["TickLabelPosition"] = _LABELS_LOW
+    if chart.kind == "bar":  # Excel starts at the bottom, and reversing takes the scale to the top
+        x |= {"ReversePlotOrder": True, "Crosses": _AT_MAXIMUM}
+    for which, axis, members in ((_X_AXIS, chart.x_axis, x), (_Y_AXIS, chart.y_axis, y)):
+        if members or axis.number_format:
+            native = drawn.part("Axes", which)
+            native.put(**members)
+            if axis.number_format:
+                native.part("TickLabels").put(NumberFormat=axis.number_format)
+
+
+def _scale(axis: Axis) -> dict[str, float]:
+    ends = {"MinimumScale": axis.low, "MaximumScale": axis.high}
+    return {
+        member: float(end)
+        for member, end in ends.items()
+        if end is not None and math.isfinite(end) and axis.low != axis.high
+    }
+
+
+def _goes_below_zero(axis: Axis, area: Area, strips: Sequence[cells.Strip]) -> bool:
+    if axis.low is not None:
+        return axis.low < 0
+    return any(
+        isinstance(cell, int | float) and cell < 0
+        for column in range(area.left, area.right + 1)
+        for cell in cells.column_cells(strips, column, area.top, area.bottom)
+    )
 
 
 def _title(text: str) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,23 +14,25 @@ from numpy.typing import NDArray
 from xlnn.books.base import Grid
 from xlnn.books.cells import shows_time
 from xlnn.books.limits import check_cells
-from xlnn.books.live.calls import Calls, excel_errors
-from xlnn.books.live.values import cell_error, is_duration
+from xlnn.books.live.remote import Connection, Constant, Remote, excel_errors
+from xlnn.books.live.values import cell_error, is_duration, is_overflow
 from xlnn.books.references import parse_area
 from xlnn.common.serials import from_cell_serial
-from xlnn.sheet import Area, address
+from xlnn.sheet import Area
 
 Cells = NDArray[np.object_]
 
 _PIECE = 500_000  # cells in one call; macOS times out on a few million
 _SMALL = 20_000  # cells that are cheaper to read than to ask about
 _FORMAT_QUESTIONS = 32  # for one column of mixed formats
+_VISIBLE_CELLS = Constant(12, "cell_type_visible")
 _types: Any = np.frompyfunc(type, 1, 1)
 
 
-def read_sheet(calls: Calls, sheet: Any, name: str, date1904: bool) -> Grid:
-    reader = _Reader(calls, sheet, date1904)
-    used = parse_area(sheet.used_range.address)
+def read_sheet(excel: Connection, sheet: Remote, name: str, date1904: bool) -> Grid:
+    """Return the cells of a worksheet. Formulas and formats are fetched only when asked for."""
+    reader = _Reader(excel, sheet, date1904)
+    used = parse_area(sheet.part("UsedRange").get("Address"))
     assert used is not None
     pieces = []
     rows = columns = np.empty(0, np.int64)
@@ -69,16 +71,17 @@ class _Piece:
 
 @dataclass(frozen=True)
 class _Reader:
-    calls: Calls
-    sheet: Any
+    excel: Connection
+    sheet: Remote
     date1904: bool
+    _ranges: dict[Area, Remote] = field(default_factory=dict)
 
     def filled_parts(self, area: Area) -> Iterator[Area]:
         """Cut an area into parts worth reading. A stray cell makes the used range vast."""
         height, width = _shape(area)
         if height * width <= _SMALL:
             yield area
-        elif filled := self.calls.count_filled(self._cells(area)):
+        elif filled := self.excel.count_filled(self._cells(area)):
             is_dense = filled * 8 >= height * width
             if is_dense and height * width <= _PIECE:
                 yield area
@@ -99,11 +102,11 @@ class _Reader:
 
     def hidden_rows(self, area: Area) -> list[int]:
         try:
-            shown = self.sheet.range(area.address()).get_special_cells("visible")
+            shown = self.excel.areas(self._cells(area).part("SpecialCells", _VISIBLE_CELLS))
         except excel_errors():  # a protected sheet does not say
             return []
         is_hidden = np.ones(_shape(area)[0], bool)
-        for part in filter(None, (parse_area(cells.address) for cells in shown)):
+        for part in filter(None, map(parse_area, shown)):
             is_hidden[part.top - area.top : part.bottom - area.top + 1] = False
         return list((np.flatnonzero(is_hidden) + area.top).tolist())
 
@@ -112,7 +115,8 @@ class _Reader:
         if is_merged is False:
             return
         if is_merged:
-            first = parse_area(self.sheet.range(address(area.top, area.left)).merge_area.address)
+            corner = self._cells(replace(area, bottom=area.top, right=area.left))
+            first = parse_area(corner.part("MergeArea").get("Address"))
             if first and first.bottom >= area.bottom and first.right >= area.right:
                 yield first
                 return
@@ -121,21 +125,37 @@ class _Reader:
             yield from self.merged(half)
 
     def get(self, area: Area, member: str) -> Any:
-        return self.calls.get(self._cells(area), member)
+        return self._cells(area).get(member)
 
     def block(self, area: Area, member: str) -> Cells:
         return np.array(self.get(area, member), object).reshape(_shape(area))
 
-    def _cells(self, area: Area) -> Any:
-        return self.sheet.range(area.address()).api
+    def _cells(self, area: Area) -> Remote:
+        if area not in self._ranges:
+            self._ranges[area] = self.sheet.part("Range", area.address())
+        return self._ranges[area]
+
+    def _value_types(self, area: Area) -> Cells:
+        """Return the type that Value gives each cell."""
+        try:
+            return np.asarray(_types(self.block(area, "Value")))
+        except Exception as error:
+            if not is_overflow(error):
+                raise
+        height, width = _shape(area)
+        if height * width == 1:  # a number too large for the date format that it is in
+            return np.full((1, 1), float)
+        parts = [self._value_types(half) for half in _halves(area, side_by_side=width > 1)]
+        return np.concatenate(parts, axis=1 if width > 1 else 0)
 
     def _values(self, area: Area) -> Cells:
-        if errors := self.calls.count_unreadable(self._cells(area)):
+        if errors := self.excel.count_unreadable(self._cells(area)):
             return self._values_among_errors(area, errors)
         # Value rounds currency to four decimals, and Value2 does not tell dates from numbers.
-        cells, typed = self.block(area, "Value2"), _types(self.block(area, "Value"))
+        cells, typed = self.block(area, "Value2"), self._value_types(area)
         kinds = _types(cells)
-        is_date = np.isin(typed, [kind for kind in set(typed.flat) if issubclass(kind, dt.date)])
+        seen: set[Any] = set(typed.flat)
+        is_date = np.isin(typed, [kind for kind in seen if issubclass(kind, dt.date)])
         cells[is_date] = [from_cell_serial(serial, self.date1904) for serial in cells[is_date]]
         is_error = np.equal(kinds, np.array(int))
         cells[is_error] = [cell_error(code) for code in cells[is_error]]

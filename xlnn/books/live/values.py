@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 import re
 
+from xlnn.books.live.remote import error_code
 from xlnn.books.xlsx.write.rows import storable
 from xlnn.sheet import MAX_CELL_TEXT, CellError, Formula
 
 _COM_ERRORS = 2146828288  # COM takes this from the number that CVErr gives an error
+_OVERFLOW_CODES = (-2147352566, -2146828282)  # DISP_E_OVERFLOW, and VBA's error 6
 _ERRORS = {
     2000: "#NULL!",
     2007: "#DIV/0!",
@@ -40,7 +42,13 @@ def cell_error(value: int | str) -> CellError:
     return CellError(code if code in _ERRORS.values() else "#VALUE!")
 
 
+def is_overflow(error: Exception) -> bool:
+    """Whether Excel, or pywin32 after it, could not make a date of a cell's number."""
+    return isinstance(error, ValueError | OverflowError) or error_code(error) in _OVERFLOW_CODES
+
+
 def is_duration(number_format: str) -> bool:
+    """Whether a number format shows elapsed time."""
     return bool(re.search(r"\[(h+|m+|s+)\]", number_format, re.IGNORECASE))
 
 

@@ -1,181 +1,192 @@
-"""Render a `Sheet` on a sheet of an open workbook."""
+"""Render a `Sheet` on a sheet of an open workbook, in few calls."""
 
 from __future__ import annotations
 
-import warnings
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books import cells as layout
+from xlnn.books import cells
 from xlnn.books.cells import Strip
-from xlnn.books.live.calls import BETWEEN, LIST, MANUAL_BREAK, STOP, Calls, complaint, excel_errors
-from xlnn.books.live.charts import draw_chart
+from xlnn.books.live.canvas import Canvas, joined, joined_sideways
+from xlnn.books.live.charts import draw_charts
+from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, Constant, optional
 from xlnn.books.live.values import as_typed
 from xlnn.books.xlsx.styles import RULE_COLOUR
-from xlnn.sheet import MAX_FORMULA, Area, DropDown, Formula, Sheet, Style, address
+from xlnn.sheet import MAX_FORMULA, Area, Formula, Sheet, Style, address
 
 _BAND = 100_000  # cells entered in one call
+_WIDTH_STEP = 4  # characters: fitted widths are rounded up, so that many columns share a call
+
+_ACROSS = {
+    "left": Constant(-4131, "horizontal_align_left"),
+    "center": Constant(-4108, "horizontal_align_center"),
+    "right": Constant(-4152, "horizontal_align_right"),
+}
+_DOWN = {
+    "top": Constant(-4160, "vertical_alignment_top"),
+    "center": Constant(-4108, "vertical_alignment_center"),
+}
+_BOTTOM_EDGE, _BETWEEN_ROWS = Constant(9, "edge_bottom"), Constant(12, "inside_horizontal")
+_CONTINUOUS = Constant(1, "continuous")
+_LIST, _STOP = Constant(3, "validate_list"), Constant(1, "valid_alert_stop")
+_BETWEEN = Constant(1, "operator_between")
+_MANUAL_BREAK = Constant(-4135, "page_break_manual")
 
 
-class LayoutWarning(UserWarning):
-    """The cells were written, but Excel refused something about how they are shown."""
+def write_cells(canvas: Canvas, wanted: Sheet, date1904: bool) -> None:
+    """Give empty cells their values, styles, sizes and drop-downs."""
+    if strips := cells.strips(wanted):
+        _fill(canvas, strips, date1904)  # first: a cell formatted as text takes no formula
+        _style(canvas, (styled for strip in strips for styled in _styles(strip)))
+    canvas.at_once(cells.merges(wanted), lambda at: canvas.range(at).call("Merge", Across=True))
+    widths = {
+        column: width if column in wanted.widths else _WIDTH_STEP * math.ceil(width / _WIDTH_STEP)
+        for column, width in cells.widths(wanted).items()
+    }
+    _size(canvas, "ColumnWidth", {Area(1, at, 1, at): width for at, width in widths.items()})
+    _size(canvas, "RowHeight", {Area(at, 1, at, 1): size for at, size in wanted.heights.items()})
+    for drop_down in wanted.drop_downs:
+        rule = canvas.range(address(drop_down.row, drop_down.column), "Validation")
+        source = f"={drop_down.choices.address(fixed=True)}"
+        rule.call("Add", Type=_LIST, AlertStyle=_STOP, Operator=_BETWEEN, Formula1=source)
+        if not drop_down.strict:
+            rule.put(ShowError=False)
 
 
-@dataclass(frozen=True)
-class Painter:
-    calls: Calls
-    sheet: Any  # an xlwings Sheet
-    date1904: bool
+def finish(canvas: Canvas, wanted: Sheet, was_hidden: bool) -> None:
+    """Add what the results can do without. Whatever Excel refuses of it is a warning."""
+    sheet, where = canvas.sheet, f"sheet '{wanted.name}'"
+    if was_hidden and not wanted.hidden:
+        with optional(f"show {where}"):
+            sheet.put(Visible=VISIBLE)
+    if table := cells.table_area(wanted):
+        with optional(f"add the filter to {where}"):
+            if not canvas.is_new:
+                sheet.put(AutoFilterMode=False)
+            canvas.range(table.address()).call("AutoFilter", Field=1)
+    if not wanted.hidden:
+        with optional(f"freeze the headers or hide the gridlines of {where}"):
+            _set_view(canvas, wanted)
+    if not canvas.is_new:
+        with optional(f"remove the earlier charts of {where}"):
+            canvas.excel.delete_charts(sheet)
+    draw_charts(canvas, wanted)
+    if wanted.print_area:
+        with optional(f"set the print layout of {where}"):  # refused when there is no printer
+            _lay_out_pages(canvas, wanted.print_area, wanted.page_breaks)
+    if wanted.hidden and not was_hidden:
+        with optional(f"hide {where}"):
+            sheet.put(Visible=HIDDEN)
 
-    def wipe(self) -> None:
-        """Empty the sheet. Deleting it would turn the formulas that point at it into #REF!."""
-        calls, sheet = self.calls, self.sheet
-        sheet.visible = True
-        calls.put(sheet.api, AutoFilterMode=False)
-        for _ in range(len(sheet.charts)):
-            sheet.charts(1).delete()
-        used = sheet.used_range.api
-        rows, columns = calls.part(used, "EntireRow"), calls.part(used, "EntireColumn")
-        calls.put(rows, Hidden=False, UseStandardHeight=True)
-        calls.put(columns, Hidden=False, UseStandardWidth=True)
-        sheet.clear()
 
-    def paint(self, wanted: Sheet) -> None:
-        if strips := layout.strips(wanted):
-            self._fill(strips)  # before the formats: a cell formatted as text takes no formula
-            self._style(styled for strip in strips for styled in _styles(strip))
-        for area in _joined(layout.merges(wanted)):
-            self._range(area).merge(across=True)
-        for width, first, last in _runs(layout.widths(wanted)):
-            self._range(Area(1, first, 1, last)).column_width = width
-        for height, first, last in _runs(wanted.heights):
-            self._range(Area(first, 1, last, 1)).row_height = height
-        for drop_down in wanted.drop_downs:
-            self._add_drop_down(drop_down)
-        if table := layout.table_area(wanted):
-            self.calls.call(self._range(table).api, "AutoFilter", Field=1)
-        # Results can do without the rest. With no printer, Excel refuses any print layout.
-        with _optional(f"freeze the headers or hide the gridlines of sheet '{wanted.name}'"):
-            self._set_view(wanted)
-        for chart in wanted.charts:
-            with _optional(f"finish the chart '{chart.title}' on sheet '{wanted.name}'"):
-                draw_chart(self.calls, self.sheet, wanted.name, chart)
-        if wanted.print_area:
-            with _optional(f"set the print layout of sheet '{wanted.name}'"):
-                self._lay_out_pages(wanted.print_area, wanted.page_breaks)
-        self.sheet.visible = not wanted.hidden
+def _set_view(canvas: Canvas, wanted: Sheet) -> None:
+    """These belong to the window, which applies them to the sheet in front."""
+    window = canvas.excel.window
+    view: dict[str, Any] = {}
+    if not canvas.is_new:
+        view |= {"FreezePanes": False, "Split": False, "ScrollRow": 1}
+    if not (canvas.is_new and wanted.gridlines):
+        view["DisplayGridlines"] = wanted.gridlines
+    if view or wanted.fields:
+        canvas.sheet.call("Activate")
+        window.put(**view)
+    if wanted.fields:
+        window.put(SplitColumn=0, SplitRow=1, FreezePanes=True)
 
-    def _add_drop_down(self, drop_down: DropDown) -> None:
-        calls = self.calls
-        rule = self.sheet.range(address(drop_down.row, drop_down.column)).data_validation
-        if isinstance(drop_down.choices, Area):  # xlwings would name the workbook in the formula
-            kind, alert, operator = map(calls.constant, (LIST, STOP, BETWEEN))
-            source = f"={layout.choices_formula(drop_down)}"
-            calls.call(
-                rule.api, "Add", Type=kind, AlertStyle=alert, Operator=operator, Formula1=source
-            )
+
+def _lay_out_pages(canvas: Canvas, area: Area, breaks: Sequence[int]) -> None:
+    if not canvas.is_new:
+        canvas.sheet.call("ResetAllPageBreaks")
+    one_page_wide = {"Zoom": False, "FitToPagesWide": 1, "FitToPagesTall": False}
+    canvas.sheet.part("PageSetup").put(PrintArea=area.address(fixed=True), **one_page_wide)
+    for row in breaks:
+        canvas.range(f"{row}:{row}").put(PageBreak=_MANUAL_BREAK)
+
+
+def _fill(canvas: Canvas, strips: Sequence[Strip], date1904: bool) -> None:
+    """Lay the cells out here, and hand them to Excel a band of rows at a time."""
+    left, right = min(strip.column for strip in strips), max(strip.column for strip in strips)
+    top, end = min(strip.row for strip in strips), max(strip.end for strip in strips)
+    step = max(1, _BAND // (right - left + 1))
+    for start in range(top, end, step):
+        stop = min(start + step, end)
+        band = np.full((stop - start, right - left + 1), None, object)
+        for strip in strips:
+            first, last = max(strip.row, start), min(strip.end, stop)
+            if first < last:
+                band[first - start : last - start, strip.column - left] = strip.cells(first, last)
+        _enter(canvas, Area(start, left, stop - 1, right), band, date1904)
+
+
+def _enter(canvas: Canvas, area: Area, band: NDArray[np.object_], date1904: bool) -> None:
+    member = "Formula" if Formula in map(type, band.flat) else "Value"
+    typed = [[as_typed(value, date1904) for value in row] for row in band.tolist()]
+    alone = {}
+    for r, row in enumerate(typed):
+        for c, value in enumerate(row):
+            if isinstance(value, str) and len(value) > MAX_FORMULA:  # too long for a block
+                alone[address(area.top + r, area.left + c)], row[c] = value, ""
+    canvas.range(area.address()).put(**{member: typed})
+    for cell, text in alone.items():
+        canvas.range(cell).put(Value=text)
+
+
+def _size(canvas: Canvas, member: str, sizes: Mapping[Area, float]) -> None:
+    def resize(size: float, place: str) -> None:
+        canvas.range(place).put(**{member: float(size)})
+
+    for size in sorted(set(sizes.values())):
+        alike = (area for area in sizes if sizes[area] == size)
+        canvas.at_once(joined_sideways(alike), partial(resize, size))
+
+
+def _style(canvas: Canvas, styled: Iterable[tuple[Area, Style]]) -> None:
+    """Set each trait once for all the cells that share it."""
+    areas: dict[tuple[str, Any], list[Area]] = defaultdict(list)
+    for area, style in styled:
+        for trait, value in asdict(style).items():
+            if value:
+                areas[trait, value].append(area)
+    for (trait, value), parts in areas.items():
+        parts = joined(joined_sideways(parts))
+        if trait == "rule":
+            canvas.at_once(parts, partial(_rule, canvas, _BOTTOM_EDGE))
+            tall = (area for area in parts if area.bottom > area.top)  # others have no inside
+            canvas.at_once(tall, partial(_rule, canvas, _BETWEEN_ROWS))
         else:
-            rule.set_list(drop_down.choices)
-        calls.put(rule.api, ShowError=drop_down.strict)
-
-    def _set_view(self, wanted: Sheet) -> None:
-        """These belong to the window, which applies them to the sheet in front."""
-        self.sheet.activate()
-        window = self.calls.part(self.sheet.book.api, "Windows", 1)
-        self.calls.put(window, FreezePanes=False, Split=False, ScrollRow=1)
-        self.calls.put(window, DisplayGridlines=wanted.gridlines)
-        if wanted.fields:
-            self.calls.put(window, SplitColumn=0, SplitRow=1, FreezePanes=True)
-
-    def _lay_out_pages(self, area: Area, breaks: Sequence[int]) -> None:
-        calls, setup = self.calls, self.sheet.page_setup
-        calls.call(self.sheet.api, "ResetAllPageBreaks")
-        setup.print_area = area.address(fixed=True)
-        calls.put(setup.api, Zoom=False, FitToPagesWide=1, FitToPagesTall=False)
-        for row in breaks:
-            calls.put(self.sheet.range(f"{row}:{row}").api, PageBreak=calls.constant(MANUAL_BREAK))
-
-    def _fill(self, strips: Sequence[Strip]) -> None:
-        """Lay the cells out here, and hand them to Excel a band of rows at a time."""
-        left, right = min(strip.column for strip in strips), max(strip.column for strip in strips)
-        top, end = min(strip.row for strip in strips), max(strip.end for strip in strips)
-        step = max(1, _BAND // (right - left + 1))
-        for start in range(top, end, step):
-            stop = min(start + step, end)
-            band = np.full((stop - start, right - left + 1), None, object)
-            for strip in strips:
-                first, last = max(strip.row, start), min(strip.end, stop)
-                if first < last:
-                    band[first - start : last - start, strip.column - left] = strip.cells(
-                        first, last
-                    )
-            self._enter(Area(start, left, stop - 1, right), band)
-
-    def _enter(self, area: Area, cells: NDArray[np.object_]) -> None:
-        member = "Formula" if Formula in map(type, cells.flat) else "Value"
-        typed = [[as_typed(value, self.date1904) for value in row] for row in cells.tolist()]
-        alone = {}
-        for r, row in enumerate(typed):
-            for c, value in enumerate(row):
-                if isinstance(value, str) and len(value) > MAX_FORMULA:  # too long for a block
-                    alone[address(area.top + r, area.left + c)], row[c] = value, ""
-        self.calls.put(self._range(area).api, **{member: typed})
-        for cell, text in alone.items():
-            self.calls.put(self.sheet.range(cell).api, Value=text)
-
-    def _style(self, styled: Iterable[tuple[Area, Style]]) -> None:
-        """Set each trait once for all the neighbouring cells that share it."""
-        areas: dict[tuple[str, Any], list[Area]] = defaultdict(list)
-        for area, style in styled:
-            for trait, value in asdict(style).items():
-                if value:
-                    areas[trait, value].append(area)
-        for (trait, value), parts in areas.items():
-            for area in _joined(parts, sideways=True):
-                self._set_trait(area, trait, value)
-
-    def _set_trait(self, area: Area, trait: str, value: Any) -> None:
-        cells = self._range(area)
-        match trait:
-            case "number_format":
-                self.calls.put(cells.api, NumberFormat=value)
-            case "bold" | "italic" | "size":
-                setattr(cells.font, trait, value)
-            case "colour":
-                cells.font.color = value
-            case "fill":
-                cells.color = value
-            case "align":
-                cells.horizontal_alignment = value
-            case "valign":
-                cells.vertical_alignment = value
-            case "wrap":
-                cells.wrap_text = True
-            case "rule":
-                sides = ["edge_bottom", *(["inside_horizontal"] if area.bottom > area.top else [])]
-                cells.borders.set(sides, line_style="continuous", color=RULE_COLOUR)
-            case _:
-                raise AssertionError(f"no way to set {trait}")
-
-    def _range(self, area: Area) -> Any:
-        return self.sheet.range(area.address())
+            canvas.at_once(parts, partial(_set_trait, canvas, trait, value))
 
 
-@contextmanager
-def _optional(job: str) -> Iterator[None]:
-    # xlwings raises KeyError for a missing series.
-    refusals: tuple[type[Exception], ...] = (KeyError, *excel_errors())
-    try:
-        yield
-    except refusals as error:
-        warnings.warn(f"Excel could not {job}: {complaint(error)}.", LayoutWarning, stacklevel=3)
+def _rule(canvas: Canvas, side: Constant, place: str) -> None:
+    canvas.range(place).part("Borders", side).put(Color=Colour(RULE_COLOUR), LineStyle=_CONTINUOUS)
+
+
+def _set_trait(canvas: Canvas, trait: str, value: Any, place: str) -> None:
+    match trait:
+        case "number_format":
+            canvas.range(place).put(NumberFormat=value)
+        case "bold" | "italic" | "size":
+            canvas.range(place, "Font").put(**{trait.capitalize(): value})
+        case "colour":
+            canvas.range(place, "Font").put(Color=Colour(value))
+        case "fill":
+            canvas.range(place, "Interior").put(Color=Colour(value))
+        case "align":
+            canvas.range(place).put(HorizontalAlignment=_ACROSS[value])
+        case "valign":
+            canvas.range(place).put(VerticalAlignment=_DOWN[value])
+        case "wrap":
+            canvas.range(place).put(WrapText=True)
+        case _:
+            raise AssertionError(f"no way to set {trait}")
 
 
 def _styles(strip: Strip) -> Iterator[tuple[Area, Style]]:
@@ -190,33 +201,9 @@ def _styles(strip: Strip) -> Iterator[tuple[Area, Style]]:
     for value in strip.cells(strip.row, strip.end):
         # Text and blanks look the same in a date's format, so they do not end a run.
         is_neutral = formats and formats[-1] != own and isinstance(value, str | None)
-        formats.append(formats[-1] if is_neutral else layout.cell_format(value, own))
+        formats.append(formats[-1] if is_neutral else cells.cell_format(value, own))
     top = strip.row
     for number_format, run in groupby(formats):
         bottom = top + len(list(run)) - 1
         yield replace(area, top=top, bottom=bottom), Style(number_format)
         top = bottom + 1
-
-
-def _joined(areas: Iterable[Area], *, sideways: bool = False) -> list[Area]:
-    """Return fewer rectangles that cover the same cells."""
-    found: list[Area] = []
-    if sideways:
-        for area in sorted(areas, key=lambda area: (area.top, area.bottom, area.left)):
-            if found and found[-1] == replace(area, left=found[-1].left, right=area.left - 1):
-                area = replace(area, left=found.pop().left)
-            found.append(area)
-        return _joined(found)
-    for area in sorted(areas, key=lambda area: (area.left, area.right, area.top)):
-        if found and found[-1] == replace(area, top=found[-1].top, bottom=area.top - 1):
-            area = replace(area, top=found.pop().top)
-        found.append(area)
-    return found
-
-
-def _runs(sizes: Mapping[int, float]) -> Iterator[tuple[float, int, int]]:
-    """Yield (size, first, last) for each run of rows or columns of one size."""
-    numbered = enumerate(sorted(sizes))
-    for (_, size), run in groupby(numbered, lambda pair: (pair[1] - pair[0], sizes[pair[1]])):
-        places = [place for _, place in run]
-        yield float(size), places[0], places[-1]

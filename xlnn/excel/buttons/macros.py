@@ -14,8 +14,7 @@ import xlwings as xw
 
 from xlnn.books.base import Grid
 from xlnn.books.live.book import LiveBook
-from xlnn.books.live.calls import excel_errors, explained
-from xlnn.books.live.write import LayoutWarning
+from xlnn.books.live.remote import VISIBLE, LayoutWarning, excel_errors, explained
 from xlnn.books.references import parse_area
 from xlnn.common.names import name_key
 from xlnn.common.wording import counted
@@ -59,7 +58,7 @@ def press(click: Click) -> None:
     try:
         # The system frees the lock if this process dies, so a crash cannot jam the buttons.
         with filelock.FileLock(user_folder() / "running.lock", timeout=0):
-            lines = _Press(workbook, click).run()
+            lines = _Press(_ReadOnce(workbook), click).run()
     except filelock.Timeout:
         lines = ["xlnn is still working on the last click. Its progress is in the status bar."]
     except XlnnError as error:
@@ -115,19 +114,19 @@ class _ReadOnce(LiveBook):
 
 
 class _Press:
-    def __init__(self, workbook: Any, click: Click) -> None:
-        self._workbook, self._app, self._click = workbook, workbook.app, click
+    def __init__(self, book: LiveBook, click: Click) -> None:
+        self._book, self._app, self._click = book, book.excel.app, click
         self._next_status = 0.0
 
     def run(self) -> list[str]:
         try:
             with explained("carry on"), warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", LayoutWarning)
-                self._app.status_bar = "xlnn: reading the sheet"
-                lines = self._act(_ReadOnce(self._workbook))
+                self._app.put(StatusBar="xlnn: reading the sheet")
+                lines = self._act(self._book)
         finally:
             with suppress(*excel_errors()):
-                self._app.status_bar = False
+                self._app.put(StatusBar=False)
         return lines + [f"Warning: {w.message}" for w in caught if w.category is LayoutWarning]
 
     def _act(self, book: LiveBook) -> list[str]:
@@ -143,7 +142,7 @@ class _Press:
         result = job.run(book, **options)
         if isinstance(result, Check):
             return _check_lines(result)
-        self._workbook.sheets[result.sheets[0]].activate()
+        self._show(result.sheets[0])
         return list(result.lines())
 
     def _options(self, button: Button, book: LiveBook) -> dict[str, Any]:
@@ -174,10 +173,14 @@ class _Press:
             with suppress(XlnnError):  # the settings may be just what it takes to read the table
                 selected = self._selected(book, {})
             book.write([settings_sheet(selected)])
-        sheet = self._workbook.sheets[name or SETTINGS_SHEET]
-        sheet.visible = True
-        sheet.activate()
+        self._show(name or SETTINGS_SHEET)
         return []
+
+    def _show(self, name: str) -> None:
+        sheet = self._book.worksheet(name)
+        sheet.put(Visible=VISIBLE)
+        self._book.excel.workbook.call("Activate")
+        sheet.call("Activate")
 
     def _selected(self, book: LiveBook, on_sheet: dict[str, Any]) -> dict[str, object]:
         selection = self._selection(book)
@@ -191,12 +194,12 @@ class _Press:
             return None
         island = cell
         with suppress(*excel_errors()):  # a protected sheet does not say
-            cells = self._workbook.sheets[click.sheet].range(address(click.row, click.column))
-            island = parse_area(cells.current_region.address) or cell
+            cells = book.worksheet(click.sheet).part("Range", address(click.row, click.column))
+            island = parse_area(cells.part("CurrentRegion").get("Address")) or cell
         return Selection(book, click.sheet, cell, island)
 
     def _progress(self, share: float, epoch: int, loss: float) -> None:
         if time.monotonic() >= self._next_status:
             state = f"{share:.0%} done, epoch {epoch}, loss {loss:.4g}"
-            self._app.status_bar = f"xlnn: training, {state}"
+            self._app.put(StatusBar=f"xlnn: training, {state}")
             self._next_status = time.monotonic() + _STATUS_SECONDS

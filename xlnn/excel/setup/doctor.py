@@ -92,7 +92,7 @@ def _installed() -> Iterator[Diagnosis]:
 
 
 def _on_mac() -> Iterator[Diagnosis]:
-    from xlnn.books.live.calls import complaint, excel_errors
+    from xlnn.books.live.remote import complaint, excel_errors
     from xlnn.excel.attach import attach
 
     folders = (Path("/Applications"), Path.home() / "Applications")

@@ -15,8 +15,7 @@ import numpy as np
 from xlnn.api.fit import fit
 from xlnn.api.predict import score
 from xlnn.books.live.book import LiveBook
-from xlnn.books.live.calls import complaint, excel_errors
-from xlnn.books.live.write import LayoutWarning
+from xlnn.books.live.remote import LayoutWarning, complaint, excel_errors
 from xlnn.errors import XlnnError
 from xlnn.excel import places
 from xlnn.excel.attach import attach
@@ -80,7 +79,8 @@ def _training(workbook: Any) -> Iterator[Diagnosis]:
         f"The predictions sheet shows {predicted} where {true} was due. {_REPORT}",
     )
     refused = [str(item.message) for item in caught if item.category is LayoutWarning]
-    charts = [len(workbook.sheets[f"Data {part}"].charts) for part in ("summary", "loss")]
+    sheets = (LiveBook(workbook).worksheet(f"Data {part}") for part in ("summary", "loss"))
+    charts = [len(sheet.items("ChartObjects")) for sheet in sheets]
     yield Diagnosis.of(
         all(charts) and not refused,
         f"{sum(charts)} charts are drawn.",

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from lxml import etree
 
 from xlnn.books.base import MARK_NAME, SheetInfo
-from xlnn.books.cells import check_names, strips, table_area
+from xlnn.books.cells import check_names, strips, table_area, would_be_lost
 from xlnn.books.xlsx import styles
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import coded, exact, unescaped
@@ -19,7 +19,6 @@ from xlnn.books.xlsx.write import cached_results
 from xlnn.books.xlsx.write.charts import ChartWriter, drawing_xml
 from xlnn.books.xlsx.write.rows import RowWriter
 from xlnn.books.xlsx.write.worksheet import sheet_xml
-from xlnn.errors import WorkbookError
 from xlnn.sheet import Sheet, quoted
 
 _FILTER, _PRINT_AREA = "_xlnm._FilterDatabase", "_xlnm.Print_Area"
@@ -43,11 +42,7 @@ def replaced_tabs(structure: Structure, names: Sequence[str]) -> dict[str, Tab]:
         if tables and cached_results.is_mentioned(structure, tables, list(replaced.values())):
             added.append("an Excel table that formulas refer to")
         if added:
-            raise WorkbookError(
-                f"Sheet '{tab.info.name}' of '{label}' now holds {added[0]}, which would be lost "
-                "with the old results. Move that elsewhere, rename the sheet, or give the results "
-                "another name with --name."
-            )
+            raise would_be_lost(tab.info.name, label, added[0])
     return replaced
 
 

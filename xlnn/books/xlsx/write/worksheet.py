@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from xlnn.books.cells import Strip, choices_formula, merges, table_area, widths
+from xlnn.books.cells import Strip, merges, table_area, widths
 from xlnn.books.xlsx.dialect import Dialect
-from xlnn.books.xlsx.markup import DECLARATION, escaped, exact
+from xlnn.books.xlsx.markup import DECLARATION, escaped
 from xlnn.books.xlsx.write.rows import RowWriter
 from xlnn.sheet import MAX_COLUMNS, Area, Sheet, address
 
@@ -82,7 +82,7 @@ def _drop_downs(sheet: Sheet) -> Iterator[str]:
         yield (
             f'<dataValidation type="list" allowBlank="1" showErrorMessage="{drop_down.strict:d}" '
             f'sqref="{address(drop_down.row, drop_down.column)}">'
-            f"<formula1>{exact(choices_formula(drop_down))}</formula1></dataValidation>"
+            f"<formula1>{drop_down.choices.address(fixed=True)}</formula1></dataValidation>"
         )
 
 

@@ -1,0 +1,152 @@
+"""Excel's objects as the live book reaches them, alike on Windows and on macOS.
+
+Members go by their names in Excel's object model, as VBA spells them. Each use of one is a trip
+to another process, so callers keep the objects that they need again.
+"""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from xlnn.errors import WorkbookError
+
+
+class LayoutWarning(UserWarning):
+    """The cells were written, but Excel refused something about how they are shown."""
+
+
+class Constant(int):
+    """One of Excel's constants: its number on Windows, with its keyword on macOS."""
+
+    keyword: str
+
+    def __new__(cls, number: int, keyword: str) -> Constant:
+        constant = super().__new__(cls, number)
+        constant.keyword = keyword
+        return constant
+
+
+@dataclass(frozen=True)
+class Colour:
+    """A colour, which each system spells in its own way."""
+
+    code: str  # "#RRGGBB"
+
+    @property
+    def channels(self) -> bytes:
+        """Red, green and blue."""
+        return bytes.fromhex(self.code[1:])
+
+
+VISIBLE, HIDDEN = Constant(-1, "sheet_visible"), Constant(0, "sheet_hidden")
+MANUAL, A1_STYLE = Constant(-4135, "calculation_manual"), Constant(1, "A1")
+
+
+class Remote(Protocol):
+    """An object in Excel. A value may be a `Constant`, a `Colour` or another `Remote`."""
+
+    def get(self, member: str) -> Any:
+        """Return a property that is not an object."""
+
+    def put(self, **members: Any) -> None:
+        """Set properties, in the order given."""
+
+    def call(self, member: str, **arguments: Any) -> None:
+        """Call a method with its first few arguments, in their order. None leaves one out."""
+
+    def part(self, member: str, key: int | str | None = None) -> Remote:
+        """Return an object that belongs to this one, or one of a collection of them."""
+
+    def items(self, collection: str) -> list[Remote]:
+        """Return every object of a collection."""
+
+
+class Connection(Protocol):
+    """One open workbook, and the jobs that each system does in its own way."""
+
+    @property
+    def app(self) -> Remote:
+        """The Application."""
+
+    @property
+    def workbook(self) -> Remote:
+        """The Workbook."""
+
+    @property
+    def window(self) -> Remote:
+        """The workbook's front window."""
+
+    def active_sheet(self, owner: Remote) -> Remote | None:
+        """Return the sheet that is now in front in the application, or in the workbook."""
+
+    def add_sheet(self, name: str, after: Remote) -> Remote:
+        """Add one worksheet. If that fails, none is left behind."""
+
+    def add_hidden_name(self, name: str, formula: str) -> None:
+        """Define a name, or give it another formula."""
+
+    def add_chart(self, sheet: Remote, box: tuple[float, float, float, float]) -> Remote:
+        """Add an empty chart at (left, top, width, height), in points."""
+
+    def delete_charts(self, sheet: Remote) -> None:
+        """Remove every chart from a sheet."""
+
+    def areas(self, cells: Remote) -> list[str]:
+        """Return the address of each rectangle of a range."""
+
+    def count_filled(self, cells: Remote) -> float:
+        """Count the cells that are not empty."""
+
+    def count_unreadable(self, cells: Remote) -> float:
+        """Count the error values that would spoil reading these cells as a block."""
+
+    def refresh_functions(self) -> None:
+        """Have the XLNN_ worksheet functions answer from the models as they now are."""
+
+
+def excel_errors() -> tuple[type[Exception], ...]:
+    """Return what is raised when Excel refuses a call, has been closed or cannot be reached."""
+    homes = {"pywintypes": "com_error", "appscript": "CommandError", "xlwings": "XlwingsError"}
+    return tuple(getattr(sys.modules[home], homes[home]) for home in homes if home in sys.modules)
+
+
+def error_code(error: Exception) -> int | None:
+    """Return the number of a COM error: Excel's own, where COM has wrapped one."""
+    match error.args:
+        case (_, _, (*_, int(code)), *_) | (int(code), *_):
+            return code
+    return None
+
+
+def complaint(error: Exception) -> str:
+    """Return Excel's own words, without the numbers that come wrapped round them."""
+    match error.args:
+        case (int(), _, (_, _, str(words), *_), *_) | (int(), str(words), *_):
+            return words.strip().rstrip(".")
+    return str(getattr(error, "errormessage", error)).strip().rstrip(".")
+
+
+@contextmanager
+def explained(job: str) -> Iterator[None]:
+    """Turn a refusal by Excel into a message about what was being done."""
+    try:
+        yield
+    except excel_errors() as error:
+        raise WorkbookError(
+            f"Excel could not {job}: {complaint(error)}. Keep the workbook open, close any dialog "
+            "in Excel, and try again. If it keeps happening, run xlnn doctor in a terminal."
+        ) from error
+
+
+@contextmanager
+def optional(job: str) -> Iterator[None]:
+    """Turn a refusal by Excel into a warning, for a job that the results can do without."""
+    try:
+        yield
+    except excel_errors() as error:
+        warnings.warn(f"Excel could not {job}: {complaint(error)}.", LayoutWarning, stacklevel=3)
