@@ -52,7 +52,7 @@ def start(
     given = parse_options(options, job.options)
     if given.get("json"):
         raise OptionError("Option json is for the command line. In Python, call result.as_dict().")
-    book = open_book(source, output=given.get("output"))
+    book = open_book(source, output=given.get("output"), encoding=given.get("encoding"))
     wanted = {*(from_sheet(given) if from_sheet else job.options)} - {*given}
     if "folds" in given or "test_size" in given:  # either one settles how rows are held out
         wanted -= {"folds", "test_size"}

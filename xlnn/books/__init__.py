@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 __all__ = ["new_workbook", "open_book"]
 
 
-def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> Book:
+def open_book(
+    source: Any, *, output: str | os.PathLike[str] | None = None, encoding: str | None = None
+) -> Book:
     """Return the book for a path, a DataFrame, an openpyxl or xlwings book, or a book as it is."""
     # Going by the names of its classes spares importing libraries that the caller does not use.
     kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
@@ -26,7 +28,7 @@ def open_book(source: Any, *, output: str | os.PathLike[str] | None = None) -> B
     if isinstance(source, str | os.PathLike) or (is_frame and output is not None):
         from xlnn.books.files.book import FileBook
 
-        return FileBook(source, output)
+        return FileBook(source, output, encoding)
     if output is not None and os.fspath(output) != getattr(source, "destination", None):
         raise OptionError(
             "output works only when the workbook is given by its path. Leave it out, and save the "

@@ -46,6 +46,14 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """Something that was assumed in making cells of a file."""
+
+    message: str
+    warning: bool = True
+
+
+@dataclass(frozen=True)
 class Grid:
     """The cells of one sheet. Empty rows and columns are left out, so distance costs nothing."""
 
@@ -61,6 +69,7 @@ class Grid:
     # The format of the cell at (row, column), None for General. Ask about few cells.
     number_format: Callable[[int, int], str | None] = lambda row, column: None
     delimiter: str | None = None  # set for a text file, whose cells are all text
+    notices: Sequence[Notice] = ()
     categories: Sequence[int] = ()  # the columns that a DataFrame holds as categories
 
 

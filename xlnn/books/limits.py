@@ -24,6 +24,15 @@ def check_cells(sheet: str, rows: int, columns: int) -> None:
         )
 
 
+def check_text_file(label: str, size: int) -> None:
+    """Refuse a text file of too many bytes."""
+    if size > MAX_TEXT_FILE:
+        raise LimitError(
+            f"'{label}' is {size // MEGABYTE:,} MB, and the limit for a text file is "
+            f"{MAX_TEXT_FILE // MEGABYTE:,} MB. Split it into smaller files."
+        )
+
+
 def check_records(label: str, records: int) -> None:
     """Refuse a workbook whose lists of styles, names and sheets are too long."""
     if records > MAX_RECORDS:

@@ -89,6 +89,13 @@ class Settings:
         "The row number of the headers, or none. By default it is found.",
         values.as_whole_or("none", 0, 1_048_576),
     )
+    encoding: str | None = _option(
+        Group.READING,
+        "NAME",
+        "A text file's encoding, such as utf-8, cp1250 or shift_jis. By default it is found.",
+        values.as_encoding,
+        on_sheet=False,
+    )
     usecols: tuple[str | int, ...] | Callable[[str], bool] | None = _option(
         Group.READING,
         "COLUMNS",

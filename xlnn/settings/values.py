@@ -174,6 +174,15 @@ def as_widths(value: object) -> tuple[int, ...]:
     return widths
 
 
+def as_encoding(value: object) -> str:
+    name = as_text(value).strip()
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("an encoding's name, such as utf-8, cp1250, gbk or shift_jis") from None
+    return name
+
+
 def as_device(value: object) -> str:
     name = as_text(value).strip().lower()
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", name):

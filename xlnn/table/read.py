@@ -76,7 +76,9 @@ def _typed(
     text_file = _text_file(grid, body.scans)
     _refuse_unsaved(grid, found, [p for n, p in zip(names, positions, strict=True) if n in needed])
 
-    columns, findings = [], [*_about_the_header_option(source, settings), *found.findings]
+    columns = []
+    findings = [Finding(notice.message, warning=notice.warning) for notice in grid.notices]
+    findings += [*_about_the_header_option(source, settings), *found.findings]
     for name, position, scan in zip(names, positions, body.scans, strict=True):
         if name not in used:
             continue

@@ -52,7 +52,7 @@ def test_any_delimiter_and_encoding_reads_the_same(read, delimiter, encoding):
     [("cp1251", ["Город", "Москва", "Казань"]), ("cp932", ["都市", "東京", "さいたま"])],
 )
 def test_the_computers_own_code_page_is_read(read, monkeypatch, encoding, words):
-    monkeypatch.setattr("xlnn.books.files.delimited._CODE_PAGE", encoding)
+    monkeypatch.setattr("xlnn.books.files.text.decoding._CODE_PAGE", encoding)
     rows = [[words[n % 3], str(n)] for n in range(30)]
 
     assert read(text_of(rows).encode(encoding)).cells.tolist() == rows

@@ -33,11 +33,16 @@ class FileBook:
     A DataFrame that is given an output is like a file that cannot take sheets.
     """
 
-    def __init__(self, source: StrPath | FrameBook, output: StrPath | None = None) -> None:
+    def __init__(
+        self,
+        source: StrPath | FrameBook,
+        output: StrPath | None = None,
+        encoding: str | None = None,
+    ) -> None:
         self._source: FileSource | FrameBook
         if isinstance(source, str | os.PathLike):
             self._path = Path(source).expanduser()
-            self._source = source_at(self._path)
+            self._source = source_at(self._path, encoding)
         else:
             self._path, self._source = Path(source.label), source
         self._read: list[str] = []

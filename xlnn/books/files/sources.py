@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from xlnn.books import limits
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
 from xlnn.books.cells import legal_name
 from xlnn.books.files.xls_ods import OlderSource
@@ -18,7 +19,7 @@ from xlnn.common.wording import suggestion
 from xlnn.errors import WorkbookError
 
 GRAFTABLE = (".xlsx", ".xlsm", ".xltx", ".xltm")
-_TEXT = (".csv", ".tsv", ".txt", ".tab")
+_TEXT = (".csv", ".tsv", ".txt", ".tab", ".prn", ".dat", ".htm", ".html", ".mht", ".xml")
 _OLDER = (".xls", ".xlsb", ".ods")
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -60,34 +61,44 @@ class XlsxSource:
 
 @dataclass(frozen=True)
 class TextSource:
-    """A file of delimited text, which is one sheet."""
+    """A file of text, whatever its name: delimited, a web page, or an XML spreadsheet."""
 
     path: Path
+    encoding: str | None = None
 
     def sheets(self) -> Sequence[SheetInfo]:
-        """Return the one sheet, which is named for the file."""
-        return [SheetInfo(legal_name(self.path.stem))]
+        """Return the sheets. All but an XML spreadsheet have one, which is named for the file."""
+        return list(self._sheets)
 
     def regions(self) -> Sequence[Region]:
         """Return nothing, since text has no named ranges."""
         return []
 
     def read(self, sheet: str) -> Grid:
-        """Return the file's fields as cells of text."""
-        check_sheet(sheet, [info.name for info in self.sheets()], self.path.name)
-        return self._grid
+        """Return a sheet's cells."""
+        grids = {info.name: grid for info, grid in self._sheets.items()}
+        check_sheet(sheet, list(grids), self.path.name)
+        return grids[sheet]
 
     @cached_property
-    def _grid(self) -> Grid:
-        from xlnn.books.files.delimited import read_text  # its libraries take 0.1 s to import
+    def _sheets(self) -> dict[SheetInfo, Grid]:
+        from xlnn.books.files.text.decoding import decoded
+        from xlnn.books.files.text.delimited import read_text
+        from xlnn.books.files.text.markup import read_markup
 
-        return read_text(self.path, self.sheets()[0].name)
+        label, name = self.path.name, legal_name(self.path.stem)
+        limits.check_text_file(label, self.path.stat().st_size)
+        text, notices = decoded(self.path.read_bytes(), label, self.encoding)
+        sheets = read_markup(text, label, name) or {SheetInfo(name): read_text(text, label, name)}
+        return {
+            info: replace(grid, notices=[*notices, *grid.notices]) for info, grid in sheets.items()
+        }
 
 
 FileSource = XlsxSource | TextSource | OlderSource
 
 
-def source_at(path: Path) -> FileSource:
+def source_at(path: Path, encoding: str | None = None) -> FileSource:
     """Return the reader for a file, going by its first bytes as well as its name."""
     suffix = path.suffix.lower()
     try:
@@ -95,8 +106,9 @@ def source_at(path: Path) -> FileSource:
             start = file.read(4)
     except OSError as error:
         raise _unreadable(path, error) from error
-    if suffix in _TEXT and start not in (_ZIP, _COMPOUND):
-        return TextSource(path)
+    # Many programs export text under the name .xls, so that Excel opens it.
+    if (suffix in _TEXT or (suffix == ".xls" and start)) and start not in (_ZIP, _COMPOUND):
+        return TextSource(path, encoding)
     if suffix not in (*GRAFTABLE, *_OLDER, *_TEXT):
         raise WorkbookError(
             f"'{path.name}' is not a kind of file that xlnn reads. Save it as .xlsx, .xlsm, .xls, "

@@ -5,9 +5,10 @@ from __future__ import annotations
 import datetime as dt
 import io
 import re
+import struct
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,12 @@ from numpy.typing import NDArray
 
 from xlnn.books import grids, limits
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
+from xlnn.books.files import binary_gaps
 from xlnn.books.xlsx.package import Package, damaged, encrypted
 from xlnn.errors import LimitError
 from xlnn.sheet import Area
 
+_XLSB_WORKBOOK = "xl/workbook.bin"
 # An .ods file counts its empty rows and cells, and calamine would fill memory with them. So a
 # long gap is swapped for one cell of text that says how long it is.
 _GAP = "\ufdd0"  # a character that Unicode keeps out of all text
@@ -41,6 +44,7 @@ class OlderSource:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._numberings: dict[int, binary_gaps.Numbering] = {}  # by each sheet's position
         # Loaded once, because calamine parses every sheet of an .xls or .ods when it opens one.
         with self._explained():
             self._workbook = calamine.CalamineWorkbook.from_filelike(self._contents())
@@ -70,17 +74,21 @@ class OlderSource:
                     None,
                 )
         with grids.dates_in_range(sheet):
-            cells = _filled_rows(found)
+            rows, columns, cells = _filled_rows(found)
         if merged is None:
-            return _reopened(sheet, *cells)
+            return _reopened(sheet, rows, columns, cells)
+        if numbering := self._numberings.get(self._workbook.sheet_names.index(sheet)):
+            if (rows > len(numbering.rows)).any() or (columns > len(numbering.columns)).any():
+                raise damaged(self._path.name, f"the records of sheet '{sheet}' disagree")
+            rows, columns = numbering.rows[rows - 1] + 1, numbering.columns[columns - 1] + 1
         areas = [Area(*(at + 1 for at in (*start, *end))) for start, end in merged]
-        return grids.compact(sheet, *cells, merged=areas)
+        return grids.compact(sheet, rows, columns, cells, merged=areas)
 
     def _contents(self) -> io.BytesIO:
         if not zipfile.is_zipfile(self._path):
             size = self._path.stat().st_size
             limits.check_unpacked(self._path.name, size, size)
-            return io.BytesIO(self._path.read_bytes())
+            return self._xls_closed_up(io.BytesIO(self._path.read_bytes()))
         contents = io.BytesIO()
         with self._path.open("rb") as file:
             package = Package(file, self._path.name)
@@ -88,9 +96,35 @@ class OlderSource:
                 package.check_size(part)
             if "content.xml" in package:
                 package.put("content.xml", [_closed_up(b"".join(package.blocks("content.xml")))])
+            elif _XLSB_WORKBOOK in package:
+                self._close_up_xlsb(package)
             package.save(contents)
         contents.seek(0)
         return contents
+
+    def _xls_closed_up(self, contents: io.BytesIO) -> io.BytesIO:
+        import olefile
+
+        # What olefile cannot follow is left as it is, for calamine to read or refuse.
+        with suppress(OSError, ValueError, IndexError, struct.error):
+            container = olefile.OleFileIO(closed_up := io.BytesIO(contents.getvalue()))
+            name = "Workbook" if container.exists("Workbook") else "Book"
+            stream = bytearray(container.openstream(name).read())
+            numberings = binary_gaps.close_up_xls(stream)
+            container.write_stream(name, bytes(stream))
+            self._numberings, contents = numberings, closed_up
+        contents.seek(0)
+        return contents
+
+    def _close_up_xlsb(self, package: Package) -> None:
+        parts = {link.id: link.target for link in package.links(_XLSB_WORKBOOK, "worksheet")}
+        workbook = bytearray().join(package.blocks(_XLSB_WORKBOOK))
+        for position, link in enumerate(binary_gaps.xlsb_sheet_links(workbook)):
+            if link in parts and parts[link] in package:
+                records = bytearray().join(package.blocks(parts[link]))
+                if numbering := binary_gaps.close_up_xlsb(records):
+                    self._numberings[position] = numbering
+                    package.put(parts.pop(link), [bytes(records)])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from xlnn.books.base import Book, Grid, Region
+from xlnn.books.files.text.delimited import with_lines_split
 from xlnn.books.references import named_region, parse_area
 from xlnn.common.names import name_key
 from xlnn.common.wording import first_few, suggestion
@@ -86,6 +87,7 @@ def _same_sheet(text: str, actual: str, given: str | None) -> str:
 def _source(
     book: Book, grid: Grid, region: Region | None, settings: Settings, known: Collection[str]
 ) -> LocatedTable:
+    grid = grid if region else with_lines_split(grid)
     search = TableSearch(grid, settings.header, known)
     scanned = CellBlock.of(grid, region.area if region else None)
     if region:

@@ -1,0 +1,1 @@
+"""Files of text: delimited, lined up with spaces, HTML or XML."""
