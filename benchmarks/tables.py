@@ -18,6 +18,7 @@ HERE = Path(__file__).resolve().parent
 DATA = HERE / "data"
 FOLDERS = {
     "suite": HERE.parent.parent / "shared" / "accuracy" / "suite",
+    "text": HERE.parent.parent / "shared" / "text" / "suite",
     "tune": DATA / "tune",
     "report": DATA / "report",
 }
@@ -98,7 +99,7 @@ def tasks(*sets: str, names: list[str] | None = None) -> list[Task]:
     found = []
     for name in sets:
         listing = FOLDERS[name] / "tasks.json"
-        if name != "suite" and not listing.exists():
+        if FOLDERS[name].parent == DATA and not listing.exists():
             build()
         if not listing.exists():
             raise SystemExit(f"The suite is not in {listing.parent}. Choose --sets tune report.")

@@ -20,6 +20,7 @@ TUMOURS_CREDIT = (
     "Machine Learning Repository (CC BY 4.0) by way of scikit-learn."
 )
 FORMATS = {"Price": "#,##0", "Monthly bill": "0.00", "Cost": "0.00"}
+WIDTHS = {"Message": 90}
 
 
 def with_blanks(values: np.ndarray, share: float, random: RandomState) -> pd.Series:
@@ -112,6 +113,46 @@ def plants() -> pd.DataFrame:
     )
 
 
+def tickets() -> pd.DataFrame:
+    """Messages put together from a few phrases. Some raise two matters, and some raise none."""
+    random, rows = RandomState(8), 700
+    matters = {
+        "Accounts": "I cannot log in|my password is refused|the account is locked|"
+        "I want to change my email address|the reset link has expired|please close my account",
+        "Billing": "I was charged twice|the invoice shows the wrong amount|my card was declined|"
+        "I need a VAT receipt|the payment went out twice|there is a fee that I do not recognise",
+        "Delivery": "the parcel has not arrived|tracking has not moved for days|"
+        "the courier left it in the rain|it went to the wrong address|when will the {} be shipped",
+        "Repairs": "the {} will not switch on|the {} makes a rattling noise|the {} is leaking|"
+        "the handle of the {} broke off|is the {} still under warranty|the {} smells of burning",
+        "Returns": "I would like to send the {} back|the {} is the wrong colour|"
+        "can I exchange the {}|I need a return label|I changed my mind about the {}",
+        "Sales": "is the {} in stock|do you give a discount on ten of them|can I have a quote|"
+        "does the {} come in a larger size|is there a cheaper {}|when does the sale start",
+    }
+    openings = ["", "", "Hello, ", "Hi there, ", "Good morning. ", "Sorry to bother you, but "]
+    closings = ["", "", " Thanks.", " Please help.", " It is urgent.", " Could you call me?"]
+    goods = ["kettle", "toaster", "blender", "iron", "fan", "heater", "coffee maker"]
+    teams = random.choice(list(matters), rows, p=[0.15, 0.2, 0.25, 0.15, 0.15, 0.1])
+
+    def message(team: str) -> str:
+        raised = [team, *random.choice(list(matters), int(random.rand() < 0.15))]
+        parts = [random.choice(matters[name].split("|")) for name in random.permutation(raised)]
+        body = " and ".join(parts) if random.rand() > 0.04 else "I have a question about the {}"
+        body = body.replace("{}", random.choice(goods))
+        text = f"{random.choice(openings)}{body}.{random.choice(closings)}"
+        return text[0].upper() + text[1:]
+
+    return pd.DataFrame(
+        {
+            "Ticket ID": [f"T{number:04}" for number in range(1, rows + 1)],
+            "Channel": random.choice(["Chat", "Email", "Web form"], rows),
+            "Message": [message(team) for team in teams],
+            "Team": to_predict(teams, 20),
+        }
+    )
+
+
 def line() -> pd.DataFrame:
     x = np.arange(1, 6)
     return pd.DataFrame({"x": x, "y": to_predict(2 * x + 1, 1)})
@@ -164,6 +205,7 @@ EXAMPLES = {  # by sheet, which also names the file
     "Houses": (houses, "Made-up houses. The last 20 have no price yet."),
     "Customers": (customers, "Made-up customers. Will the last 25 leave?"),
     "Plants": (plants, "Made-up plants of four made-up species. The last 12 have no name yet."),
+    "Tickets": (tickets, "Made-up messages to a made-up shop. The last 20 have no team yet."),
     "Line": (line, "Made-up points on the line y = 2x + 1."),
     "Temperatures": (temperatures, "Made-up readings, from Fahrenheit = 1.8 Celsius + 32."),
     "Tumours": (tumours, TUMOURS_CREDIT),
@@ -182,7 +224,7 @@ def _field(column: pd.Series) -> Field:
 def _data_sheet(name: str, frame: pd.DataFrame) -> Sheet:
     if name == "Sonar":
         return Sheet(name, blocks=(Block(1, 1, frame.to_numpy().tolist()),), mark=None)
-    widths = {n: max(len(h) + 5, 12) for n, h in enumerate(frame, 1)}
+    widths = {n: WIDTHS.get(h, max(len(h) + 5, 12)) for n, h in enumerate(frame, 1)}
     return Sheet(name, tuple(_field(frame[header]) for header in frame), widths=widths, mark=None)
 
 

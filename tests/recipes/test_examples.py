@@ -24,7 +24,7 @@ def test_the_examples_are_fresh(tmp_path):
     runpy.run_path(str(FOLDER / "build.py"))["build"](tmp_path)
 
     made = sorted(tmp_path.iterdir())
-    assert len(made) == 10
+    assert len(made) == 11
     for path in made:
         shipped = contents(FOLDER / path.name)
         if path.suffix == ".xlsx":  # someone may have tried `xlnn fit` on it, which adds sheets
@@ -38,6 +38,7 @@ def test_the_examples_are_fresh(tmp_path):
         ("houses", "regression", "Price", 8, 20),
         ("customers", "binary", "Left", 8, 25),
         ("plants", "multiclass", "Species", 5, 12),
+        ("tickets", "multiclass", "Team", 2, 20),
     ],
 )
 def test_a_main_example_fits_with_no_options(example, name, task, target, features, new):

@@ -9,6 +9,7 @@ from xlnn.evaluation.baselines import beats, fair_guess
 from xlnn.evaluation.giveaways import Giveaway, find_giveaway
 from xlnn.evaluation.importance import permutation_importance
 from xlnn.evaluation.metrics import figure_interval
+from xlnn.evaluation.new_texts import NewTexts, measure_new_texts
 from xlnn.evaluation.promise import promise
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.learning import TargetFit
@@ -35,6 +36,7 @@ class Evaluation:
     importance: tuple[float, ...] = ()  # one an input, adding up to 1 unless all are 0
     giveaway: Giveaway | None = None
     promise: Promise | None = None
+    new_texts: NewTexts | None = None  # only where texts repeat
 
     @property
     def y(self) -> Floats:
@@ -77,6 +79,7 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
         importance=tuple(importance.tolist()),
         giveaway=find_giveaway(fit, settings, importance, rng),
         promise=promise(evaluation.card, validation),
+        new_texts=measure_new_texts(fit, importance),
     )
 
 

@@ -105,6 +105,7 @@ def _error_without(
     narrow = replace(
         sample,
         x=sample.x[:, columns],
+        texts=(),  # the quick model reads their word scores as plain numbers
         kinds=tuple(sample.kinds[j] for j in columns),
         validation=sample.validation.with_default_folds(),  # a few test rows could be lucky
     )

@@ -7,6 +7,7 @@ from xlnn.evaluation.giveaways import Giveaway
 from xlnn.evaluation.scorecard import CLOSE, Scorecard
 from xlnn.model.model import Head
 from xlnn.model.targets import ClassTarget, Metrics, NumberTarget, Target
+from xlnn.model.text.member import WordModel
 
 _FEW_ROWS = 100
 _FEWEST_FOR_SHARES = 20
@@ -30,7 +31,7 @@ def figures(head: Head, evaluation: Evaluation) -> list[str]:
     sentences = [headline(evaluation.card)]
     if evaluation.card.detection:
         sentences.append(f"In all, it {target.performance(evaluation.metrics)}.")
-    sentences.append(_baselines(head, evaluation))
+    sentences += [*_on_new_texts(target, evaluation), _baselines(head, evaluation)]
     if not _is_exact(evaluation.metrics, evaluation.naive):
         sentences += [*_uncertainty(target, evaluation), *_sizes_of_misses(evaluation.card)]
     return [*sentences, *_moved_cutoff(evaluation.card), *_cost_of_formulas(target, evaluation)]
@@ -97,6 +98,20 @@ def _is_exact(metrics: Metrics, naive: Metrics) -> bool:
     return "mae" in metrics and (metrics["mae"] or 0) < 1e-6 * (naive["mae"] or 0)
 
 
+def _on_new_texts(target: Target, evaluation: Evaluation) -> list[str]:
+    if (new := evaluation.new_texts) is None:
+        return []
+    start = f"Texts in {new.column} repeat"
+    if new.rows == len(evaluation.rows):
+        return [f"{start}, but their copies were held out together, so that is on new texts."]
+    if new.metrics is None:
+        return [f"{start}, and too few were new to show how the model does on new texts."]
+    return [
+        f"{start}. On the {counted(new.rows, 'row')} with new texts, which it had not seen word "
+        f"for word, the model {target.performance(new.metrics)}."
+    ]
+
+
 def _baselines(head: Head, evaluation: Evaluation) -> str:
     sentence = head.target.baselines(evaluation.naive, evaluation.linear)
     if not evaluation.beats_naive or _is_exact(evaluation.metrics, evaluation.naive):
@@ -106,7 +121,9 @@ def _baselines(head: Head, evaluation: Evaluation) -> str:
             f"{sentence} So for a typical row the median is the closer guess: the model is only "
             "better on the large values, and so on totals."
         )
-    if not evaluation.beats_linear and head.kind not in ("linear", "logistic", "perceptron"):
+    is_line = head.kind in ("linear", "logistic", "perceptron")
+    is_line |= all(isinstance(member, WordModel) for member in head.predictor.members)
+    if not evaluation.beats_linear and not is_line:
         return f"{sentence} So the model is no better than a straight line here."
     return sentence
 
