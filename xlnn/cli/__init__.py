@@ -6,6 +6,7 @@ import os
 import sys
 
 from xlnn.cli.commands import main
+from xlnn.common.meta_kernels import defer_meta_kernels
 
 
 def run() -> None:
@@ -13,6 +14,7 @@ def run() -> None:
     # Importing torch and reading cells make millions of objects that all stay alive, and the
     # collector would walk them again and again. Tearing them down at exit is as slow.
     gc.disable()
+    defer_meta_kernels()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a header's letters
@@ -20,7 +22,7 @@ def run() -> None:
         main(prog_name="xlnn")
     except SystemExit as leaving:
         # joblib's workers, and a user's own module, may have exit handlers that must run.
-        if "joblib" in sys.modules or "xlnn.training.own_module" in sys.modules:
+        if "joblib" in sys.modules or "xlnn.training.own_module.build" in sys.modules:
             raise
         sys.stdout.flush()
         sys.stderr.flush()

@@ -113,8 +113,10 @@ def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -
 
 
 def earns_weight(problem: Problem, fits: Sequence[MemberFit], newcomer: MemberFit) -> bool:
-    """Whether a blend would keep a member, to judge by the rows for which it has scores."""
+    """Whether a blend may keep a member, to judge by the rows for which it has scores."""
     rows, fits = np.flatnonzero(~np.isnan(newcomer.scores[:, 0])), [*fits, newcomer]
+    if len(rows) < problem.tuning.blend.fewest_judged:
+        return True
     scores = np.stack([fit.scores[rows] for fit in fits])
     return bool(_weights(problem, fits, scores, problem.y[rows])[-1])
 

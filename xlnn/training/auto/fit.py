@@ -1,6 +1,6 @@
 """The default model: several kinds of model, blended by how well each predicts held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from xlnn.training.auto.members.kernel import fit_kernel
 from xlnn.training.auto.members.lightgbm_api import is_available
 from xlnn.training.auto.members.networks import fit_networks
 from xlnn.training.auto.members.quadratic import fit_quadratic
-from xlnn.training.auto.members.trees import TreeTraining
+from xlnn.training.auto.members.trees import TreeTraining, can_boost
 from xlnn.training.auto.problem import MemberFit, Problem, make_problem
 from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.base import Dataset
@@ -23,8 +23,8 @@ from xlnn.training.options import NetworkOptions, TrainingOptions
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan
 
-# The members beside the networks. Each returns None for a table that does not suit it.
-_OTHER_MEMBERS: dict[MemberKind, Callable[[Problem], MemberFit | None]] = {
+# The members that are solved for. Each returns None for a table that does not suit it.
+_SOLVED: dict[MemberKind, Callable[[Problem], MemberFit | None]] = {
     MemberKind.ADDITIVE: fit_additive,
     MemberKind.KERNEL: fit_kernel,
 }
@@ -86,22 +86,34 @@ def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
     if early and (few or early.kind is MemberKind.EXACT_LINE):
         return early, fit_networks(problem) if options.any_given else None, Blend(problem, [early])
     kinds = [] if options.loss in _ROBUST_LOSSES else [kind for kind, _ in tuning.members]
-    others = [_OTHER_MEMBERS[kind] for kind in kinds if kind in _OTHER_MEMBERS]
-    # The trees start first: they alone need no share of Python's lock beside the networks.
-    few_classes = problem.y.shape[1] <= problem.tuning.trees.most_outputs
-    wanted = MemberKind.TREES in kinds and few_classes and is_available()
-    trees = TreeTraining(problem) if wanted else None
-    jobs: list[Callable[[], MemberFit | None]] = [
-        partial(fit_networks, problem),
-        lambda: early or fit_linear(problem),
-        *(partial(_if_in_time, fit, problem) for fit in others),
-    ]
-    networks, line, *rest = problem.runtime.together(jobs)
-    assert line is not None
-    fits = [fit for fit in (networks, *rest) if fit]
-    if trees and (boosted := trees.finish(partial(earns_weight, problem, fits))):
-        fits.append(boosted)
+    networks, line, fits = fit_side_by_side(problem, kinds, early)
     return line, networks, choose_blend(problem, line, fits)
+
+
+def fit_side_by_side(
+    problem: Problem, kinds: Sequence[MemberKind], line: MemberFit | None = None
+) -> tuple[MemberFit, MemberFit, list[MemberFit]]:
+    """Return the networks, the straight line, and all members that may join the blend.
+
+    The networks train in this thread, which reports progress, and the other kinds beside them.
+    """
+    runtime = problem.runtime
+    jobs: list[Callable[[], MemberFit | None]] = [
+        lambda: line or fit_linear(problem),
+        *(partial(_if_in_time, fit, problem) for kind, fit in _SOLVED.items() if kind in kinds),
+    ]
+    started = [(runtime.start(job), job) for job in jobs]
+    trees = TreeTraining(problem) if MemberKind.TREES in kinds and can_boost(problem) else None
+    networks = fit_networks(problem)
+    first_fold = trees.first_fold() if trees else None
+    straight, *solved = runtime.finish(started)
+    assert straight is not None
+    fits = [networks, *filter(None, solved)]
+    if trees and first_fold and earns_weight(problem, fits, first_fold):
+        fits += filter(None, [trees.finish()])
+    elif trees:
+        trees.abandon()
+    return networks, straight, fits
 
 
 def _better_surface(problem: Problem, line: MemberFit, blend: Blend) -> Blend | None:

@@ -37,13 +37,13 @@ class NetworkTuning:
 
     width: int = 32
     wide_width: int = 64  # for more rows or more classes than:
-    wide_rows: int = 50_000
+    wide_rows: int = 150_000
     wide_outputs: int = 12
     least_width: int = 4  # of the first layer, when there are thousands of features
     deep_rows: int = 2_500  # above this, three hidden layers in place of two
-    steps_per_root_row: float = 14
-    most_step_rows: int = 80_000  # more rows bring no more steps...
-    most_rows: int = 250_000  # ...which would not get through more than these
+    steps_per_root_row: float = 14  # on a short table; on a long one, the steps are...
+    long_steps: tuple[float, float] = (520, 4.5)  # ...a + b * sqrt(rows), as that is fewer
+    most_rows: int = 250_000  # the steps would not get through more
     lr: float = 0.035  # Muon's
     decay: float = 1.5  # weight decay for classes, up to `decay_rows`; then it falls as 1 / rows
     decay_rows: int = 1_000
@@ -170,8 +170,7 @@ class TreeTuning:
     probe_rows: int = 3_000  # that show whether the rows follow a rule...
     probe_lr: float = 0.5
     probe_share: float = 0.6  # ...by a loss below this share of the usual settings'
-    trial_rows: int = 30_000  # above this, one fold must show that the others are worth their time
-    trial_held_rows: int = 6_000
+    judged_rows: int = 6_000  # of the first fold, which show whether the others are worth it
     stored_leaves: int = 70_000
 
 
@@ -187,6 +186,7 @@ class BlendTuning:
         (MemberKind.TREES, 2.5),
     )
     fewest_rows: int = 20  # for anything but a straight line
+    fewest_judged: int = 200  # rows of one fold, to show that a member would get no weight
     most_averaged: int = 5  # of the folds' models, for new rows
     scores: int = 400_000  # rows * outputs that the weights are fitted on
     loss_power: float = 3.0  # a member's usual weight falls with its loss to this power

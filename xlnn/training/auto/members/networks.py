@@ -47,10 +47,11 @@ def _recipe(problem: Problem) -> StackRecipe:
     affordable = tuning.stored_weights // 2 // len(encoder.columns)
     first = int(np.clip(affordable, tuning.least_width, width))
     decay = tuning.decay * min(1, tuning.decay_rows / rows)
+    root, (base, slope) = math.sqrt(min(rows, tuning.most_rows)), tuning.long_steps
     return StackRecipe(
         encoder,
         options.hidden or ((first, width, width) if rows > tuning.deep_rows else (first, width)),
-        steps=int(tuning.steps_per_root_row * math.sqrt(min(rows, tuning.most_step_rows))),
+        steps=int(min(tuning.steps_per_root_row * root, base + slope * root)),
         batch=usual_batch(rows),
         decay=decay if problem.classify else decay * tuning.regression_decay,
     )

@@ -1,7 +1,8 @@
 """Gradient-boosted trees, for thresholds and rules: one LightGBM model for each fold."""
 
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, partial
@@ -11,7 +12,13 @@ import numpy as np
 from xlnn.model.chunks import in_chunks
 from xlnn.model.forest import Forest
 from xlnn.model.ops import NUMPY, Indices
-from xlnn.training.auto.members.lightgbm_api import BinnedRows, Booster, Parameters, TreeText
+from xlnn.training.auto.members.lightgbm_api import (
+    BinnedRows,
+    Booster,
+    Parameters,
+    TreeText,
+    is_available,
+)
 from xlnn.training.auto.members.lightgbm_export import to_forest
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.tuning import MemberKind
@@ -23,6 +30,7 @@ _FIXED: Parameters = {
     "deterministic": True,
     "force_col_wise": True,  # else LightGBM chooses by timing both ways
     "min_data_in_bin": 1,
+    "bin_construct_sample_cnt": 20_000,
     "max_cat_to_onehot": 2**16,  # a question about a category names one level
     "cat_smooth": 0,
 }
@@ -36,42 +44,83 @@ class _Boosted:
     losses: list[float]  # summed over the rows
 
 
-class TreeTraining:
-    """Boosting that begins at once, beside the caller's own work, and that `finish` completes.
+def can_boost(problem: Problem) -> bool:
+    """Whether trees can be a member: there are few enough classes, and LightGBM loads."""
+    return problem.y.shape[1] <= problem.tuning.trees.most_outputs and is_available()
 
-    On a long table only the first fold begins. The others follow if it shows them to be worth it.
+
+class TreeTraining:
+    """The folds' boosting, which begins as soon as a thread is free.
+
+    The caller judges it by `first_fold`, and then calls either `finish` or `abandon`. So trees
+    that would get no weight cost little time.
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.tuning = problem, problem.tuning.trees
+        self.problem, self.tuning, runtime = problem, problem.tuning.trees, problem.runtime
         self.sample = problem.sample(self.tuning.most_rows)
-        parameters = _parameters(problem, exact=_follows_a_rule(problem))
-        self.rows = _binned(problem, self.sample, parameters)
-        splits, runtime = problem.plan.splits, problem.runtime
-        self.jobs = [partial(self._boost, number) for number in range(len(splits))]
-        first = self.jobs[:1] if len(problem.y) > self.tuning.trial_rows else self.jobs
-        # With one thread they wait for `finish`, so that a time limit goes to the networks first.
-        self.started = [(runtime.start(j) if runtime.threads > 1 else Future(), j) for j in first]
+        self.rows: BinnedRows | None = None
+        self.binning, self.abandoned = threading.Lock(), False
+        jobs = [partial(self._boost, number) for number in range(len(problem.plan.splits))]
+        # With one thread they wait their turn, so that a time limit goes to the networks first.
+        self.started = [(runtime.start(j) if runtime.threads > 1 else Future(), j) for j in jobs]
+        self.folds: list[_Boosted] = []
 
-    def finish(self, earns_weight: Callable[[MemberFit], bool]) -> MemberFit | None:
-        """Return the member, unless time ran out or its first fold alone earns no weight."""
-        runtime = self.problem.runtime
-        folds = runtime.finish(self.started)
-        if waiting := self.jobs[len(folds) :]:
-            if not folds[0].losses or not earns_weight(self._trial(folds[0])):
-                return None
-            folds += runtime.together(waiting)
-        return self._member(folds) if all(fold.losses for fold in folds) else None
+    def first_fold(self) -> MemberFit | None:
+        """Return the first fold as a member with scores for its own rows; None if time ran out."""
+        problem = self.problem
+        self.folds = problem.runtime.finish(self.started[:1])
+        if not self.folds[0].losses:
+            return None
+        forest = self._forest(self.folds[0].booster.trees(self._rounds()))
+        held, scores = problem.plan.splits[0].held, np.full(problem.y.shape, np.nan)
+        held = held[:: 1 + len(held) // self.tuning.judged_rows]
+        scores[held] = in_chunks(partial(forest, NUMPY), problem.columns.x[held])
+        return MemberFit(MemberKind.TREES, forest, lambda _: forest, scores)
+
+    def finish(self) -> MemberFit | None:
+        """Return the member of all the folds; None if time ran out."""
+        problem = self.problem
+        self.folds += problem.runtime.finish(self.started[1:])
+        if not all(fold.losses for fold in self.folds):
+            return None
+        rounds = self._rounds()
+        models = [fold.booster.trees(rounds) for fold in self.folds]
+        if not problem.plan.forward:
+            final = self._forest(*models[: problem.tuning.blend.most_averaged])
+        elif problem.runtime.out_of_time():
+            return None
+        else:  # no fold has seen the latest rows
+            latest = Booster(self._binned_rows(), None, self._seed(len(models)))
+            latest.grow(rounds)
+            final = self._forest(latest.trees(rounds))
+        of_fold = cache(lambda split: self._forest(models[split]))
+        return MemberFit(MemberKind.TREES, final, of_fold, problem.out_of_fold_scores(of_fold))
+
+    def abandon(self) -> None:
+        """Stop the other folds."""
+        self.abandoned = True
+        for future, _ in self.started:
+            future.cancel()
+
+    def _binned_rows(self) -> BinnedRows:
+        """The first fold to begin makes them for all."""
+        with self.binning:
+            if self.rows is None:
+                parameters = _parameters(self.problem, exact=_follows_a_rule(self.problem))
+                self.rows = _binned(self.problem, self.sample, parameters)
+            return self.rows
 
     def _boost(self, number: int) -> _Boosted:
         """Boost one fold until its held rows' loss has stopped falling."""
         tuning, split = self.tuning, self.problem.plan.splits[number]
-        train, held = (_places(self.sample, rows) for rows in (split.train, split.held))
-        booster = Booster(self.rows.take(train), self.rows.take(held), self._seed(number))
+        train, held = (_places(self.sample, part) for part in (split.train, split.held))
+        rows = self._binned_rows()
+        booster = Booster(rows.take(train), rows.take(held), self._seed(number))
         losses: list[float] = []
         most, best, best_at = _most_rounds(self.problem) // tuning.stretch, math.inf, 0
         while len(losses) < min(most, best_at + tuning.patience):
-            if self.problem.runtime.out_of_time():
+            if self.abandoned or self.problem.runtime.out_of_time():
                 break
             booster.grow(tuning.stretch)
             losses.append(booster.held_loss() * len(held))
@@ -79,32 +128,11 @@ class TreeTraining:
                 best, best_at = losses[-1], len(losses)
         return _Boosted(booster, losses)
 
-    def _trial(self, first: _Boosted) -> MemberFit:
-        """The first fold as a member, with scores for its own held rows alone."""
-        problem, forest = self.problem, self._forest(first.booster.trees(self._rounds([first])))
-        held, scores = problem.plan.splits[0].held, np.full(problem.y.shape, np.nan)
-        held = held[:: 1 + len(held) // self.tuning.trial_held_rows]
-        scores[held] = in_chunks(partial(forest, NUMPY), problem.columns.x[held])
-        return MemberFit(MemberKind.TREES, forest, lambda _: forest, scores)
-
-    def _member(self, folds: Sequence[_Boosted]) -> MemberFit | None:
-        problem, rounds = self.problem, self._rounds(folds)
-        models = [fold.booster.trees(rounds) for fold in folds]
-        if not problem.plan.forward:
-            final = self._forest(*models[: problem.tuning.blend.most_averaged])
-        elif problem.runtime.out_of_time():
-            return None
-        else:  # no fold has seen the latest rows
-            latest = Booster(self.rows, None, self._seed(len(folds)))
-            latest.grow(rounds)
-            final = self._forest(latest.trees(rounds))
-        of_fold = cache(lambda split: self._forest(models[split]))
-        return MemberFit(MemberKind.TREES, final, of_fold, problem.out_of_fold_scores(of_fold))
-
-    def _rounds(self, folds: Sequence[_Boosted]) -> int:
-        """The number of rounds with which the folds do best together."""
-        longest = max(len(fold.losses) for fold in folds)
-        losses = [np.pad(fold.losses, (0, longest - len(fold.losses)), "edge") for fold in folds]
+    def _rounds(self) -> int:
+        """The number of rounds with which the finished folds do best together."""
+        curves = [fold.losses for fold in self.folds]
+        longest = max(map(len, curves))
+        losses = [np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves]
         return (1 + int(np.sum(losses, 0).argmin())) * self.tuning.stretch
 
     def _forest(self, *models: Sequence[TreeText]) -> Forest:
