@@ -54,7 +54,7 @@ def test_there_is_one_set_of_sheets_and_the_summary_opens_with_a_line_for_each(f
     parts = ["summary", "predictions", "loss", "data check", "model"]
     assert book.sheetnames == ["Trials", *(f"Trials {part}" for part in parts)]
     opening = [
-        line for line in sheet_text(book, "Trials summary").split("\n") if "guessing" in line
+        line for line in sheet_text(book, "Trials summary").split("\n") if "plain guess" in line
     ]
     assert opening[:3] == result.verdict
     assert all(name in line for name, line in zip(TARGETS, result.verdict, strict=True))

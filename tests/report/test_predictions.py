@@ -21,8 +21,8 @@ def test_the_sheet_holds_each_row_with_its_source_values_and_a_prediction():
 
     sheet = sheet_frame(book, "V2 predictions")
     assert list(sheet) == [
-        *("Row", "Area", "District", "Noise", "Rent", "Predicted Rent", "Low", "High"),
-        *("Basis", "Note", "Main reasons"),
+        *("Row", "Predicted Rent", "Low", "High", "Basis", "Note", "Main reasons"),
+        *("Area", "District", "Noise", "Rent"),
     ]
     assert sheet["Row"].tolist() == list(range(2, 202))
     pd.testing.assert_frame_equal(sheet[list(frame)], frame, check_exact=True)
@@ -113,7 +113,7 @@ def test_computed_columns_take_their_places_and_may_use_the_prediction():
     result = xlnn.fit(workbook(V2=flats()), model="linear", apply=apply)
 
     table = result.predictions
-    assert list(table)[:3] == ["Row", "Area", "Double"]
+    assert list(table)[7:9] == ["Area", "Double"]
     assert list(table)[-2:] == ["Gap", "Half"]
     assert table["Gap"].tolist() == pytest.approx(table["Predicted Rent"] - 2 * table["Area"])
     assert table["Half"].tolist() == pytest.approx(table["Area"] / 2)
@@ -135,14 +135,33 @@ def test_doubtful_inputs_are_predicted_with_a_note():
 
 def test_reasons_name_the_inputs_that_moved_a_prediction_and_by_how_much():
     frame = flats()
-    typical = frame["Area"][:190].median()
-    frame.loc[199, ["Area", "District"]] = typical + 40, "North"
+    average = frame["Area"][:190].mean()
+    frame.loc[199, ["Area", "District"]] = 115, "North"
 
     table = xlnn.fit(workbook(V2=frame), model="linear").predictions
 
-    name, effect = table["Main reasons"][199].split("; ")[0].split()
-    assert name == "Area"
-    assert float(effect) == pytest.approx(8 * 40, rel=0.05)
+    said = dict(reason.split(": ") for reason in table["Main reasons"][199].split("; "))
+    assert float(said["Area = 115"]) == pytest.approx(8 * (115 - average), rel=0.05)
+    west = (frame["District"][:190] == "West").mean()
+    assert float(said["District = North"]) == pytest.approx(-150 * west, rel=0.15)
+
+
+def test_reasons_for_two_classes_always_speak_of_the_flagged_one():
+    frame = orders()
+
+    table = xlnn.fit(frame, model="logistic").predictions
+
+    points = table["Main reasons"].str.extract(r"Distance = \S+: ([+-]\d+) point")[0].astype(float)
+    clear = frame["Distance"].abs() > 0.3
+    assert (np.sign(points[clear]) == np.sign(frame["Distance"][clear])).all()
+
+
+def test_the_row_its_identifier_and_the_prediction_come_first():
+    frame = flats(60).assign(**{"Flat ID": [f"F-{number}" for number in range(60)]})
+    result = xlnn.fit(frame, target="Rent", model="linear")
+
+    for table in (result.predictions, xlnn.predict(frame, model_from=result)):
+        assert list(table.columns[:5]) == ["Row", "Flat ID", "Predicted Rent", "Low", "High"]
 
 
 def test_an_error_in_the_target_is_neither_learnt_nor_predicted():
@@ -164,9 +183,7 @@ def test_headers_that_match_our_own_stay_apart():
 
     table = xlnn.fit(workbook(V2=frame), model="linear").predictions
 
-    assert list(table)[:6] == [
-        *("Row", "Low (data)", "Note (data)", "row (data)", "High (data)", "Predicted High")
-    ]
+    assert list(table)[7:] == ["Low (data)", "Note (data)", "row (data)", "High (data)"]
     assert table["Low (data)"].tolist() == frame["Low"].tolist()
 
 
@@ -193,7 +210,7 @@ def test_predictions_take_the_number_format_of_the_target():
 
     result = xlnn.fit(book, model="linear")
 
-    assert {cell.number_format for cell in book["V2 predictions"][2][4:8]} == {'"$"#,##0.00'}
+    assert {cell.number_format for cell in book["V2 predictions"][2][1:4]} == {'"$"#,##0.00'}
     assert "misses Rent by $1" in result.verdict[0]
 
 
@@ -250,9 +267,9 @@ def test_reasons_for_a_blend_agree_with_predicting_again():
     book = workbook(V2=frame)
     table = xlnn.fit(book).predictions[-40:]
 
-    typical = frame[-40:].assign(Area=frame["Area"][:-40].median())
+    typical = frame[-40:].assign(Area=frame["Area"][:-40].mean())
     moved = table["Predicted Rent"] - xlnn.load(book).predict(typical)["Predicted Rent"]
-    said = table["Main reasons"].str.extract(r"Area ([+-]\d+)")[0].astype(float).dropna()
+    said = table["Main reasons"].str.extract(r"Area = \S+: ([+-]\d+)")[0].astype(float).dropna()
     assert len(said) > 30
     assert said.tolist() == pytest.approx(moved[said.index], abs=0.15 * moved.abs().max())
 

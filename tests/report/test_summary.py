@@ -138,9 +138,23 @@ def test_classes_are_mapped_and_their_confusion_is_counted(make_book, kinds):
     else:
         shown = labelled_row(book["V2 summary"], "Kind B")[:2]
         assert [cell.value for cell in shown] == [expected[1].sum(), expected[1, 1]]
-    assert chart_titles(book)[:3] == [
-        *("Predicted Kind", "Finds against false alarms (ROC)", "Are the probabilities true?")
-    ]
+    titles = chart_titles(book)
+    assert titles[:2] == ["Predicted Kind", "Which columns matter"]
+    assert titles[-2:] == ["Finds against false alarms (ROC)", "Are the probabilities true?"]
+
+
+def test_the_scatter_shows_the_worst_misses_and_the_effects_share_an_axis(make_book):
+    frame = flats(2000, new=0)
+    frame.loc[[3, 1500, 1999], "Rent"] += 300
+
+    _, book = fitted(make_book, frame, model="linear")
+
+    summary = book["V2 summary"]
+    drawn = next(column for column in summary.iter_cols(values_only=True) if column[1] == "Actual")
+    assert set(frame["Rent"][[3, 1500, 1999]]) <= set(drawn)
+    effects = [c for c, t in zip(summary._charts, chart_titles(book), strict=True) if "Effect" in t]
+    assert len(effects) == 2
+    assert len({(c.y_axis.scaling.min, c.y_axis.scaling.max) for c in effects}) == 1
 
 
 @pytest.mark.parametrize("labels", [("<=50K", ">50K*"), (0, 1), (False, True)])

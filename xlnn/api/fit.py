@@ -12,6 +12,7 @@ from xlnn.learning import learn
 from xlnn.model.store.format import decode, encode
 from xlnn.report.data_check import check_table
 from xlnn.report.fit_report import fit_report, planned_sheets
+from xlnn.report.reasons import with_offsets
 from xlnn.report.results import FitResult
 from xlnn.table import assign_roles, read_table
 from xlnn.training.base import Progress
@@ -39,9 +40,10 @@ def fit(
     learned = learn(table, roles, settings, progress)
     evaluations = [evaluate(target, settings) for target in learned.targets]
     model = with_evaluations(learned.model, evaluations)
+    model = with_offsets(model, learned.targets[0].x[roles.labelled])
     identifier = table[roles.identifier] if roles.identifier else None
     reference = remember(model, learned.targets[0].x, roles.labelled, identifier)
-    stored = encode(replace(model, reference=reference))
+    stored = encode(replace(model, reference=reference, identifier=roles.identifier))
     # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
     learned = learned.with_model(decode(stored))
 

@@ -1,6 +1,9 @@
 """Phrases that messages share: lists, counts and suggestions."""
 
+import re
 from collections.abc import Iterable
+
+_LONG_NAME = 9  # characters; from here on a near miss may hold two slips
 
 
 def first_few(items: Iterable[object], most: int = 5) -> str:
@@ -18,12 +21,22 @@ def counted(count: int, noun: str) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """Return a sentence that offers the nearest known name, or else lists the first few."""
+    """Return a sentence that offers a known name that is a near miss, or else lists a few."""
     import difflib
 
-    by_key = {candidate.casefold(): candidate for candidate in known}
-    if close := difflib.get_close_matches(name.casefold(), by_key, n=1, cutoff=0.5):
-        return f"Did you mean '{by_key[close[0]]}'?"
+    typed, by_key = name.casefold(), {candidate.casefold(): candidate for candidate in known}
+    for key in difflib.get_close_matches(typed, by_key, n=5, cutoff=0.5):
+        matching = difflib.SequenceMatcher(None, typed, key).get_matching_blocks()
+        unmatched = len(typed) + len(key) - 2 * sum(block.size for block in matching)
+        slips = 1 if len(typed) < _LONG_NAME else 2
+        # A wrong letter, or two that are swapped, leaves one unmatched in each name.
+        if unmatched <= 2 * slips or _has_words(key, typed) or _has_words(typed, key):
+            return f"Did you mean '{by_key[key]}'?"
     if not by_key:
         return "There are none to choose from."
     return f"Choose from {first_few((repr(candidate) for candidate in by_key.values()), 12)}."
+
+
+def _has_words(whole: str, part: str) -> bool:
+    """Whether one name is the other with more words, as 'Sales 2024' is of 'Sales'."""
+    return re.search(rf"(?<![^\W_]){re.escape(part)}(?![^\W_])", whole) is not None

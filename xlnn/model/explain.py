@@ -1,4 +1,7 @@
-"""How far each input moves a prediction from what it would be with that input typical.
+"""How far each input moves a prediction from what it would be with that input average.
+
+A row cannot hold the average of a category. So the input is made typical, and the scores are then
+moved by its offset: how far the training rows' own values lie from the typical one, on average.
 
 Predicting again for every input would cost many times the predictions themselves. So a blend is
 stood in for by a few of its networks, of which only the changed input's features are redone, and
@@ -23,8 +26,44 @@ _WEIGHTS = 7_000  # about as many weights beyond the first layer stand in for a 
 _Scorer = Callable[[Floats], Floats]  # a table -> [1 + inputs, rows, scores], unchanged ones first
 
 
-def effects(predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats) -> Floats:
-    """[rows, slices, outputs]: the outputs less those with each slice of columns made typical."""
+def effects(
+    predictor: Predictor,
+    x: Floats,
+    slices: Sequence[slice],
+    typical: Floats,
+    offsets: Floats | None = None,
+) -> Floats:
+    """[rows, slices, outputs]: the outputs less those with each slice of columns made average.
+
+    Without `offsets`, which are [slices, scores], each slice is only made typical.
+    """
+    scorer = _case_scorer(predictor, slices, typical)
+
+    def differences(rows: Floats) -> Floats:
+        scores = scorer(rows)
+        if offsets is not None:
+            scores[1:] += offsets[:, None]
+        found = np.asarray(predictor.link(NUMPY, scores.reshape(-1, scores.shape[-1])))
+        found = found.reshape(1 + len(slices), len(rows), -1)
+        return np.asarray(found[0] - found[1:]).swapaxes(0, 1)
+
+    return in_chunks(differences, x)
+
+
+def average_offsets(
+    predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats
+) -> Floats:
+    """[slices, scores]: the rows' mean scores less those with each slice made typical."""
+    scorer = _case_scorer(predictor, slices, typical)
+
+    def differences(rows: Floats) -> Floats:
+        scores = scorer(rows)
+        return np.asarray(scores[0] - scores[1:]).swapaxes(0, 1)
+
+    return np.asarray(in_chunks(differences, x).mean(0))
+
+
+def _case_scorer(predictor: Predictor, slices: Sequence[slice], typical: Floats) -> _Scorer:
     whole = sum(predictor.weights)
     pairs = zip(predictor.weights, predictor.members, strict=True)
     chosen = [(weight, member) for weight, member in pairs if _stands_in(member, weight / whole)]
@@ -32,15 +71,8 @@ def effects(predictor: Predictor, x: Floats, slices: Sequence[slice], typical: F
     # A lone layer knows no interactions, so it stands in only for a blend that is mostly such.
     deep = any(isinstance(one, Network) and len(one.nets[0].layers) > 1 for _, one in chosen)
     if share > 0.5 or deep:
-        outputs = _from_stand_ins(predictor, chosen, share, slices, typical)
-    else:
-        outputs = partial(_from_whole, predictor, slices, typical)
-
-    def differences(rows: Floats) -> Floats:
-        found = outputs(rows).reshape(1 + len(slices), len(rows), -1)
-        return np.asarray(found[0] - found[1:]).swapaxes(0, 1)
-
-    return in_chunks(differences, x)
+        return _from_stand_ins(predictor, chosen, share, slices, typical)
+    return partial(_from_whole, predictor, slices, typical)
 
 
 def _stands_in(member: Member, share: float) -> bool:
@@ -55,7 +87,8 @@ def _from_whole(
     edited = np.tile(x, (1 + len(slices), 1, 1))
     for copy, columns in zip(edited[1:], slices, strict=True):
         copy[:, columns] = typical[columns]
-    return predictor.predict(edited.reshape(-1, x.shape[1]))
+    scores = in_chunks(partial(predictor.scores, NUMPY), edited.reshape(-1, x.shape[1]))
+    return scores.astype(float).reshape(len(edited), len(x), -1)
 
 
 def _from_stand_ins(
@@ -64,7 +97,7 @@ def _from_stand_ins(
     share: float,
     slices: Sequence[slice],
     typical: Floats,
-) -> Callable[[Floats], Floats]:
+) -> _Scorer:
     usual = typical[None]
     widths = [make(NUMPY, usual).shape[1] for make in predictor.derived]
     made_from = np.array([make.column for make in predictor.derived], int).repeat(widths)
@@ -76,7 +109,7 @@ def _from_stand_ins(
     usual = with_derived(NUMPY, usual, predictor.derived)
     scorers = [(w / share, _scorer(member, usual, changed)) for w, member in members]
 
-    def outputs(x: Floats) -> Floats:
+    def case_scores(x: Floats) -> Floats:
         table, tails = with_derived(NUMPY, x, predictor.derived), predictor.tails
         inside = table if tails is None else table.clip(tails.low, tails.high)
         scores = np.sum([weight * scorer(inside) for weight, scorer in scorers], 0, dtype=float)
@@ -84,9 +117,9 @@ def _from_stand_ins(
             beyond = np.nan_to_num((table - inside)[:, tails.columns])
             kept = ~changed[:, tails.columns]
             scores += beyond @ (kept[:, :, None] * tails.slopes)
-        return np.asarray(predictor.link(NUMPY, scores.reshape(-1, scores.shape[-1])))
+        return np.asarray(scores)
 
-    return outputs
+    return case_scores
 
 
 def _scorer(member: Member, usual: Floats, changed: Mask) -> _Scorer:

@@ -45,6 +45,7 @@ class Head:
     importance: tuple[float, ...] = ()
     measured: tuple[tuple[str, float | None], ...] = ()
     promise: Promise | None = None
+    offsets: Floats | None = None  # [inputs, scores], as `explain.effects` takes them
 
     @property
     def task(self) -> Task:
@@ -87,6 +88,7 @@ class Model:
     computed: tuple[tuple[str, str], ...] = ()  # (name, expression) of each `apply` column
     sources: tuple[Input, ...] = ()  # columns that are not inputs, but that inputs are made from
     reference: Reference | None = None  # format 1 has none
+    identifier: str | None = None  # the column that tells a reader which row is which
 
     # For users. Code that must serve every target goes through `heads`.
 

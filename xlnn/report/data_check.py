@@ -7,11 +7,12 @@ import numpy as np
 
 from xlnn.common.wording import counted, first_few
 from xlnn.report.page import CELL, TEXT, wrapped_height
+from xlnn.report.values import range_or_examples
 from xlnn.sheet import HEADER, HEADING, TITLE, Area, Block, Sheet, Value, column_letters
 from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
 
-_HEADERS = ("Column", "Letter", "Type", "Role", "Blanks", "Why")
-_WIDTHS = (28, 8, 11, 14, 9, 70)
+_HEADERS = ("Column", "Letter", "Type", "Role", "Blanks", "Values", "Why")
+_WIDTHS = (24, 7, 10, 12, 8, 34, 50)
 _TASKS = {"regression": "a number", "binary": "two classes", "multiclass": "several classes"}
 
 
@@ -24,6 +25,7 @@ class ColumnCheck:
     type: str
     role: str
     blanks: int
+    values: str  # their range, or the commonest
     reason: str
 
 
@@ -73,8 +75,13 @@ class Check:
         ]
 
     def lines(self) -> list[str]:
-        remarks = [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
-        return [*self.overview(), "", *_aligned(self.columns), *([""] if remarks else []), *remarks]
+        return [
+            *(f"Warning: {warning}" for warning in self.warnings),
+            *self.overview(),
+            "",
+            *_aligned(self.columns),
+            *(["", *self.notes] if self.notes else []),
+        ]
 
     def as_dict(self) -> dict[str, object]:
         return asdict(self) | {"warnings": self.warnings, "notes": self.notes}
@@ -121,7 +128,9 @@ def _column_check(column: Column, role: str, why: str) -> ColumnCheck:
         text[:1].upper() + text[1:].rstrip(".") + "." for text in (column.reason, why) if text
     )
     letter = column_letters(column.position or 0)
-    return ColumnCheck(column.name, letter, column.type.kind, role, int(blanks), reason)
+    return ColumnCheck(
+        column.name, letter, column.type.kind, role, int(blanks), range_or_examples(column), reason
+    )
 
 
 def data_check_sheet(name: str, check: Check) -> Sheet:

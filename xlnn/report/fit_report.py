@@ -55,7 +55,7 @@ def fit_report(
     def named(part: str) -> str:
         return sheet_name(model.name, part)
 
-    answers = fitted_answers(learned)
+    answers = fitted_answers(learned, table)
     predictions = predictions_sheet(
         named("predictions"), table, model, answers, settings.apply, live=settings.formulas
     )
@@ -68,9 +68,8 @@ def fit_report(
     used = replace(used, target=tuple(model.targets) if model.qualified else model.target)
     used = replace(used, name=None if model.name == table.sheet else model.name)
     origin = Origin(
-        table.sheet,
-        table.extent,
-        table.rows,
+        table,
+        predictions.name,
         doubts=[finding.message for finding in checked.findings if finding.undermines],
         notices=[*checked.warnings, *troubles, *checked.notes],
         settings=typed_options(used, with_defaults=True),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.number_formats import plain_format
-from xlnn.common.names import name_key
+from xlnn.common.names import Headers, name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import ExpressionError
 from xlnn.expr import parse, to_formula
@@ -56,7 +56,7 @@ def scored_sheet(
     model, table, x, notes = scored.model, scored.table, scored.x, scored.notes
     basis = np.full(len(x), "new", object)
     targets = (
-        TargetAnswers(prediction, basis, reasons(model, head, x, prediction.outputs))
+        TargetAnswers(prediction, basis, reasons(model, head, table, x, prediction.outputs))
         for head, prediction in zip(model.heads, scored.predictions, strict=True)
     )
     answers = Answers(tuple(targets), notes)
@@ -76,10 +76,10 @@ def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Find
     return [Finding(message, warning=False)] if noted else []
 
 
-def fitted_answers(learned: Fit) -> Answers:
+def fitted_answers(learned: Fit, table: Table) -> Answers:
     """Labelled rows get their held-out predictions, and new rows those of the stored model."""
     model = learned.model
-    targets = tuple(map(_target_answers, learned.targets))
+    targets = tuple(_target_answers(fit, table) for fit in learned.targets)
     notes = model.notes(learned.targets[0].x, [answers.prediction for answers in targets])
     for fit in learned.targets:
         left_out = ~(fit.labelled | fit.new)
@@ -92,7 +92,7 @@ def fitted_answers(learned: Fit) -> Answers:
     return Answers(targets, notes)
 
 
-def _target_answers(fit: TargetFit) -> TargetAnswers:
+def _target_answers(fit: TargetFit, table: Table) -> TargetAnswers:
     trained, x = fit.trained, fit.x
     outputs = np.full((len(x), trained.outputs.shape[1]), np.nan)
     ends = np.full((len(x), 2), np.nan)
@@ -103,7 +103,7 @@ def _target_answers(fit: TargetFit) -> TargetAnswers:
     left_out = ~(fit.labelled | fit.new)
     basis = np.where(left_out, "left out", "new").astype(object)
     basis[fit.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
-    why = reasons(fit.model, fit.head, x, outputs)
+    why = reasons(fit.model, fit.head, table, x, outputs)
     why[left_out] = None
     prediction = Prediction(fit.target, outputs, ends if fit.target.has_ranges else None)
     return TargetAnswers(prediction, basis, why)
@@ -112,13 +112,17 @@ def _target_answers(fit: TargetFit) -> TargetAnswers:
 def predictions_sheet(
     name: str, table: Table, model: Model, answers: Answers, apply: Sequence[Computed], live: bool
 ) -> Sheet:
-    """With `live`, computed columns become formulas."""
+    """The row, its identifier and the answers, then the table. `live` makes formulas of `apply`."""
     added = _added_fields(model, answers)
     prediction = _prediction_column(answers.targets[0].prediction)
     table = with_computed(table, apply, prediction)
     placed = {item.name for item in apply if item.position is not None}
-    last = [c for c in table.columns if c.position is None and c.name not in placed]
-    first = [c for c in table.columns if c.position is not None or c.name in placed]
+    identifier = identifier_column(table, model)
+    first = [identifier] if identifier else []
+    last = sorted(
+        (column for column in table.columns if column is not identifier),
+        key=lambda column: column.position is None and column.name not in placed,
+    )
     taken = ["Row", *(field.header for field in added)]
     headers = {c.name for c in table.columns}
 
@@ -142,6 +146,13 @@ def predictions_sheet(
         ]
         fields = _with_formulas(fields, columns)
     return Sheet(name, tuple(fields))
+
+
+def identifier_column(table: Table, model: Model) -> Column | None:
+    """The column that tells a reader which row is which, if this table has it."""
+    headers = Headers([column.name for column in table.columns])
+    name = table.index or (model.identifier and headers.find(model.identifier))
+    return table[name] if name else None
 
 
 def prediction_ranges(sheet: Sheet, model: Model, target: ClassTarget) -> PredictionRanges:

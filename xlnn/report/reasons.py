@@ -1,44 +1,86 @@
 """For each row, the inputs that moved its prediction most.
 
-An input's effect is how far the prediction would move back if that input alone were typical.
+An input's effect is how far the prediction would move back if that input alone were average.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.model.explain import effects
+from xlnn.common.names import Headers
+from xlnn.model.explain import average_offsets, effects
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
+from xlnn.report.values import spelt_values
+from xlnn.table.base import Column, Indexes, Table
 
 _SHOWN = 3
 _WEIGHED = 8  # of the model's most important inputs
 _IDLE = 0.001  # an input with less importance moves nothing
 _SLIGHT = 0.05  # of the main reason; less is noise
 _CHUNK = 20_000
+_AVERAGED = 2_000  # training rows that stand for the average row
 
 
-def reasons(model: Model, head: Head, x: Floats, outputs: Floats) -> NDArray[np.object_]:
-    """Texts such as 'Area +12,300; Region -4,100', or None for a thoroughly typical row."""
-    inputs = model.ranked(head)[: _WEIGHED if head.importance else 4 * _WEIGHED]
-    if head.importance:
-        inputs[_SHOWN:] = [j for j in inputs[_SHOWN:] if head.importance[j] > _IDLE]
-    slices, explained = [model.slices[j] for j in inputs], head.target.explained_outputs(outputs)
-    moved = np.empty((len(x), len(inputs)))
-    for start in range(0, len(x), _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        moves = effects(head.predictor, x[rows], slices, model.typical)
-        moved[rows] = moves[np.arange(len(moves)), :, explained[rows]]
+def with_offsets(model: Model, x: Floats) -> Model:
+    """Return the model with what its reasons need to know of the average of these rows."""
+    sample = x[np.random.default_rng(0).permutation(len(x))[:_AVERAGED]]
 
-    # Effects are rounded to few values, so that each phrase is spelt once however many rows use it.
+    def measured(head: Head) -> Head:
+        inputs = _weighed_inputs(model, head)
+        slices = [model.slices[j] for j in inputs]
+        found = average_offsets(head.predictor, sample, slices, model.typical)
+        offsets = np.zeros((len(model.inputs), found.shape[1]))
+        offsets[inputs] = found
+        return replace(head, offsets=offsets)
+
+    return replace(model, heads=tuple(map(measured, model.heads)))
+
+
+def reasons(
+    model: Model, head: Head, table: Table, x: Floats, outputs: Floats
+) -> NDArray[np.object_]:
+    """Texts such as 'Area = 140: +12,300; Region = West: -4,100', or None for an average row."""
+    inputs = _weighed_inputs(model, head)
+    moved = _effects(model, head, inputs, x, outputs)
     unit, spell = head.target.effect_speller()
     top = np.argsort(-np.abs(moved), axis=1)[:, :_SHOWN]
     steps = np.rint(np.take_along_axis(moved, top, 1) / unit).clip(-1e15, 1e15).astype(np.int64)
     steps[np.abs(steps) < _SLIGHT * np.abs(steps[:, :1])] = 0
-    keys, where = np.unique(steps * len(inputs) + top, return_inverse=True)
-    names = [model.inputs[j].name for j in inputs]
-    phrases = [
-        f"{names[number]} {spell(step * unit)}; " if step else ""
-        for step, number in (divmod(key, len(inputs)) for key in keys.tolist())
-    ]
-    texts = np.array(phrases, object)[where].reshape(top.shape).sum(1)
-    return np.array([text[:-2] or None for text in texts], object)
+
+    # Effects are rounded to few values, so that each is spelt once however many rows have it.
+    sizes, where = np.unique(steps, return_inverse=True)
+    amounts = np.array([f": {spell(size * unit)}; " for size in sizes.tolist()], object)
+    phrases = np.where(steps != 0, amounts[where.reshape(steps.shape)], "")
+    headers = Headers([column.name for column in table.columns])
+    for place, j in enumerate(inputs):
+        rows, ranks = np.nonzero((top == place) & (steps != 0))
+        name = model.inputs[j].name
+        subjects = _subjects(name, table[headers.find(name) or name], rows)
+        phrases[rows, ranks] = subjects + phrases[rows, ranks]
+    return np.array([text[:-2] or None for text in phrases.sum(1)], object)
+
+
+def _subjects(name: str, column: Column, rows: Indexes) -> NDArray[np.object_]:
+    """What a reason is about in each of these rows, such as 'Contract = Monthly'."""
+    return np.asarray(f"{name} = " + spelt_values(column, rows))
+
+
+def _weighed_inputs(model: Model, head: Head) -> list[int]:
+    inputs = model.ranked(head)[: _WEIGHED if head.importance else 4 * _WEIGHED]
+    if head.importance:
+        inputs[_SHOWN:] = [j for j in inputs[_SHOWN:] if head.importance[j] > _IDLE]
+    return inputs
+
+
+def _effects(model: Model, head: Head, inputs: list[int], x: Floats, outputs: Floats) -> Floats:
+    """[rows, inputs]: each input's effect on the output that the row's reasons speak of."""
+    slices, explained = [model.slices[j] for j in inputs], head.target.explained_outputs(outputs)
+    offsets = None if head.offsets is None else head.offsets[inputs]
+    moved = np.empty((len(x), len(inputs)))
+    for start in range(0, len(x), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        moves = effects(head.predictor, x[rows], slices, model.typical, offsets)
+        moved[rows] = moves[np.arange(len(moves)), :, explained[rows]]
+    return moved

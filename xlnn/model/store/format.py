@@ -92,4 +92,8 @@ def _try_out_head(model: Model, head: Head) -> None:
         prediction.columns(model.qualified)
         if prediction.outputs.shape != (len(rows), len(head.target.output_names)):
             raise ValueError("wrong number of outputs")
-    effects(head.predictor, x, [model.slices[model.ranked(head)[0]]], model.typical)
+    if head.offsets is not None and head.offsets.shape[:-1] != (len(model.inputs),):
+        raise ValueError("wrong number of offsets")
+    first = model.ranked(head)[:1]
+    offsets = None if head.offsets is None else head.offsets[first]
+    effects(head.predictor, x, [model.slices[j] for j in first], model.typical, offsets)

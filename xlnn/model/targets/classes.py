@@ -141,6 +141,8 @@ class ClassTarget(Target):
         return 0.01, _points
 
     def explained_outputs(self, outputs: Floats) -> Indices:
+        if self.is_binary:
+            return np.full(len(outputs), self.positive)
         return self.chosen(np.nan_to_num(outputs))
 
 

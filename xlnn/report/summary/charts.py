@@ -18,6 +18,7 @@ from xlnn.report.page import Page, short
 from xlnn.sheet import Axis, Chart, Style, Value
 
 _POINTS = 400  # more dots show no more, and slow Excel down
+_WORST = 40  # of those, the largest misses, which a sample would leave out
 _SERIES = 6
 _BARS = 10
 _SHARE = Axis("", "0%", 0, 1)
@@ -25,7 +26,7 @@ _SHARE = Axis("", "0%", 0, 1)
 
 def predicted_against_actual(page: Page, target: NumberTarget, evaluation: Evaluation) -> Chart:
     """Held-out rows, round the line on which a perfect model would put them."""
-    shown = _spread(len(evaluation.y), _POINTS)
+    shown = _with_worst(np.abs(evaluation.y - evaluation.outputs[:, 0]))
     actual, predicted = evaluation.y[shown], evaluation.outputs[shown, 0]
     axis = _target_axis(target, np.r_[actual, predicted])
     rows: list[list[Value]] = [[a, p, None] for a, p in np.c_[actual, predicted].tolist()]
@@ -39,7 +40,7 @@ def fitted_line(page: Page, fit: TargetFit, target: NumberTarget) -> Chart:
     """For one input: the rows, and the model's line through them."""
     item = fit.model.inputs[0]
     known = np.flatnonzero(~np.isnan(fit.data.x[:, 0]))
-    shown = known[_spread(len(known), _POINTS)]
+    shown = known[_with_worst(np.abs(fit.data.y - fit.trained.outputs[:, 0])[known])]
     x, y = fit.data.x[shown, 0], fit.data.y[shown]
     grid = np.linspace(np.nanmin(fit.x), np.nanmax(fit.x), 60)
     line = fit.head.predictor.predict(grid[:, None])[:, 0]
@@ -116,9 +117,34 @@ def importance(page: Page, fit: TargetFit) -> Chart:
     return _chart(page, "Which columns matter", ["Column", "Share"], rows, *axes, kind="bar")
 
 
-def response(page: Page, fit: TargetFit, number: int) -> Chart:
-    """The average prediction for some real rows, as one input is set to each of its values."""
-    target, x = fit.target, fit.data.x
+def responses(page: Page, fit: TargetFit, numbers: Sequence[int]) -> list[Chart]:
+    """A chart of each of these inputs' effect, on one axis so that their sizes compare."""
+    if not numbers:
+        return []
+    target, curves = fit.target, [_response(fit, number) for number in numbers]
+    means = np.concatenate([means for _, means in curves])
+    if isinstance(target, ClassTarget):
+        classes = _charted_classes(target, fit.data.y)
+        names = [target.output_names[k] for k in classes]
+        title = f"Probability of {short(names[0])}" if len(names) == 1 else "Probability"
+        axis = replace(_axis(title, np.r_[0, means[:, classes].max()], "0%"), title=title)
+    else:
+        assert isinstance(target, NumberTarget)
+        has_bars = any(fit.model.inputs[number].kind == "category" for number in numbers)
+        # A bar's length should be its value, which no date's is.
+        from_zero = has_bars and not isinstance(target, DateTarget)
+        classes, names = [0], ["Predicted"]
+        axis = _target_axis(target, np.append(means, 0) if from_zero else means)
+        axis = replace(axis, title=f"Predicted {axis.title}")
+    return [
+        _response_chart(page, fit.model.inputs[number], grid, means[:, classes], names, axis)
+        for number, (grid, means) in zip(numbers, curves, strict=True)
+    ]
+
+
+def _response(fit: TargetFit, number: int) -> tuple[Floats, Floats]:
+    """Values of one input, and the average outputs for some real rows when it is set to each."""
+    x = fit.data.x
     item, column = fit.model.inputs[number], fit.model.slices[number].start
     known = x[:, column][x[:, column] >= (0 if item.kind == "category" else -np.inf)]
     if item.kind == "category":
@@ -128,17 +154,12 @@ def response(page: Page, fit: TargetFit, number: int) -> Chart:
     sample = x[_spread(len(x), 30)]
     edited = np.tile(sample, (len(grid), 1))
     edited[:, column] = grid.repeat(len(sample))
-    means = fit.head.predictor.predict(edited).reshape(len(grid), len(sample), -1).mean(1)
-    if isinstance(target, ClassTarget):
-        classes = _charted_classes(target, fit.data.y)
-        names, means = [target.output_names[k] for k in classes], means[:, classes]
-        y_axis = Axis(
-            f"Probability of {short(names[0])}" if len(names) == 1 else "Probability", "0%", 0
-        )
-    else:
-        assert isinstance(target, NumberTarget)
-        names, y_axis = ["Predicted"], _target_axis(target, means)
-        y_axis = replace(y_axis, title=f"Predicted {y_axis.title}")
+    return grid, fit.head.predictor.predict(edited).reshape(len(grid), len(sample), -1).mean(1)
+
+
+def _response_chart(
+    page: Page, item: Input, grid: Floats, means: Floats, names: Sequence[str], y_axis: Axis
+) -> Chart:
     header, title = [item.name, *names], f"Effect of {short(item.name)}"
     if item.kind != "category":
         rows, marks = np.c_[grid, means].tolist(), ("line",) * len(names)
@@ -146,8 +167,6 @@ def response(page: Page, fit: TargetFit, number: int) -> Chart:
         return _chart(page, title, header, rows, *axes, marks=marks, legend=len(names) > 1)
     labels = [short(label_text(level)) for level in item.shown(grid)]
     rows = [[label, *row] for label, row in zip(labels, means.tolist(), strict=True)]
-    if not isinstance(target, DateTarget):  # a bar's length should be its value
-        y_axis = replace(y_axis, low=0 if means.min() >= 0 else None, high=None)
     axes = Axis(short(item.name)), y_axis
     return _chart(page, title, header, rows, *axes, kind="bar", legend=len(names) > 1)
 
@@ -169,6 +188,13 @@ def _chart(
 def _spread(count: int, most: int) -> NDArray[np.int64]:
     """At most this many of the numbers below `count`, at random but always the same."""
     return np.random.default_rng(0).choice(count, min(count, most), replace=False)
+
+
+def _with_worst(misses: Floats) -> NDArray[np.int64]:
+    """The rows to draw: those with the largest misses, and a sample of the rest."""
+    ranked = np.argsort(-misses, kind="stable")
+    rest = ranked[_WORST:]
+    return np.concatenate([ranked[:_WORST], rest[_spread(len(rest), _POINTS - _WORST)]])
 
 
 def _commonest(codes: NDArray[Any], most: int) -> list[int]:

@@ -1,7 +1,9 @@
 """The summary sheet: a verdict, the evidence for it, and how to repeat the run."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +15,13 @@ from xlnn.learning import TargetFit
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, NumberTarget
 from xlnn.report.page import CELL, Page
-from xlnn.report.predictions import PredictionRanges
+from xlnn.report.predictions import PredictionRanges, identifier_column
 from xlnn.report.several import by_target, one_line
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
 from xlnn.report.verdict import cautions, figures
 from xlnn.sheet import ASIDE, HEADER, TITLE, Chart, Sheet, Style, Value
+from xlnn.table.base import Table
 
 _MEASURES = {
     "mae": ("Typical miss (MAE)", "The average size of a miss. The guess is the median."),
@@ -28,7 +31,7 @@ _MEASURES = {
     "log_loss": ("Surprise (log loss)", "Judges the probabilities. Lower is better."),
     "auc": ("Ranking (AUC)", "1 is perfect; 0.5 is a coin toss."),
 }
-_Columns = Mapping[str, NDArray[np.generic]]
+_Columns = Mapping[str, NDArray[Any]]
 _CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
 _SUSPECTS = 10
 _RESPONSES = 4
@@ -39,9 +42,8 @@ _LEAST_CHARTED = 0.005  # of the importance
 class Origin:
     """Where a model's rows came from and what it was asked to do."""
 
-    sheet: str
-    extent: str
-    rows: NDArray[np.int64]  # the sheet's number for each row of the table
+    table: Table
+    predictions: str  # the name of the predictions sheet
     doubts: Sequence[str]  # the warnings about the data that undo the headline
     notices: Sequence[str]  # what was left out or assumed
     settings: Sequence[tuple[str, str]]
@@ -65,9 +67,10 @@ def summary_sheet(name: str, sections: Sequence[Section], origin: Origin) -> She
     page.paragraph(f"Predicting {first_few(model.targets)}", TITLE)
     page.paragraph(
         f"From {first_few(model.features, 8)}, in {counted(known, 'row')} of sheet "
-        f"'{origin.sheet}' ({origin.extent}).",
+        f"'{origin.table.sheet}' ({origin.table.extent}). Run on {dt.date.today()}.",
         ASIDE,
     )
+    _predicted(page, np.any([fit.new for fit in fits], axis=0), origin)
     if len(sections) > 1:
         _opening(page, sections)
     for section in sections:
@@ -78,6 +81,13 @@ def summary_sheet(name: str, sections: Sequence[Section], origin: Origin) -> She
         _section(page, section, origin)
     _method(page, fits, origin)
     return page.sheet(name)
+
+
+def _predicted(page: Page, new: NDArray[np.bool_], origin: Origin) -> None:
+    """Say how many rows were predicted, and lead to the first."""
+    count = int(new.sum())
+    done = f"Predicted {counted(count, 'new row')}" if count else "No row was left blank to predict"
+    page.paragraph(f"{done}: see sheet '{origin.predictions}'.")
 
 
 def _opening(page: Page, sections: Sequence[Section]) -> None:
@@ -105,14 +115,17 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
         # It fills the last row of charts here, or else opens those of the columns.
         (overview if len(overview) % 2 else importance).append(charts.importance(page, fit))
     page.charts(overview)
+    _responses(page, fit, evaluation, importance)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
         if ranges:
             classes.cutoff(page, target, evaluation, ranges)
         else:
             classes.confusion(page, target, evaluation)
-    _responses(page, fit, evaluation, importance)
-    equation(page, fit)
     _suspects(page, fit, evaluation, origin)
+    equation(page, fit)
+    if len(evaluation.rows) and isinstance(target, ClassTarget):
+        page.heading("How good the probabilities are", keep=18)
+        page.charts([draw(page, target, evaluation) for draw in (charts.roc, charts.calibration)])
 
 
 def _measures(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
@@ -142,12 +155,8 @@ def _overview(page: Page, fit: TargetFit, evaluation: Evaluation) -> list[Chart]
             found.append(charts.fitted_line(page, fit, target))
         if len(evaluation.rows):
             found.append(charts.predicted_against_actual(page, target, evaluation))
-    elif isinstance(target, ClassTarget):
-        if drawable and len(inputs) == 2:
-            found.append(charts.class_map(page, fit, target))
-        if len(evaluation.rows):
-            found.append(charts.roc(page, target, evaluation))
-            found.append(charts.calibration(page, target, evaluation))
+    elif isinstance(target, ClassTarget) and drawable and len(inputs) == 2:
+        found.append(charts.class_map(page, fit, target))
     return found
 
 
@@ -165,7 +174,7 @@ def _responses(page: Page, fit: TargetFit, evaluation: Evaluation, first: list[C
             "and need not be a cause.",
             ASIDE,
         )
-    page.charts([*first, *(charts.response(page, fit, j) for j in top)])
+    page.charts([*first, *charts.responses(page, fit, top)])
 
 
 def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin) -> None:
@@ -178,17 +187,24 @@ def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin
     else:
         assert fit.trained.ranges is not None
         surprise, shown = _beyond_ranges(fit.trained.ranges[evaluation.rows], evaluation)
+        shown = {header: fit.target.decode(values) for header, values in shown.items()}
         formats = [fit.target.prediction_format]
     worst = np.argsort(-surprise, kind="stable")[:_SUSPECTS]
     worst = worst[surprise[worst] > 0]
     if len(worst):
         page.heading("Rows that look most wrong", keep=len(worst) + 2)
         page.paragraph(
-            f"Check these on sheet '{origin.sheet}': some may be typing mistakes.", ASIDE
+            f"Check these on sheet '{origin.table.sheet}': some may be typing mistakes.", ASIDE
         )
-        columns = [origin.rows[fit.labelled][evaluation.rows], *shown.values()]
-        rows: list[Sequence[Value]] = [*zip(*(c[worst].tolist() for c in columns), strict=True)]
-        page.table(["Row", *shown], rows, formats)
+        places = np.flatnonzero(fit.labelled)[evaluation.rows[worst]]
+        header, columns = ["Row"], [origin.table.rows[places]]
+        if identifier := identifier_column(origin.table, fit.model):
+            header.append(identifier.name)
+            columns.append(identifier.cells[places])
+            formats.insert(0, identifier.number_format)
+        columns += [values[worst] for values in shown.values()]
+        rows: list[Sequence[Value]] = [*zip(*(c.tolist() for c in columns), strict=True)]
+        page.table([*header, *shown], rows, formats)
 
 
 def _wrong_classes(target: ClassTarget, evaluation: Evaluation) -> tuple[Floats, _Columns]:
