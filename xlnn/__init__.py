@@ -22,14 +22,17 @@ from xlnn.errors import (
 if TYPE_CHECKING:
     from xlnn.api.check import check
     from xlnn.api.fit import fit
+    from xlnn.api.forecast import forecast
     from xlnn.api.load import load
     from xlnn.api.predict import predict
     from xlnn.api.read import read
     from xlnn.batch import BatchFunction
     from xlnn.estimators import Classifier, Regressor
+    from xlnn.report.forecast.result import ForecastResult
     from xlnn.report.results import FitResult, PredictResult
 
     fit_many: BatchFunction[FitResult]
+    forecast_many: BatchFunction[ForecastResult]
     predict_many: BatchFunction[PredictResult]
 
 __version__ = "0.1.0"
@@ -48,6 +51,8 @@ __all__ = [
     "check",
     "fit",
     "fit_many",
+    "forecast",
+    "forecast_many",
     "load",
     "predict",
     "predict_many",

@@ -92,6 +92,16 @@ PREDICT = Job(
     button=Button("Predict", needs="table"),
     runner="score",
 )
+FORECAST = Job(
+    "forecast",
+    takes=(*_READING, "target", "features", "exclude", "time", Group.FORECAST, *_WRITING),
+    help="Continue a sheet's series into the future, and add two sheets to BOOK.\n\n"
+    "It finds the dates, the series and the period, and says what it assumed.",
+    examples=(
+        "sales.xlsx",
+        'orders.xlsx --target Sales --time "Order Date" --by Region --per month --ahead 6',
+    ),
+)
 CHECK = Job(
     "check",
     # With every option that changes the task or the roles that `fit` would choose.
@@ -102,4 +112,4 @@ CHECK = Job(
 )
 READ = Job("read", takes=_READING)
 
-JOBS = {job.name: job for job in (FIT, PREDICT, CHECK, READ)}
+JOBS = {job.name: job for job in (FIT, PREDICT, FORECAST, CHECK, READ)}

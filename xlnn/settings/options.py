@@ -26,6 +26,7 @@ class Group(StrEnum):
     MODEL = "Model"
     TRAINING = "Training"
     VALIDATION = "Validation"
+    FORECAST = "Forecast"
     OUTPUT = "Output"
 
 
@@ -266,7 +267,33 @@ class Settings:
     time: str | None = _option(
         Group.VALIDATION,
         "COLUMN",
-        "Test on rows that are later in this column than the training rows. none turns it off.",
+        "The column of dates, or a pair such as Year,Month. fit tests on the later rows; none "
+        "turns that off.",
+    )
+
+    by: str | tuple[str, ...] | None = _option(
+        Group.FORECAST,
+        "COLUMNS",
+        "The columns that tell series apart, or none. By default those that make each row unique.",
+        values.as_text_or_names,
+    )
+    per: str | None = _option(
+        Group.FORECAST,
+        "PERIOD",
+        "The period to forecast in. By default the dates' own step, or one that suits their span.",
+        choices=("hour", "day", "week", "month", "quarter", "year"),
+    )
+    combine: str | None = _option(
+        Group.FORECAST,
+        "HOW",
+        "How the rows of one period join. By default sum; mean for a price, last for a balance.",
+        choices=("sum", "mean", "last", "count"),
+    )
+    ahead: int | None = _option(
+        Group.FORECAST,
+        "N",
+        "The periods to forecast. By default to the last future row, or else one season.",
+        values.as_whole(1, 2_000),
     )
 
     name: str | None = _option(

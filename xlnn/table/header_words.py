@@ -3,57 +3,61 @@
 import re
 
 
-def _set(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
+    """Return the words of a vocabulary that is written as one text."""
     return frozenset(words.split())
 
 
-_IDENTIFIER = _set(
+_IDENTIFIER = word_set(
     "id ids uuid guid key ref reference serial sku isbn ssn mrn vin iban identifier phone "
     "telephone mobile"
 )
-_NUMBERED = _set("no nr num number nbr # № code nummer numéro número numero código codice номер")
-_COUNTER = _set("row index idx rownames obs record seq sl sr unnamed")
-_DOCUMENTS = _set(
+_NUMBERED = word_set(
+    "no nr num number nbr # № code nummer numéro número numero código codice номер"
+)
+_COUNTER = word_set("row index idx rownames obs record seq sl sr unnamed")
+_DOCUMENTS = word_set(
     "order invoice ticket receipt transaction booking claim policy auftrag bestell rechnung "
     "vertrag commande facture contrat pedido factura ordine fattura заказа"
 )
-_TWO_FACED = _set("index reference mobile account key row record")
-_INDIVIDUALS = _set(
+_TWO_FACED = word_set("index reference mobile account key row record")
+_INDIVIDUALS = word_set(
     "customer cust client patient subject participant respondent user member employee student "
     "person account household donor applicant borrower guest player driver animal kunde "
     "kunden mitarbeiter teilnehmer proband mitglied cliente paciente paziente usuario usuário "
     "utente empleado employé salarié alumno aluno élève utilisateur klant patiënt kund klient "
     "клиент клиента пациент 客户 顧客 患者 用户"
 )
-_CATEGORIES = _set(
+_CATEGORIES = word_set(
     "product item sku store shop branch region area zone category class type group department "
     "dept channel brand model country state city district segment plan status color colour "
     "supplier vendor warehouse promo campaign"
 )
-_PERIODS = _set(
+_PERIODS = word_set(
     "t time day week wk month quarter period zeit tag woche kw monat quartal periode temps jour "
     "semaine mois trimestre période tiempo día dia semana mes mês periodo período giorno "
     "settimana mese dag maand vecka день неделя месяц 日 周 週 月"
 )
-_MEASUREMENTS = _PERIODS | _set(
+_MEASUREMENTS = _PERIODS | word_set(
     "x days weeks months year years hour hours minute minutes second seconds age dose step "
     "level depth distance length size temperature temp "
     "celsius speed weight height width epoch cycle trial round rank experience tenure quantity "
     "qty count units price load angle voltage pressure frequency concentration"
 )
-_CLASSES = _set(
+_CLASSES = word_set(
     "class classes label category type kind code species group cluster segment status digit"
 )
-_COUNTS = _set("count counts qty quantity units times anzahl nombre cantidad quantité aantal")
-_PERCENTAGES = _set("percent percentage pct prozent pourcentage porcentaje")
-_SHARES = _set("share rate proportion fraction probability occupancy utilisation utilization")
-_YEAR = _set("year yr fy jahr année annee año ano anno jaar år rok season 年")
-_ORIGINS = _set("birth birthday born dob built founded")
-_DATE = _set("date datum fecha dob timestamp")
-_POSTCODE = _set("zip zipcode postcode postal plz pincode fips")
+_COUNTS = word_set("count counts qty quantity units times anzahl nombre cantidad quantité aantal")
+_PERCENTAGES = word_set("percent percentage pct prozent pourcentage porcentaje")
+_SHARES = word_set("share rate proportion fraction probability occupancy utilisation utilization")
+_YEAR = word_set("year yr fy jahr année annee año ano anno jaar år rok season 年")
+_ORIGINS = word_set("birth birthday born dob built founded")
+_DATE = word_set("date datum fecha dob timestamp")
+_POSTCODE = word_set("zip zipcode postcode postal plz pincode fips")
 
 
-def _words(name: str) -> list[str]:
+def split_words(name: str) -> list[str]:
+    """Return a header's words in lower case; one empty word if it has none."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     plain = re.sub(r"\bn\.?[°º]", "№ ", spaced.casefold())
     *words, last = re.findall(r"[^\W\d_]+|[#№]", plain) or [""]
@@ -71,7 +75,7 @@ def _words(name: str) -> list[str]:
 
 def names_an_identifier(name: str) -> bool:
     """'Order ID', 'Invoice No' or 'Row', but not 'No of rooms' or 'Phone calls'."""
-    words = _words(name)
+    words = split_words(name)
     return (
         words[-1] in _IDENTIFIER | _NUMBERED
         or words[0] == "id"
@@ -81,7 +85,7 @@ def names_an_identifier(name: str) -> bool:
 
 def names_an_individual(name: str) -> bool:
     """'Customer', 'Patient name' or 'User ID', but not 'Customer type'."""
-    words = set(_words(name))
+    words = set(split_words(name))
     return bool(words & _INDIVIDUALS or words == {"id"}) and words <= (
         _INDIVIDUALS | _IDENTIFIER | _NUMBERED | {"name", "email"}
     )
@@ -89,7 +93,7 @@ def names_an_individual(name: str) -> bool:
 
 def names_a_key(name: str) -> bool:
     """'Machine ID' or 'Order No', but not 'Cylinder number', which may well be a count."""
-    words = _words(name)
+    words = split_words(name)
     return names_an_identifier(name) and (
         words[-1] not in _NUMBERED or not (_DOCUMENTS | _INDIVIDUALS).isdisjoint(words)
     )
@@ -97,66 +101,66 @@ def names_a_key(name: str) -> bool:
 
 def may_name_an_amount(name: str) -> bool:
     """'Claim' or 'Index', which head sums of money and scores as well as identifiers."""
-    words = _words(name)
+    words = split_words(name)
     return len(words) == 1 and words[0] in _DOCUMENTS | _TWO_FACED
 
 
 def names_a_category(name: str) -> bool:
     """'Region' or 'Product type'."""
-    return not _CATEGORIES.isdisjoint(_words(name))
+    return not _CATEGORIES.isdisjoint(split_words(name))
 
 
 def names_a_class(name: str) -> bool:
     """'Label' or 'Fault type'."""
-    return _words(name)[-1] in _CLASSES
+    return split_words(name)[-1] in _CLASSES
 
 
 def names_a_count(name: str) -> bool:
     """'Claim count', 'Number of children' or 'n_visits', but not 'Room number'."""
-    words = _words(name)
+    words = split_words(name)
     return not _COUNTS.isdisjoint(words) or (len(words) > 1 and words[0] in _NUMBERED | {"n"})
 
 
 def names_a_percentage(name: str) -> bool:
     """'Yield (%)' or 'Percent passed'."""
-    return "%" in name or not _PERCENTAGES.isdisjoint(_words(name))
+    return "%" in name or not _PERCENTAGES.isdisjoint(split_words(name))
 
 
 def names_a_share(name: str) -> bool:
     """'Market share' or 'Pass rate', but also 'Hourly rate': the values must bear it out."""
-    return not _SHARES.isdisjoint(_words(name))
+    return not _SHARES.isdisjoint(split_words(name))
 
 
 def names_a_measurement(name: str) -> bool:
     """'Dose', 'Week', or anything with a unit in brackets."""
-    return not _MEASUREMENTS.isdisjoint(_words(name)) or bool(re.search(r"\(.+\)", name))
+    return not _MEASUREMENTS.isdisjoint(split_words(name)) or bool(re.search(r"\(.+\)", name))
 
 
 def names_a_period(name: str) -> bool:
     """'Week' or 'Month no', but not 'Time on site'."""
-    words = set(_words(name)) - _NUMBERED
+    words = set(split_words(name)) - _NUMBERED
     return bool(words) and words <= _PERIODS | _YEAR
 
 
 def names_an_origin(name: str) -> bool:
     """'Year built' or 'Date of birth', which give a thing's age and not when it was observed."""
-    return not _ORIGINS.isdisjoint(_words(name))
+    return not _ORIGINS.isdisjoint(split_words(name))
 
 
 def names_a_year(name: str) -> bool:
     """'Year' or 'FY'."""
-    return not _YEAR.isdisjoint(_words(name))
+    return not _YEAR.isdisjoint(split_words(name))
 
 
 def names_a_date(name: str) -> bool:
     """'Order date' or 'Date of birth', but not 'Sales to date'."""
-    words = _words(name)
+    words = split_words(name)
     return not _DATE.isdisjoint((words[0], words[-1])) and words[-2:] != ["to", "date"]
 
 
 def names_a_code(name: str) -> bool:
     """'Zip', 'Region code' or 'Store ID', whose numbers stand for kinds of thing."""
-    *before, last = _words(name)
+    *before, last = split_words(name)
     if last in _POSTCODE:
         return True
     kinds = _CATEGORIES | _POSTCODE | {"post"}

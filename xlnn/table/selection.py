@@ -49,15 +49,22 @@ def find_column(table: Table, name: str, option: str) -> Column:
 def named_targets(
     names: Sequence[str], positions: Sequence[int | None], settings: Settings
 ) -> list[str]:
-    """Return the names in option target, as typed. A header that holds a comma matches whole."""
-    if not isinstance(settings.target, str):
-        return list(settings.target or ())
-    if find_name(names, positions, settings.target):
-        return [settings.target]
+    """Return the names in option target, as typed."""
+    return listed_names(names, positions, settings.target)
+
+
+def listed_names(
+    names: Sequence[str], positions: Sequence[int | None], listed: str | Sequence[str] | None
+) -> list[str]:
+    """Return the names in an option, as typed. A header that holds a comma matches whole."""
+    if not isinstance(listed, str):
+        return list(listed or ())
+    if find_name(names, positions, listed):
+        return [listed]
     try:
-        parts = list(as_names(settings.target))
+        parts = list(as_names(listed))
     except (ValueError, csv.Error):
-        return [settings.target]
+        return [listed]
     widest = 1 + max(name.count(",") for name in names)
     found = []
     while parts:

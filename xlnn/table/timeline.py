@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from xlnn.common.serials import to_serials
 from xlnn.errors import OptionError
 from xlnn.table import header_words
-from xlnn.table.base import Column, Table, all_whole
+from xlnn.table.base import Column, ColumnType, Table, all_whole
 from xlnn.table.cells.dates import MONTHS
+from xlnn.table.cells.labels import as_text
+from xlnn.table.cells.scan import distinct
 from xlnn.table.selection import find_column, find_name
 
 Floats = NDArray[np.float64]
@@ -30,6 +32,16 @@ _PART_INITIALS: dict[str, Period] = {
     **dict.fromkeys("mp月", "month"),
     **dict.fromkeys("wk", "week"),
 }
+_HALF = re.compile(r"[hs]\W*([12])|([12])\W*[hs]")
+_YEAR_IN_A_LABEL = (  # 2024, FY2024/25 and 202401; FY24; Jan 24 and Q1-24; 24Q1
+    re.compile(r"(?:[fc]y ?)?(?<!\d)((?:18|19|20|21)\d\d)(?P<next>[-/](?:20)?\d\d(?![-/]?\d))?"),
+    re.compile(r"[fc]y ?'?(\d\d)(?:[-/]\d\d)?(?!\d)"),
+    re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[qh]\d)|(?<=\d[qh]))[-/ '.]*(\d\d)$"),
+    re.compile(r"^(\d\d)(?=[- ]?[qh][1-4]$)"),
+)
+_NOMINAL_YEAR = 2001
+_HOURS = frozenset(("hour", "hr", "time", "stunde", "uhrzeit", "heure", "hora", "ora"))
+_MOST_LABELS = 5_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,16 @@ class Timeline:
     values: Floats  # the date serial of each period's first day, or a count. NaN is unknown.
     is_calendar: bool = True  # False for a count, which may be of anything
     per: Period | None = None  # the finest part that the columns name; None for dates and counts
+    has_year: bool = True  # False for bare months or quarters, whose years are made up
+
+
+@dataclass(frozen=True)
+class SpeltPeriod:
+    """What a label such as 'FY24 Q1', 'Mar' or '2024' says."""
+
+    year: int | None
+    number: int  # within the year, from 1
+    per: Period
 
 
 @dataclass(frozen=True)
@@ -54,7 +76,10 @@ class _Part:
 def find_timelines(columns: Sequence[Column]) -> list[Timeline]:
     """Return what may tell the time: dates, then years with their parts, then counters."""
     columns = [column for column in columns if not header_words.names_an_origin(column.name)]
-    found = [_of_one_column(column) for column in columns if column.type.kind == "date"]
+    hours = next((column for column in columns if _is_hour(column)), None)
+    found = [_of_date(column, hours) for column in columns if column.type.kind == "date"]
+    found += [timeline for column in columns if (timeline := _of_labels(column))]
+    columns = [_in_figures(column) for column in columns]
     if years := [column for column in columns if _is_year(column)]:
         parts = [part for column in columns if (part := _as_part(column, named=False))]
         found += [_of_year(year, parts) for year in years]
@@ -64,6 +89,13 @@ def find_timelines(columns: Sequence[Column]) -> list[Timeline]:
 
 def read_timeline(columns: Sequence[Column]) -> Timeline | None:
     """Return the time that these columns tell between them, or None if they tell none."""
+    dates = [column for column in columns if column.type.kind == "date"]
+    if len(columns) == 2 and len(dates) == 1:
+        timeline = _of_date(dates[0], next((c for c in columns if _is_hour(c)), None))
+        return timeline if len(timeline.names) == 2 else None
+    if len(columns) == 1 and (labelled := _of_labels(columns[0])):
+        return labelled
+    columns = [_in_figures(column) for column in columns]
     years = [column for column in columns if _is_year(column)]
     if len(columns) == 1 and not years:
         return _of_one_column(columns[0]) if columns[0].type.kind in ("date", "number") else None
@@ -72,6 +104,41 @@ def read_timeline(columns: Sequence[Column]) -> Timeline | None:
     others = [column for column in columns if column is not years[0]]
     timeline = _of_year(years[0], [part for c in others if (part := _as_part(c, named=True))])
     return timeline if len(timeline.names) == len(columns) else None
+
+
+def undated_timeline(column: Column) -> Timeline | None:
+    """Read bare months or quarters, such as Nov, Dec, Jan. A year begins wherever they wrap."""
+    if column.values.dtype != object or not (part := _spelt_part(column)) or part.per == "week":
+        return None
+    known = ~np.isnan(part.numbers)
+    numbers, count = part.numbers[known], _IN_A_YEAR[part.per]
+    steps = np.diff(numbers, prepend=numbers[0])
+    if (steps % count > 1).mean() > 1 - _EVEN_STEPS:
+        return None  # they are labels in no order
+    values = np.full(len(known), np.nan)
+    years = _NOMINAL_YEAR + np.cumsum(steps < 0).astype(float)
+    values[known] = _first_days(years, (numbers - 1) * 12 / count)
+    return Timeline((column.name,), values, per=part.per, has_year=False)
+
+
+def read_period(label: object) -> SpeltPeriod | None:
+    """Read a year, a part of one, or both. A bare number beside a year is taken for a month."""
+    text = as_text(label).casefold().strip(" .")
+    number, per = _spelt(text)
+    if per and not _is_month_of_year(text):
+        return SpeltPeriod(None, number, per)
+    if not (match := next(filter(None, (p.search(text) for p in _YEAR_IN_A_LABEL)), None)):
+        return None
+    year, end = int(match[1]), match.end()
+    year += 0 if year > 100 else 2000 if year < _EARLIEST_SHORT_YEAR else 1900
+    if (following := match.groupdict().get("next")) and int(following[-2:]) != (year + 1) % 100:
+        end = match.start("next")
+    if not (rest := f"{text[: match.start()]} {text[end:]}".strip(" -/_.,'")):
+        return SpeltPeriod(year, 1, "year")
+    if re.fullmatch(r"\d\d", rest) and 1 <= int(rest) <= _IN_A_YEAR["week"]:
+        return SpeltPeriod(year, int(rest), "month" if int(rest) <= _IN_A_YEAR["month"] else "week")
+    number, per = _spelt(rest)
+    return SpeltPeriod(year, number, per) if per else None
 
 
 def time_names(names: Sequence[str], positions: Sequence[int | None], option: str) -> list[str]:
@@ -104,6 +171,74 @@ def _of_one_column(column: Column) -> Timeline:
     if column.type.kind == "date":
         return Timeline((column.name,), to_serials(column.values))
     return Timeline((column.name,), np.asarray(column.values, np.float64), is_calendar=False)
+
+
+def _is_month_of_year(text: str) -> bool:
+    """'Jan 10' is January 2010, where '10-Jan' may number the month."""
+    return bool(re.fullmatch(r"[^\W\d]{3,}\W+\d\d", text)) and re.split(r"\W", text)[0] in MONTHS
+
+
+def _is_hour(column: Column) -> bool:
+    """Whether it holds the time of day: hours from 0 to 24, or Excel's fractions of a day."""
+    words = header_words.split_words(column.name)
+    if column.type.kind != "number" or words[0] not in _HOURS or {*words[1:]} - {"of", "day"}:
+        return False
+    values = _distinct(column)
+    return len(values) > 1 and values[0] >= 0 and values[-1] <= (24 if all_whole(values) else 1)
+
+
+def _of_date(column: Column, hours: Column | None) -> Timeline:
+    """Add the time of day to dates that have none, and that repeat."""
+    days = _of_one_column(column)
+    known = days.values[~np.isnan(days.values)]
+    if hours is None or not all_whole(known) or 2 * len(np.unique(known)) > len(known):
+        return days
+    per_day = 24 if all_whole(_distinct(hours)) else 1
+    return Timeline((column.name, hours.name), days.values + np.nan_to_num(hours.values) / per_day)
+
+
+def _read_labels(column: Column) -> tuple[list[SpeltPeriod], NDArray[np.intp]] | None:
+    """Return the period of each different label, if each names a year, and each row's label."""
+    if column.type.kind == "date" or not column.filled.any():
+        return None
+    filled = column.values[column.filled]
+    if not (first := read_period(filled[0])) or first.year is None:
+        return None
+    if column.type.kind == "number" and (first.per == "year" or not all_whole(filled)):
+        return None
+    labels, places = distinct(filled.tolist())
+    periods = [read_period(label) for label in labels[:_MOST_LABELS]]
+    found = [period for period in periods if period and period.year is not None]
+    return (found, places) if len(found) == len(labels) > 1 else None
+
+
+def _with_numbers(
+    column: Column, numbers: Sequence[int | None], places: NDArray[np.intp]
+) -> Column:
+    values = np.full(len(column.values), np.nan)
+    values[column.filled] = np.array(numbers, float)[places]
+    return replace(column, type=ColumnType("number"), values=values)
+
+
+def _in_figures(column: Column) -> Column:
+    """Turn a column of years such as FY24 or 2023/24 into numbers."""
+    if (read := _read_labels(column)) and all(period.per == "year" for period in read[0]):
+        return _with_numbers(column, [period.year for period in read[0]], read[1])
+    return column
+
+
+def _of_labels(column: Column) -> Timeline | None:
+    """Read one column that gives both the year and its part, as 202401 or 'FY24 Q1' does."""
+    if not (read := _read_labels(column)):
+        return None
+    periods, places = read
+    kinds = {period.per for period in periods}
+    per: Period = "week" if kinds == {"month", "week"} else periods[0].per  # 202401 to 202452
+    if per == "year" or (len(kinds) > 1 and per != "week"):
+        return None
+    years = _with_numbers(column, [period.year for period in periods], places)
+    numbers = _with_numbers(column, [period.number for period in periods], places)
+    return replace(_of_year(years, [_Part(column, numbers.values, per)]), names=(column.name,))
 
 
 def _distinct(column: Column) -> Floats:
@@ -149,10 +284,10 @@ def _as_part(column: Column, named: bool) -> _Part | None:
 def _spelt_part(column: Column) -> _Part | None:
     """Read labels such as Mar, März, Q3 or Week 7."""
     labels = column.values.tolist()
-    distinct = set(labels) - {None}
-    if not 1 < len(distinct) <= 2 * _IN_A_YEAR["week"]:
+    different = set(labels) - {None}
+    if not 1 < len(different) <= 2 * _IN_A_YEAR["week"]:
         return None
-    read = {label: _spelt(str(label).casefold().strip(" .")) for label in distinct}
+    read = {label: _spelt(str(label).casefold().strip(" .")) for label in different}
     periods = {per for _, per in read.values()}
     if len(periods) > 1 or (per := periods.pop()) is None:
         return None
@@ -163,6 +298,8 @@ def _spelt_part(column: Column) -> _Part | None:
 def _spelt(label: str) -> tuple[int, Period | None]:
     if label in MONTHS:
         return MONTHS[label], "month"
+    if half := _HALF.fullmatch(label):  # it starts with the first or the third quarter
+        return 2 * int(half[1] or half[2]) - 1, "quarter"
     if match := _NUMBERED_PART.fullmatch(label):
         number, word = int(match[2]), match[1] or match[4] or match[3]
         per = "month" if word in MONTHS else _PART_INITIALS.get(word[:1])  # as in 03-Mar

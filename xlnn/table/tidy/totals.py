@@ -17,7 +17,7 @@ from xlnn.table.locate.block import CellBlock
 from xlnn.table.tidy.total_arithmetic import NumberRows, RowRun, is_close, is_statistic, is_total
 from xlnn.table.tidy.total_formulas import totals_by_formulas
 
-_LABEL = re.compile(
+TOTAL_LABEL = re.compile(
     r"\b(?:(?:sub|grand|tuss?en|del)?-?tota+l(?:s|e|es|i|t|en)?|totaux|sum|sums|summ?a|somm[ae]"
     r"|soma|som|\w*summe|\w*gesamt\w*|\w*ergebnis|razem|celkem|spolu|összesen|yhteensä|toplam"
     r"|jumlah|i alt|итого?|всего|разом|σύνολο|(?:ال)?مجموع|tổng|all|overall)\b"
@@ -77,7 +77,7 @@ def _by_label(body: CellBlock, rows: NumberRows) -> Mask:
     for row in range(start, len(totals)):
         column = int(body.words[row].argmax())
         cells = body.scans[column].cells
-        label = _LABEL.sub("", str(cells[row])).strip(" :-")
+        label = TOTAL_LABEL.sub("", str(cells[row])).strip(" :-")
         if len(members := rows.numbers[:start][cells[:start] == label]) > 1:
             totals[row] = is_total(rows, row, [RowRun(len(members), np.nansum(members, axis=0))])
     return totals
@@ -104,7 +104,7 @@ def _labelled(body: CellBlock) -> tuple[Mask, Mask]:
     for column in np.unique(first[first >= 0]):
         rows = np.flatnonzero(first == column)
         found, places = distinct(body.scans[column].cells[rows].tolist())
-        hits = [len(t) < _LONGEST_LABEL and bool(_LABEL.search(t)) for t in map(str, found)]
+        hits = [len(t) < _LONGEST_LABEL and bool(TOTAL_LABEL.search(t)) for t in map(str, found)]
         labelled[rows] = np.array(hits)[places]
         once = np.bincount(places)[places] == 1  # 'Average' may be an ordinary rating
         for row in rows[once][-2 * _EDGE :]:

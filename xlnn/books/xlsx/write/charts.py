@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import itertools
 import math
 from collections.abc import Sequence
@@ -17,6 +18,9 @@ EMU_PER_PIXEL = 9_525
 _EMU_PER_POINT = 12_700
 _TITLE, _LABEL, _AXIS, _GRID = "#262626", "#595959", "#BFBFBF", "#E7E7E7"
 _X, _Y = 1001, 1002  # the ids of the axes
+_FIRST_YEAR = 1904  # that every workbook can show as a date
+_MONTHLY = 29  # days between dates, from which on an axis counts in months
+_DATE_LABELS = 6
 _NO_LINE = "<a:ln><a:noFill/></a:ln>"
 
 
@@ -147,15 +151,31 @@ class ChartWriter:
         lying = chart.kind == "bar"
         names = Axis(chart.x_axis.title, chart.x_axis.number_format)
         x = _axis(names, _X, "l" if lying else "b", reverse=lying, level=chart.kind == "line")
-        x += _set(auto=0, lblAlgn="ctr")
-        if chart.kind == "line" and (step := _label_step(chart.x.bottom - chart.x.top + 1)) > 1:
-            x += _set(tickLblSkip=step, tickMarkSkip=step)
-        elif lying:
-            x += _set(tickLblSkip=1)
         # With the first bar on top, the far end of the bars' axis is the bottom.
         y = _axis(chart.y_axis, _Y, "b" if lying else "l", gridlines=True, at_far_end=lying)
         y += _set(crossBetween="midCat" if chart.kind == "line" else "between")
+        cells = column_cells(self.strips, chart.x.left, chart.x.top, chart.x.bottom)
+        dates = [cell for cell in cells if isinstance(cell, dt.date) and cell.year >= _FIRST_YEAR]
+        if chart.kind == "line" and len(dates) == len(cells) > 1:  # as Excel itself would choose
+            return f"<c:dateAx>{x}{_time_units(dates)}</c:dateAx><c:valAx>{y}</c:valAx>"
+        x += _set(auto=0, lblAlgn="ctr")
+        if chart.kind == "line" and (step := _label_step(len(cells))) > 1:
+            x += _set(tickLblSkip=step, tickMarkSkip=step)
+        elif lying:
+            x += _set(tickLblSkip=1)
         return f"<c:catAx>{x}{_set(noMultiLvlLbl=0)}</c:catAx><c:valAx>{y}</c:valAx>"
+
+
+def _time_units(dates: Sequence[dt.date]) -> str:
+    """Return a date axis' unit, and a round step that leaves room for each label."""
+    days = (dates[-1] - dates[0]).days
+    if days / (len(dates) - 1) < _MONTHLY:
+        step = 7 * math.ceil(days / 7 / _DATE_LABELS)
+        return _set(auto=0, baseTimeUnit="days", majorUnit=max(step, 1), majorTimeUnit="days")
+    least = days / _MONTHLY / _DATE_LABELS
+    least = max(least, days / (len(dates) - 1) / 31)
+    step = next((n for n in (1, 2, 3, 6) if n >= least), 12 * math.ceil(least / 12))
+    return _set(auto=0, baseTimeUnit="months", majorUnit=step, majorTimeUnit="months")
 
 
 def _label_step(points: int) -> int:

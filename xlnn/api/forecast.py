@@ -1,0 +1,73 @@
+"""`forecast`: continue the series on a sheet, and test that from earlier dates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from xlnn.api.run import start
+from xlnn.errors import DataError
+from xlnn.forecasting.accuracy import measure
+from xlnn.forecasting.history.read import read_history
+from xlnn.forecasting.outlook import make_outlook
+from xlnn.jobs import FORECAST
+from xlnn.report.forecast.report import forecast_result, forecast_sheets, planned_sheets
+from xlnn.report.forecast.result import ForecastResult
+from xlnn.report.forecast.tables import total_fields
+from xlnn.settings import Settings, parse_options
+from xlnn.sheet import Field
+from xlnn.table import read_table
+from xlnn.table.base import Column, Table
+from xlnn.table.cells.scan import scan_column
+from xlnn.table.places import Place
+from xlnn.table.types.columns import build_column
+
+_SERIALS = (10_000, 100_000)  # bare numbers between these are Excel's dates, 1927 to 2173
+
+
+def forecast(
+    source: object, *, defaults: Mapping[str, object] | None = None, **options: Any
+) -> ForecastResult:
+    """Forecast a sheet's series, and add `<name> forecast` and `<name> outlook` to the book.
+
+    `defaults` are options that rank below the settings sheet.
+    """
+    run = start(FORECAST, source, options, defaults)
+    table = read_table(run.book, run.settings)
+    history = read_history(table, run.settings)
+    name = run.settings.name or table.sheet
+    run.book.check_writable(planned_sheets(name))
+
+    outlook = make_outlook(history)
+    accuracy = measure(history.panel, outlook.trials)
+    result = forecast_result(outlook, accuracy, [*run.notices, *table.findings])
+    return run.write(forecast_sheets(name, table, outlook, accuracy, result), table, result)
+
+
+def forecast_values(
+    values: Sequence[object], dates: Sequence[object] | None = None, ahead: object = None
+) -> list[Field]:
+    """Forecast one series of bare cells. Return the time, `Forecast`, `Low` and `High`.
+
+    Without `dates`, the values are numbered from 1.
+    """
+    dates = range(1, len(values) + 1) if dates is None else dates
+    if len(dates) != len(values):
+        raise DataError(
+            f"There are {len(values):,} values but {len(dates):,} dates. Give a date for each."
+        )
+    time = _column("Time", dates)
+    if time.type.kind == "number" and time.filled.any():
+        serials = time.values[time.filled]
+        if _SERIALS[0] < serials.min() and serials.max() < _SERIALS[1]:
+            time = _column("Date", dates)  # the header that has numbers read as dates
+    table = Table("", "", np.arange(1, len(values) + 1), (time, _column("Value", values)))
+    options = parse_options({"time": time.name, "target": "Value", "ahead": ahead})
+    when, middle, *ends = total_fields(make_outlook(read_history(table, Settings(**options))))
+    return [when, replace(middle, header="Forecast"), *ends]
+
+
+def _column(name: str, cells: Sequence[object]) -> Column:
+    place = Place("", name, None, np.arange(1, len(cells) + 1))
+    return build_column(scan_column(np.array(cells, object)), place)

@@ -1,0 +1,1 @@
+"""Forecast the series that a table holds: `history` reads them, and `engine` continues them."""

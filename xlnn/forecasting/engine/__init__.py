@@ -1,0 +1,1 @@
+"""Forecast many series at once, with numpy alone."""

@@ -1,0 +1,103 @@
+"""Turn the models' own idea of their error into 90% ranges that match the back-test.
+
+Each past error is divided by the deviation that was expected of it. Pooled over the series, those
+scores show how much the deviations must be stretched, and how much more above than below.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xlnn.forecasting.engine import rows
+from xlnn.forecasting.engine.backtest import Trial
+from xlnn.forecasting.engine.rows import TINY, Floats, Mask
+
+TAILS = (0.05, 0.95)
+NORMAL = 1.645  # deviations either side that hold 90% of a normal distribution
+UNTESTED = 1.15  # models understate their own error by about this much
+SPARSE_ENDS = (-1.0, 2.2)  # mostly-zero demand has no room below, and a long tail above
+POOL_DOUBT = 3.0  # independent scores that it takes to half believe the pool
+SKEW_DOUBT = 30.0  # and to half believe that one side is longer
+GROWTH_DOUBT = 30.0  # and that errors grow faster with the horizon than the models say
+OWN_DOUBT = 12.0  # and that one series differs from the pool
+WILDEST = 10.0  # a score beyond this says no more about the others
+MOST_GROWTH = 0.3  # as a power of the horizon
+USUAL_CORRELATION = 0.3  # between the errors of two series
+CORRELATIONS = (0.02, 0.95)
+
+
+def margins(deviation: Floats, sparse: Mask, trials: Sequence[Trial]) -> tuple[Floats, Floats]:
+    """Return how far below and above the (S, H) forecasts their ranges reach."""
+    below, above = np.zeros((2, *deviation.shape))
+    scores = np.full((len(deviation), len(trials), deviation.shape[1]), np.nan)
+    for place, trial in enumerate(trials):
+        np.divide(trial.errors, trial.deviation, out=scores[:, place], where=trial.deviation > 0)
+    scores = scores.clip(-WILDEST, WILDEST)
+    usual = (-NORMAL * UNTESTED, NORMAL * UNTESTED)
+    for members, prior in ((sparse[:, 0], SPARSE_ENDS), (~sparse[:, 0], usual)):
+        if members.any():
+            stretch, (low, high) = _calibrated(scores[members], prior)
+            below[members] = -low * stretch * deviation[members]
+            above[members] = high * stretch * deviation[members]
+    return below, above
+
+
+def floor(values: Floats) -> Floats:
+    """Return (S, 1): 0 for a series that was never negative, and no limit for any other."""
+    return np.where((values < 0).any(1, keepdims=True), -np.inf, 0.0)
+
+
+def total_margin(margin: Floats, trials: Sequence[Trial]) -> Floats:
+    """Return the (H,) margin of the series' sum. Errors cancel, unless they are shared."""
+    shared = possible = evidence = 0.0
+    for trial in trials:
+        errors = rows.or_zero(trial.errors)
+        sizes = np.sqrt(rows.mean(trial.errors**2)) * ~np.isnan(trial.errors)
+        shared += _cross_products(errors).sum()
+        possible += _cross_products(sizes).sum()
+        evidence += np.sqrt((sizes.any(0)).sum())
+    belief = evidence / (evidence + POOL_DOUBT)
+    measured = shared / possible if possible > 0 else USUAL_CORRELATION
+    correlation = np.clip(belief * measured + (1 - belief) * USUAL_CORRELATION, *CORRELATIONS)
+    return np.asarray(np.sqrt((margin**2).sum(0) + correlation * _cross_products(margin)))
+
+
+def _cross_products(values: Floats) -> Floats:
+    """Return, for each column, the sum of the products of all pairs of different rows."""
+    return np.asarray(values.sum(0) ** 2 - (values**2).sum(0))
+
+
+def _calibrated(scores: Floats, prior: tuple[float, float]) -> tuple[Floats, tuple[float, float]]:
+    """From (S, origins, H) scores, return an (S, H) stretch and the ends of the stretched range."""
+    count, _, horizon = scores.shape
+    known = ~np.isnan(scores)
+    if not known.any():
+        return np.ones((count, horizon)), prior
+    # The errors of one forecast run together, and so do those of series at the same date.
+    own_evidence = np.sqrt(known.sum(2)).sum(1, keepdims=True)
+    evidence = own_evidence.sum() / np.sqrt((own_evidence > 0).sum())
+
+    growth = _growth(scores) ** (evidence / (evidence + GROWTH_DOUBT))
+    flat = (scores / growth).reshape(count, -1)
+    sizes = rows.mean(np.abs(flat))
+    usual = np.median(sizes[own_evidence > 0]) + TINY
+    belief = own_evidence / (own_evidence + OWN_DOUBT)
+    own = belief * sizes / usual + 1 - belief
+    low, high = np.quantile((flat / own)[~np.isnan(flat)], TAILS)
+
+    width = prior[1] - prior[0]
+    width += (high - low - width) * evidence / (evidence + POOL_DOUBT)
+    upper = prior[1] / (prior[1] - prior[0])
+    measured = np.clip(high / (high - low + TINY), 0, 1)
+    upper += (measured - upper) * evidence / (evidence + SKEW_DOUBT)
+    return own * growth, (width * (upper - 1), width * upper)
+
+
+def _growth(scores: Floats) -> Floats:
+    """Return the power of the horizon by which the scores' size grows, with a mean near 1."""
+    steps = np.log(np.arange(1, scores.shape[2] + 1))
+    by_step = np.abs(scores).reshape(-1, len(steps)).T
+    sizes, counts = rows.mean(by_step)[:, 0], rows.count(by_step)[:, 0]
+    steps -= np.average(steps, weights=counts)
+    power = (counts * steps) @ np.log(sizes + TINY) / ((counts * steps) @ steps + TINY)
+    return np.asarray(np.exp(np.clip(power, 0, MOST_GROWTH) * steps))

@@ -1,0 +1,247 @@
+"""Bring any layout into one form: a row for each amount, with its time and its labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xlnn.common.names import name_key
+from xlnn.common.wording import counted, first_few
+from xlnn.errors import DataError, OptionError
+from xlnn.forecasting.history import measures
+from xlnn.forecasting.history.unpivot import period_columns, period_header, stacked
+from xlnn.settings import Settings
+from xlnn.table import header_words
+from xlnn.table.base import Column, Finding, Table, all_whole
+from xlnn.table.frames import array_column
+from xlnn.table.places import shown
+from xlnn.table.selection import find_column, find_name, listed_names, named_targets
+from xlnn.table.timeline import Timeline, find_timelines, named_timeline, undated_timeline
+
+_AMOUNT, _SERIES, _COUNT = "Value", "Series", "Count"  # headers for columns that the sheet lacks
+_MOST_UNLIKE = 100  # times: columns whose sizes differ by more hold different things
+
+
+@dataclass(frozen=True)
+class LongTable:
+    """A table with one amount in each row."""
+
+    table: Table
+    timeline: Timeline
+    target: Column
+    findings: tuple[Finding, ...] = ()
+    periods_across: bool = False  # on the sheet, each period had a column
+    series_column: str | None = None  # holds the headers, if on the sheet each series had a column
+    counts_rows: bool = False
+
+    @property
+    def others(self) -> list[Column]:
+        """The columns that are neither the time nor the target."""
+        taken = {*self.timeline.names, self.target.name}
+        return [column for column in self.table.columns if column.name not in taken]
+
+    @property
+    def where(self) -> str:
+        """How a message about the whole table starts."""
+        return _where(self.table)
+
+
+def to_long(table: Table, settings: Settings) -> LongTable:
+    """Find the time and the amounts, and stack the amounts if they fill several columns."""
+    headers = _headers(table)
+    asked = named_targets(*headers, settings)
+    targets = [find_name(*headers, name) for name in asked]
+    timelines = sure_timelines([column for column in table.columns if column.name not in targets])
+    has_dates = any(timeline.per != "year" for timeline in timelines)
+    periods = period_columns(table, has_time=bool(timelines), has_dates=has_dates)
+    if periods and all(target is None or target in periods for target in targets):
+        return _from_periods_across(table, periods, asked[0] if targets == [None] else "", settings)
+
+    timeline, findings = _time(table, timelines, settings)
+    columns = [find_column(table, name, "target") for name in asked]
+    if not columns:
+        columns = [] if settings.combine == "count" else _amounts(table, timeline, settings)
+        findings += _about_the_target(columns, settings)
+    if not columns or settings.combine == "count":
+        return _counted(LongTable(table, timeline, table.columns[0], tuple(findings)), columns)
+    for column in columns:
+        _check_target(table, column, timeline)
+    if len(columns) == 1:
+        return LongTable(table, timeline, columns[0], tuple(findings))
+
+    names = [column.name for column in columns]
+    kept = [column for column in table.columns if column.name not in names]
+    title = " ".join(measures.common_words([n for n in names if not measures.is_total(n)] or [""]))
+    title = title if title and not header_words.names_a_category(title) else _AMOUNT
+    long = stacked(table, dict(zip(names, names, strict=True)), kept, (_SERIES, title))
+    timeline = replace(timeline, values=np.repeat(timeline.values, len(names)))
+    *_, series, amount = long.columns
+    return LongTable(long, timeline, amount, tuple(findings), series_column=series.name)
+
+
+def _where(table: Table) -> str:
+    return f"Sheet '{table.sheet}'" if table.sheet else "The table"
+
+
+def sure_timelines(columns: Sequence[Column]) -> list[Timeline]:
+    """Amounts can look like years and identifiers like counts, so those need their header."""
+
+    def is_sure(timeline: Timeline) -> bool:
+        name = timeline.names[0]
+        if not timeline.is_calendar:
+            return header_words.names_a_period(name)
+        if timeline.per != "year" or header_words.names_a_year(name):
+            return True
+        years = np.unique(timeline.values[~np.isnan(timeline.values)])
+        return len(years) > 1 and bool(np.median(np.diff(years)) < 2 * 365)
+
+    found = [timeline for timeline in find_timelines(columns) if is_sure(timeline)]
+    if any(timeline.is_calendar for timeline in found):
+        return found
+    return [timeline for column in columns if (timeline := undated_timeline(column))] + found
+
+
+def _time(
+    table: Table, found: Sequence[Timeline], settings: Settings
+) -> tuple[Timeline, list[Finding]]:
+    if settings.time is not None:
+        named = (t for t in found if name_key(",".join(t.names)) == name_key(settings.time))
+        return next(named, None) or named_timeline(table, settings.time), []
+    if not found:
+        raise DataError(
+            f"{_where(table)} has no column of dates, months or years, so there is nothing to "
+            "forecast along. Add one, or name it with --time. To predict a column from the others "
+            "instead, use xlnn fit."
+        )
+    # A date that each series has only one of, such as its launch, is not its time.
+    spreads = [len(np.unique(timeline.values)) for timeline in found]
+    timeline = next(t for t, n in zip(found, spreads, strict=True) if 2 * n >= max(spreads))
+    names = first_few(map(repr, timeline.names))
+    remedy = " Choose another with --time." if len(found) > 1 else ""
+    return timeline, [Finding(f"Took the time from {names}.{remedy}", warning=False)]
+
+
+def _from_periods_across(
+    table: Table, periods: dict[str, str], title: str, settings: Settings
+) -> LongTable:
+    names = [column.name for column in table.columns]
+    first = names.index(next(iter(periods)))
+    kept = [
+        column
+        for place, column in enumerate(table.columns)
+        if column.name not in periods and (place < first or column.values.dtype == object)
+    ]
+    shared = [] if [*periods] == [*periods.values()] else measures.common_words([*periods])
+    header = period_header([*periods.values()])
+    if settings.time and "," not in settings.time and settings.time not in names:
+        header = settings.time
+    long = stacked(table, periods, kept, (header, title or " ".join(shared) or _AMOUNT))
+    *labels, period, amount = long.columns
+    partners = [column for column in labels if column.type.kind != "date"]
+    timelines = [t for t in sure_timelines([period, *partners]) if period.name in t.names]
+    if not (timeline := timelines[0] if timelines else undated_timeline(period)):
+        raise DataError(
+            f"{_where(table)} has periods for headers, but {first_few(map(repr, periods), 3)} "
+            "are not all spelt alike. Retype them one way, such as Jan 2024."
+        )
+    message = f"Took {counted(len(periods), 'column')}, '{names[first]}' to '{[*periods][-1]}', "
+    message += "as periods"
+    if skipped := [n for n in names if n not in periods and n not in (c.name for c in kept)]:
+        message += f", and left out {first_few(map(repr, skipped))}"
+    return LongTable(long, timeline, amount, (Finding(f"{message}.", warning=False),), True)
+
+
+def _amounts(table: Table, timeline: Timeline, settings: Settings) -> list[Column]:
+    """Choose what to forecast: all the columns of amounts if they are alike, else the chief one."""
+    named = (
+        *listed_names(*_headers(table), settings.by),
+        *(settings.features or ()),
+        *settings.exclude,
+    )
+    taken = {*timeline.names, table.index, *(find_name(*_headers(table), name) for name in named)}
+    numbers = [c for c in table.columns if c.type.kind == "number" and c.name not in taken]
+    numbers = [column for column in numbers if column.filled.any()]
+    stems = Counter(header_words.split_words(column.name)[0] for column in numbers)
+    amounts = [column for column in numbers if not _is_code(column, stems)]
+    if len(amounts) < 2:
+        return amounts
+    ends = [np.nanmax(timeline.values[column.filled], initial=-np.inf) for column in amounts]
+    # Rows that give the other columns and leave the last one blank ask for that one.
+    is_asked = ends[-1] < min(ends[:-1])
+    if _are_alike(amounts) and not is_asked:
+        return amounts
+    # A column that was given up long ago is not waiting to be forecast.
+    recent = np.nanquantile(timeline.values, 0.5)
+    waiting = [c for c, end in zip(amounts, ends, strict=True) if recent <= end < max(ends)]
+    choices = waiting or amounts
+    plain = [c for c in choices if not measures.is_rate(c) and not _is_flag(c)]
+    headlines = [column for column in plain if measures.is_headline(column.name)]
+    return [(headlines or plain or choices)[-1]]
+
+
+def _headers(table: Table) -> tuple[list[str], list[int | None]]:
+    return [c.name for c in table.columns], [c.position for c in table.columns]
+
+
+def _is_code(column: Column, stems: Counter[str]) -> bool:
+    """'Store' or 'Order No' over whole numbers, unless it is 'Store 1' beside 'Store 2'."""
+    name = column.name
+    if header_words.names_a_period(name):
+        return True
+    if not (header_words.names_an_identifier(name) or header_words.names_a_category(name)):
+        return False
+    has_twins = stems[header_words.split_words(name)[0]] > 1
+    is_amount = measures.names_a_measure(name) and not header_words.names_a_key(name)
+    return not (has_twins or is_amount) and all_whole(column.values[column.filled])
+
+
+def _is_flag(column: Column) -> bool:
+    return bool(np.isin(column.values[column.filled], (0, 1)).all())
+
+
+def _are_alike(amounts: Sequence[Column]) -> bool:
+    """Whether the columns hold one measure of different things, as North and South do."""
+    parts = [column for column in amounts if not measures.is_total(column.name)]
+    if len(parts) < 2 or not measures.name_one_measure([column.name for column in parts]):
+        return False
+    sizes = [np.nanmean(np.abs(column.values)) for column in parts]
+    similar = np.median(sizes) <= _MOST_UNLIKE * np.quantile(sizes, 0.25, method="lower")
+    flags = sum(map(_is_flag, parts))
+    rates = {measures.is_rate(column) for column in parts}
+    return bool(similar) and len(rates) == 1 and (not flags or len(parts) > 5 * flags)
+
+
+def _about_the_target(columns: Sequence[Column], settings: Settings) -> list[Finding]:
+    if len(columns) > 1:
+        message = f"Took {first_few(repr(column.name) for column in columns)} as a series each."
+    elif columns:
+        message = f"Forecasting '{columns[0].name}'."
+    elif settings.combine != "count":
+        message = "No column holds amounts, so the rows are counted."
+    else:
+        return []
+    return [Finding(f"{message} Choose another column with --target.", warning=False)]
+
+
+def _counted(long: LongTable, columns: Sequence[Column]) -> LongTable:
+    """Make the target a 1 for each row, or for each row in which the named column is filled."""
+    filled = columns[0].filled if columns else np.ones(len(long.table.rows), bool)
+    ones = array_column(columns[0].name if columns else _COUNT, np.where(filled, 1.0, np.nan))
+    return replace(long, target=ones, counts_rows=True)
+
+
+def _check_target(table: Table, column: Column, timeline: Timeline) -> None:
+    if column.name in timeline.names:
+        raise OptionError(f"'{column.name}' cannot be both the time and the target.")
+    if not column.filled.any():
+        raise DataError(
+            f"{_where(table)} has no values under '{column.name}' to forecast from. Fill in the "
+            "past periods, or name another column with --target."
+        )
+    if column.type.kind != "number":
+        raise DataError(
+            f"{_where(table)}: a forecast is of amounts, but '{column.name}' holds "
+            f"{shown(column.cells[column.filled.argmax()])} and the like. Name a column of numbers "
+            "with --target, or count the rows with --combine count."
+        )

@@ -1,0 +1,288 @@
+"""From a table and the options to a `History`: series on one calendar, ready to forecast."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from xlnn.common.wording import counted, first_few
+from xlnn.errors import LimitError
+from xlnn.forecasting.calendar import DAY, WEEK
+from xlnn.forecasting.engine import rows
+from xlnn.forecasting.engine.panel import Panel
+from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
+from xlnn.forecasting.history import grid, measures
+from xlnn.forecasting.history.drivers import Driver, choose_drivers
+from xlnn.forecasting.history.grid import Combine, Grid
+from xlnn.forecasting.history.layout import LongTable, to_long
+from xlnn.forecasting.history.records import Records, read_records, series_name, too_little_history
+from xlnn.forecasting.history.spelling import Spelling
+from xlnn.settings import Settings
+from xlnn.sheet import MAX_ROWS
+from xlnn.table.base import Finding, Table
+from xlnn.table.cells.labels import as_text
+from xlnn.table.places import about_rows
+
+FEWEST_PERIODS = 4
+MOST_PERIODS = 2_600  # the latest are used: seven years of days, or six weeks if that is more
+MOST_CELLS = 30_000_000  # series times periods, times one more than the drivers
+_LEAST_WEEKS = 6
+_MOST_MEASURES = 50
+_STEADY = 0.85  # of a series' fullest period
+_WITHOUT_A_SEASON = 3  # periods ahead
+_HOW = {
+    "sum": "added up",
+    "mean": "averaged",
+    "last": "represented by the last",
+    "count": "counted",
+}
+
+
+@dataclass(frozen=True)
+class History:
+    """The series of a table. Arrays have a row for each."""
+
+    panel: Panel
+    target: str
+    number_format: str | None
+    by: dict[str, list[object]]  # by column, the label of each series
+    drivers: tuple[Driver, ...]
+    spelling: Spelling
+    combine: Combine
+    adds_up: bool  # whether the sum of the series means anything
+    ended: Mask  # its rows stopped well before the others'
+    so_far: Floats  # what an unfinished last period has reached; NaN without one
+    periods_across: bool
+    findings: tuple[Finding, ...]
+
+    @property
+    def names(self) -> list[str]:
+        """Each series' labels as one text; the target's name for a lone series."""
+        labels = zip(*self.by.values(), strict=True)
+        return [series_name(list(own)) for own in labels] or [self.target]
+
+
+def read_history(table: Table, settings: Settings) -> History:
+    """Read the series, or say why the table holds none."""
+    long = to_long(table, settings)
+    records = read_records(long, settings)
+    calendar, spelling = records.periods.calendar, records.periods.spelling
+    known = ~np.isnan(records.values)
+    first, last, findings = _span(long, records)
+    length = last - first + 1
+    combine = _combine(long, records, settings)
+
+    future = ~known & (records.ordinals > _last_known(records)[records.series])
+    candidates = [column for column in long.others if column.name not in records.key]
+    asks = future & (records.ordinals > last)
+    drivers, about_drivers = choose_drivers(
+        long.table, candidates, records.rows, future if asks.any() else asks, settings
+    )
+    is_unfinished = bool((records.ordinals[known] > last).any())
+    horizon = settings.ahead or _horizon(records, last + is_unfinished, length, is_unfinished)
+    _check_size(records.count, length + horizon, horizon, len(drivers))
+
+    cells = Grid(records.series, records.ordinals - first, (records.count, length + horizon))
+    amounts = records.values
+    if combine == "last":
+        in_order = np.argsort(records.dates, kind="stable").argsort()
+        at_once = not records.periods.are_transactions and len(records.key) > len(records.by)
+        amounts = cells.latest(amounts, records.dates.astype(np.int64) if at_once else in_order)
+    combined, counts = cells.combine(amounts, combine), cells.count(records.values)[:, :length]
+    findings += _about_combining(long, records, counts, combine)
+    values, about_gaps = _with_gaps_read(combined[:, :length], counts, records, combine, first)
+
+    lags = _own_ends(records, values, last)
+    idle = grid.idle_periods(values) - lags
+    ended = idle > np.maximum(grid.longest_gap(values), max(grid.LATE_PERIODS, calendar.per_week))
+    driven: Floats = np.empty((*cells.shape, 0))
+    if drivers:
+        driven = np.stack([cells.combine(driver.values, "mean") for driver in drivers], -1)
+        about_drivers += _about_unknown_drivers(driven[~ended & (lags == 0), length:], drivers)
+        driven = _filled(driven, drivers)
+    panel = Panel(calendar, _delayed(values, lags), last - lags, _delayed(driven, lags))
+    so_far = rows.or_zero(combined[:, length]) if is_unfinished else np.full(len(values), np.nan)
+    return History(
+        panel=panel,
+        target=long.target.name,
+        number_format=long.target.number_format,
+        by=records.by,
+        drivers=tuple(drivers),
+        spelling=spelling,
+        combine=combine,
+        adds_up=combine != "mean" and not measures.is_rate(long.target) and _are_alike(records),
+        ended=ended,
+        so_far=so_far,
+        periods_across=long.periods_across,
+        findings=(*records.findings, *findings, *about_gaps, *about_drivers),
+    )
+
+
+def _span(long: LongTable, records: Records) -> tuple[int, int, list[Finding]]:
+    """Return the first and last whole period to learn from."""
+    periods, known = records.periods, ~np.isnan(records.values)
+    calendar, caption = periods.calendar, periods.spelling.caption
+    first, last = int(records.ordinals[known].min()), int(records.ordinals[known].max())
+    starts_late, ends_early = periods.cut_short(records.dates[known])
+    findings = []
+    if starts_late:
+        message = f"Left out {caption(first)}, which the rows cover only in part."
+        findings.append(Finding(message, warning=False))
+    if ends_early:
+        message = (
+            f"The rows stop on {records.dates[known].max().astype('M8[D]')}, part of the way "
+            f"through the {calendar.name} of {caption(last)}. It is forecast, and not learnt from."
+        )
+        findings.append(Finding(message))
+    first, last = first + starts_late, last - ends_early
+    inside = known & (records.ordinals >= first) & (records.ordinals <= last)
+    if (count := len(np.unique(records.ordinals[inside]))) < FEWEST_PERIODS:
+        found = f"{counted(count, f'whole {calendar.name}')}, and needs {FEWEST_PERIODS}"
+        remedy = ", or give a shorter period with --per" if periods.own else ""
+        raise too_little_history(long, found, remedy)
+    if last - first >= (most := max(MOST_PERIODS, _LEAST_WEEKS * calendar.per_week)):
+        first = last - most + 1
+        findings.append(Finding(f"Used the last {counted(most, calendar.name)}.", warning=False))
+    if calendar.open_slots:
+        message = "Some days or hours of the week never have a row, so they are not forecast."
+        findings.append(Finding(message, warning=False))
+    return first, last, findings
+
+
+def _combine(long: LongTable, records: Records, settings: Settings) -> Combine:
+    if long.counts_rows:
+        return "count"
+    if settings.combine:
+        return cast(Combine, settings.combine)
+    if measures.is_rate(long.target):
+        return "mean"
+    return "last" if measures.is_stock(long.target.name) else "sum"
+
+
+def _last_known(records: Records) -> Indexes:
+    last = np.full(records.count, records.ordinals.min() - 1)
+    known = ~np.isnan(records.values)
+    np.maximum.at(last, records.series[known], records.ordinals[known])
+    return last
+
+
+def _horizon(records: Records, latest: int, length: int, is_unfinished: bool) -> int:
+    """Reach the last future row. Without any, go one season on, but no further than the past."""
+    if (asked := int(records.ordinals.max()) - latest) > 0:
+        return asked + is_unfinished
+    if is_unfinished and records.dates.max() > records.dates[~np.isnan(records.values)].max():
+        return 1
+    season = records.periods.calendar.season
+    return min(season if season > 1 else _WITHOUT_A_SEASON, length)
+
+
+def _check_size(count: int, periods: int, horizon: int, drivers: int) -> None:
+    if count * horizon >= MAX_ROWS or count * periods * (drivers + 1) > MOST_CELLS:
+        raise LimitError(
+            f"{count:,} series of {periods:,} periods, {horizon:,} of them ahead, are too many: a "
+            f"forecast has at most {MAX_ROWS - 1:,} rows, and is made from {MOST_CELLS:,} values. "
+            "Name fewer columns with --by, a longer period with --per, or fewer with --ahead."
+        )
+
+
+def _about_combining(
+    long: LongTable, records: Records, counts: Floats, combine: Combine
+) -> list[Finding]:
+    periods, name = records.periods, records.periods.calendar.name
+    if counts.max() <= 1 and not periods.are_transactions:
+        return []
+    message = f"The rows of each {name} were {_HOW[combine]}. Change that with --combine."
+    if periods.are_transactions:
+        return [Finding(f"Took the rows as transactions. {message[:-1]} or --per.", warning=False)]
+    own = periods.own.calendar if periods.own else None
+    if own and own.unit == "m" and own.step >= WEEK and periods.calendar.unit == "M":
+        uneven = (
+            f" A {own.name} counts wholly towards the {name} of its date, so some have one more."
+        )
+        return [Finding(message + uneven)]
+    if own or len(records.key) > len(records.by):
+        return [Finding(message, warning=False)]
+    cells = records.series * (np.ptp(records.ordinals) + 1) + records.ordinals
+    known = ~np.isnan(records.values)
+    _, places, repeats = np.unique(cells[known], return_inverse=True, return_counts=True)
+    repeated = np.unique(long.table.rows[records.rows[known][repeats[places] > 1]])
+    return [about_rows(f"The same {name} comes more than once, in {{rows}}. {message}", repeated)]
+
+
+def _with_gaps_read(
+    values: Floats, counts: Floats, records: Records, combine: Combine, first: int
+) -> tuple[Floats, list[Finding]]:
+    """Put 0 where no row means that nothing happened. Other gaps stay unknown."""
+    periods, findings = records.periods, []
+    name = periods.calendar.name
+    if combine in ("sum", "count"):
+        if periods.are_transactions:
+            is_zero = np.isnan(values) & ~(
+                grid.unrecorded(counts) & (periods.calendar.minutes > DAY)
+            )
+        else:
+            omits = grid.omits_zeros(values)
+            is_zero = np.isnan(values) & omits
+            if periods.own:
+                has_holes = grid.thin(counts) & ~omits
+                values = np.where(has_holes & _is_steady(counts), np.nan, values)
+        if is_zero.any():
+            message = f"A {name} with no amount counts as 0, since the sheet lists no zeros."
+            message = f"A {name} with no row counts as 0." if periods.are_transactions else message
+            findings.append(Finding(message, warning=not periods.are_transactions))
+        values = np.where(is_zero, 0.0, values)
+    if (gaps := np.isnan(values) & grid.within_life(values)).any():
+        captions = periods.spelling.captions(first + np.flatnonzero(gaps.any(0)))
+        message = (
+            f"Bridged {counted(int(gaps.sum()), f'missing {name}')}, in {first_few(captions, 3)}."
+        )
+        findings.append(Finding(f"{message} If nothing happened then, type 0."))
+    return values, findings
+
+
+def _is_steady(counts: Floats) -> Mask:
+    """Return (S, 1): the series whose periods nearly all have about the same number of rows."""
+    present = np.where(counts > 0, counts, np.nan)
+    return np.asarray(rows.median(present) >= _STEADY * counts.max(1, keepdims=True))
+
+
+def _own_ends(records: Records, values: Floats, last: int) -> Indexes:
+    """Return how long before the others each series ends, if its own future rows ask from there."""
+    final_row = np.full(records.count, records.ordinals.min())
+    np.maximum.at(final_row, records.series, records.ordinals)
+    idle = grid.idle_periods(values)
+    asks = (final_row > last - idle) & (final_row < records.ordinals.max())
+    return np.asarray(idle * (asks & (records.ordinals.max() > last)))
+
+
+def _delayed(array: Floats, lags: Indexes) -> Floats:
+    """Move each row so many periods to the right."""
+    for row in np.flatnonzero(lags):
+        array[row] = np.roll(array[row], lags[row], 0)
+        array[row, : lags[row]] = np.nan
+    return array
+
+
+def _about_unknown_drivers(coming: Floats, drivers: list[Driver]) -> list[Finding]:
+    names = [drivers[place].name for place in np.flatnonzero(np.isnan(coming).any((0, 1)))]
+    message = (
+        f"Some periods to come give no {first_few(map(repr, names))}. There, a yes or no is taken "
+        "as usual, and a number as it last was."
+    )
+    return [Finding(message)] if names else []
+
+
+def _filled(driven: Floats, drivers: list[Driver]) -> Floats:
+    for place, driver in enumerate(drivers):
+        values = driven[..., place]
+        usual = rows.or_zero(rows.median(values)) if driver.is_flag else rows.interpolated(values)
+        driven[..., place] = np.where(np.isnan(values), usual, values)
+    return driven
+
+
+def _are_alike(records: Records) -> bool:
+    """Whether the series are parts of a whole, and not Revenue, Costs and Headcount."""
+    levels = ([as_text(label) for label in set(labels)] for labels in records.by.values())
+    return not any(
+        len(names) <= _MOST_MEASURES and measures.are_measures(names) for names in levels
+    )

@@ -1,0 +1,103 @@
+"""Stack columns that hold the same kind of amount: one for each period, or for each series."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xlnn.forecasting.history.measures import common_words
+from xlnn.table.base import Column, Table
+from xlnn.table.cells.dates import MONTHS, read_date
+from xlnn.table.cells.scan import plain_text, scan_column
+from xlnn.table.locate.header_names import unique_names
+from xlnn.table.places import Place
+from xlnn.table.timeline import read_period
+from xlnn.table.types.columns import build_column
+
+_FEWEST_PERIODS = 3
+
+
+def period_columns(table: Table, *, has_time: bool, has_dates: bool) -> dict[str, str]:
+    """Return the periods that head columns, by header; none unless the table is laid out so.
+
+    Where months stand beside quarters or years, the most numerous kind is taken. The others are
+    their totals.
+    """
+    headers = [c.name for c in table.columns if c.type.kind == "number" or _is_blank(c)]
+    dated = [header for header in headers if re.search(r"\d", header)] or headers
+    shared = [word for word in common_words(dated or [""]) if word.casefold() not in MONTHS]
+    kinds: dict[str, tuple[str, tuple[str, bool]]] = {}
+    for header in headers:
+        for text in (header, _without(header, shared), _without_count(header)):
+            if kind := _period_kind(text):
+                kinds.setdefault(header, (text, kind))
+    if not kinds:
+        return {}
+    (per, has_year), count = Counter(kind for _, kind in kinds.values()).most_common(1)[0]
+    if count < _FEWEST_PERIODS - (not has_time) or (has_dates and not has_year):
+        return {}  # P1, P2 and P3 beside a date are products
+    return {header: text for header, (text, kind) in kinds.items() if kind == (per, has_year)}
+
+
+def period_header(periods: Sequence[str]) -> str:
+    """Return a name for the column that the periods are stacked into."""
+    per, has_year = _period_kind(periods[0]) or ("", True)
+    return per.capitalize() if per == "year" or not has_year else "Period"
+
+
+def stacked(
+    table: Table, labels: dict[str, str], kept: Sequence[Column], names: tuple[str, str]
+) -> Table:
+    """Return a long table: the `kept` columns, then one of the `labels`, then one of amounts."""
+    amounts = [table[header] for header in labels]
+    *_, label_name, amount_name = unique_names(
+        [*(column.name for column in kept), *names], range(1, len(kept) + 3)
+    )
+    cells = np.array([_as_cell(text) for text in labels.values()], object)
+    place = Place("", label_name, None, np.arange(len(cells)))
+    label = build_column(scan_column(cells), place)
+    rows, columns = np.divmod(np.arange(len(table.rows) * len(amounts)), len(amounts))
+    values = np.column_stack([_numbers(column) for column in amounts]).ravel()
+    first = next(column for column in amounts if column.type.kind == "number")
+    amount = replace(
+        first, name=amount_name, values=values, cells=values, unreadable=np.zeros(len(rows), bool)
+    )
+    every = (*(column.take(rows) for column in kept), label.take(columns), amount)
+    return replace(table, rows=table.rows[rows], columns=every, index=None, places=None)
+
+
+def _period_kind(text: str) -> tuple[str, bool] | None:
+    """Return what a header divides time into, and whether it says which year."""
+    period = read_period(text)
+    if period and (period.per != "month" or period.year is None):
+        return period.per, period.year is not None
+    return ("date", True) if period or read_date(plain_text(text)) else None
+
+
+def _without(header: str, words: Sequence[str]) -> str:
+    for word in words:
+        header = header.replace(word, "")
+    return header.strip(" _-:()")
+
+
+def _without_count(header: str) -> str:
+    """A second year's 'Jan' has been named 'Jan 2'."""
+    return re.sub(r"(?<=\S) \d$", "", header)
+
+
+def _as_cell(text: str) -> str | float:
+    return float(text) if text.isdecimal() and not text.startswith("0") else text
+
+
+def _is_blank(column: Column) -> bool:
+    """Whether it holds nothing but blanks and one mark, such as a dash or a lone 1."""
+    return column.type.tick
+
+
+def _numbers(column: Column) -> np.ndarray:
+    if column.type.kind == "number":
+        return column.values
+    cells = column.cells.tolist()
+    return np.array([cell if isinstance(cell, int | float) else np.nan for cell in cells], float)

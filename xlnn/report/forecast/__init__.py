@@ -1,0 +1,1 @@
+"""A forecast as sheets and sentences."""
