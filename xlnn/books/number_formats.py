@@ -4,7 +4,10 @@ import math
 import re
 from collections.abc import Callable
 
+import numpy as np
+
 from xlnn.books.cells import shows_time
+from xlnn.common.serials import FIRST_DAY, LAST_DAY, to_moments
 
 PERCENT = "0.0%"
 COUNT = "#,##0"
@@ -58,6 +61,20 @@ def amount_writer(
     is_extreme = size >= 1e13 or 0 < size < 1e-8
     spell = ("{:.3g}" if is_extreme else f"{{:,.{decimals(size * scale)}f}}").format
     return lambda value: f"{'-' if value < 0 else plus}{before}{spell(abs(value) * scale)}{after}"
+
+
+def value_writer(number_format: str | None) -> Callable[[float], str]:
+    """Return a function that spells a cell's own value, to about four digits."""
+    pattern = (own_format(number_format) or "").split(";")[0]
+
+    def spell(value: float) -> str:
+        if re.search("[dy]", pattern, re.IGNORECASE) and shows_time(pattern):
+            return str(to_moments(np.array([value]).clip(FIRST_DAY, LAST_DAY))[0])[:10]
+        if "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
+            return percent(value)
+        return amount_writer(pattern, abs(value) / (1 if shows_time(pattern) else 10))(value)
+
+    return spell
 
 
 def percent(share: float) -> str:

@@ -7,13 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.number_formats import currency, plain_format
 from xlnn.evaluation.evaluate import Evaluation
 from xlnn.learning import TargetFit
 from xlnn.model.inputs import Input, label_text
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget
 from xlnn.model.targets.classes import roc_curve
+from xlnn.report.axes import fitted_axis, input_axis
 from xlnn.report.page import Page, short
 from xlnn.sheet import Axis, Chart, Style, Value
 
@@ -46,7 +46,7 @@ def fitted_line(page: Page, fit: TargetFit, target: NumberTarget) -> Chart:
     line = fit.head.predictor.predict(grid[:, None])[:, 0]
     rows: list[list[Value]] = [[a, b, None] for a, b in np.c_[x, y].tolist()]
     rows += [[a, None, b] for a, b in np.c_[grid, line].tolist()]
-    axes = _input_axis(item, grid), _target_axis(target, np.r_[y, line])
+    axes = input_axis(item, grid), _target_axis(target, np.r_[y, line])
     header = [item.name, "Actual", "Fitted"]
     return _chart(page, "The fitted line", header, rows, *axes, marks=("dots", "line"), legend=True)
 
@@ -63,7 +63,7 @@ def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
         for (a, b), own in zip(x[shown].tolist(), chosen.tolist(), strict=True)
     ]
     header = [model.inputs[0].name, *(target.output_names[k] for k in classes)]
-    axes = [_input_axis(item, x[:, j]) for j, item in enumerate(model.inputs)]
+    axes = [input_axis(item, x[:, j]) for j, item in enumerate(model.inputs)]
     marks = ("dots",) * len(classes)
     title = f"Predicted {short(target.name)}"
     return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
@@ -127,7 +127,7 @@ def responses(page: Page, fit: TargetFit, numbers: Sequence[int]) -> list[Chart]
         classes = _charted_classes(target, fit.data.y)
         names = [target.output_names[k] for k in classes]
         title = f"Probability of {short(names[0])}" if len(names) == 1 else "Probability"
-        axis = replace(_axis(title, np.r_[0, means[:, classes].max()], "0%"), title=title)
+        axis = replace(fitted_axis(title, np.r_[0, means[:, classes].max()], "0%"), title=title)
     else:
         assert isinstance(target, NumberTarget)
         has_bars = any(fit.model.inputs[number].kind == "category" for number in numbers)
@@ -163,7 +163,7 @@ def _response_chart(
     header, title = [item.name, *names], f"Effect of {short(item.name)}"
     if item.kind != "category":
         rows, marks = np.c_[grid, means].tolist(), ("line",) * len(names)
-        axes = _input_axis(item, grid), y_axis
+        axes = input_axis(item, grid), y_axis
         return _chart(page, title, header, rows, *axes, marks=marks, legend=len(names) > 1)
     labels = [short(label_text(level)) for level in item.shown(grid)]
     rows = [[label, *row] for label, row in zip(labels, means.tolist(), strict=True)]
@@ -207,25 +207,4 @@ def _charted_classes(target: ClassTarget, y: Floats) -> list[int]:
 
 
 def _target_axis(target: NumberTarget, values: Floats) -> Axis:
-    return _axis(target.name, values, target.axis_format)
-
-
-def _input_axis(item: Input, values: Floats) -> Axis:
-    is_percent = "%" in (item.number_format or "")
-    return _axis(
-        item.name, values, "mmm yy" if item.kind == "date" else "0%" if is_percent else None
-    )
-
-
-def _axis(title: str, values: Floats, number_format: str | None) -> Axis:
-    """Round ends that hug the values; left alone, Excel starts years and dates at zero."""
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    span = (high - low) or abs(high) or 1.0
-    unit = 10.0 ** np.floor(np.log10(span / 4))
-    step = float(next(unit * k for k in (1, 2, 5, 10) if span / (unit * k) <= 7))
-    low, high = float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
-    if step >= 20_000:  # long labels would be slanted, and squeeze the plot
-        suffix = ',,"M"' if step >= 1e6 else ',"k"'
-        symbol = currency(number_format)
-        number_format = (f'"{symbol}"' if symbol else "") + "#,##0" + suffix
-    return Axis(short(title), number_format or plain_format(step, 1), low, max(high, low + step))
+    return fitted_axis(target.name, values, target.axis_format)
