@@ -19,11 +19,11 @@ from xlnn.learning import learn
 from xlnn.model.ops import Floats
 from xlnn.model.targets import Prediction
 from xlnn.settings import OPTIONS, Group, Settings, parse_options
-from xlnn.table import find_column, from_frame
+from xlnn.table import from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, TargetRole, Task
 from xlnn.table.roles.text import describes_rows
 from xlnn.table.roles.text_inputs import choose_texts
-from xlnn.table.roles.validation import resolve_validation
+from xlnn.table.roles.validation import given_validation
 
 _TARGET = ""  # no column of X can have this name
 
@@ -104,12 +104,7 @@ def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
 
 
 def _roles(table: Table, settings: Settings, task: Task, y: Floats) -> Roles:
-    def named(option: str, name: str | None) -> str | None:
-        if name is None or name.strip().lower() == "none":
-            return None
-        return find_column(table, name, option).name
-
-    group, time = named("group", settings.group), named("time", settings.time)
+    validation, group = given_validation(settings, table)
     every = np.ones(len(table.rows), bool)
     # Identifiers teach nothing, and would be kept in the model word for word.
     features = tuple(
@@ -122,13 +117,8 @@ def _roles(table: Table, settings: Settings, task: Task, y: Floats) -> Roles:
         raise DataError("X holds only identifiers or the group. Add another column.")
     texts = choose_texts(table, features, every, settings.formulas)
     features = tuple(name for name in features if name not in texts.left_out)
-    validation = resolve_validation(
-        settings, table[group] if group else None, table[time] if time else None
-    )
     targets = (TargetRole(_TARGET, task, every, ~every),)
-    return Roles(
-        targets, features, {}, validation, group, time, texts.findings, texts=texts.by_words
-    )
+    return Roles(targets, features, {}, validation, findings=texts.findings, texts=texts.by_words)
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

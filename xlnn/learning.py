@@ -63,9 +63,15 @@ class Fit:
 def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | None = None) -> Fit:
     """Describe the inputs, make their matrix, and train a predictor on it for each target."""
     labelled, table = roles.labelled, table.blanked(roles.unknown_lags)
+    coded = tuple(c.as_category() if c.name in roles.codes else c for c in table.columns)
     targets = [_describe_target(table, table[r.name], r.task, r.labelled) for r in roles.targets]
     class_counts = [target.class_count for target in targets]
-    matrix = describe_inputs(table, roles, class_counts, words_may_suffice=settings.model == "auto")
+    matrix = describe_inputs(
+        replace(table, columns=coded),
+        roles,
+        class_counts,
+        words_may_suffice=settings.model == "auto",
+    )
     datasets = [
         Dataset(
             matrix.x if role.labelled.all() else matrix.x[role.labelled],
@@ -75,6 +81,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
             roles.validation.take(role.labelled),
             ceiling=_ceiling(table[role.name], role.task, role.labelled),
             texts=matrix.text_columns(number, role.labelled),
+            names=tuple(item.name for item in matrix.inputs for _ in item.kinds),
         )
         for number, (role, target) in enumerate(zip(roles.targets, targets, strict=True))
     ]

@@ -9,6 +9,8 @@ import numpy as np
 from xlnn.model.chunks import in_chunks
 from xlnn.model.features import Derived, with_derived
 from xlnn.model.forest import Forest
+from xlnn.model.inputs import UNSEEN
+from xlnn.model.margins import Margins
 from xlnn.model.members import Kernel, Network, Own
 from xlnn.model.ops import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
 from xlnn.model.text.member import WordModel
@@ -58,25 +60,21 @@ class Tails:
 
 
 @dataclass(frozen=True)
-class Margins:
-    """How far the truth may lie from a prediction."""
+class Familiar:
+    """A second predictor, for the rows of a customer or the like that it met in training."""
 
-    size: Network  # the table and then the prediction -> the log of a typical miss
-    below: float  # the range's ends, in typical misses
-    above: float
-    columns: Indices  # the number columns and the range that each had in training
-    low: Floats
-    high: Floats
+    column: int  # the category that names them
+    predictor: "Predictor"
 
-    def __call__(self, xp: Ops, x: Array, values: Array) -> Array:
-        """[rows, 2]: the ends of the range round `values`, which are [rows, 1]."""
-        numbers = x[:, self.columns]
-        beyond = (numbers - xp.clip(numbers, self.low, self.high)) / (self.high - self.low)
-        beyond = xp.fill(beyond, np.zeros(len(self.columns)))
-        # No held-out row can tell how wrong the model is out there, so this is a rule of thumb.
-        doubt = xp.sqrt(1 + 4 * xp.row_sum(beyond * beyond))
-        miss = xp.exp(self.size(xp, xp.concat([x, values]))) * doubt
-        return values + miss * np.array([-self.below, self.above])
+    def knows(self, xp: Ops, x: Array) -> Array:
+        """[rows, 1]: 1 for those rows, and 0 for the others."""
+        name = x[:, [self.column]]
+        return 1 - xp.equal(xp.fill(name, np.array([UNSEEN])), np.array([UNSEEN]))
+
+    def choose(self, xp: Ops, x: Array, own: Array, others: Array) -> Array:
+        """Take its own answers for the rows that it knows."""
+        knows = self.knows(xp, x)
+        return own * knows + others * (1 - knows)
 
 
 @dataclass(frozen=True)
@@ -89,15 +87,20 @@ class Predictor:
     link: Link
     tails: Tails | None = None
     margins: Margins | None = None
+    familiar: Familiar | None = None
 
     @property
     def exportable(self) -> bool:
         """Whether `forward` keeps to the operations that Excel formulas can express."""
-        return all(isinstance(member, Network) for member in self.members)
+        own = all(isinstance(member, Network) for member in self.members)
+        return own and (self.familiar is None or self.familiar.predictor.exportable)
 
     def forward(self, xp: Ops, x: Array) -> Array:
         """[rows, columns] -> outputs, as `predict` gives them, in any kind of array."""
-        return self.link(xp, self.scores(xp, x))
+        outputs = self.link(xp, self.scores(xp, x))
+        if self.familiar is None:
+            return outputs
+        return self.familiar.choose(xp, x, self.familiar.predictor.forward(xp, x), outputs)
 
     def scores(self, xp: Ops, x: Array) -> Array:
         """[rows, scores]: the members' weighted sum, as scaled values or logits."""
@@ -122,4 +125,7 @@ class Predictor:
     def ends(self, xp: Ops, x: Array, values: Array) -> Array:
         """The forward pass of `ranges`, for a predictor that has margins."""
         assert self.margins is not None
-        return self.link.bounded(xp, self.margins(xp, with_derived(xp, x, self.derived), values))
+        ends = self.link.bounded(xp, self.margins(xp, with_derived(xp, x, self.derived), values))
+        if self.familiar is None or self.familiar.predictor.margins is None:
+            return ends
+        return self.familiar.choose(xp, x, self.familiar.predictor.ends(xp, x, values), ends)

@@ -68,6 +68,13 @@ class Column:
             return np.asarray(np.not_equal(self.values, np.array(None)))
         return np.asarray(~np.isnan(self.values))
 
+    def as_category(self) -> Column:
+        """Return a column of numbers as one of labels, and any other as it is."""
+        if self.type.kind != "number":
+            return self
+        labels = np.where(self.filled, self.values.astype(object), np.array(None))
+        return replace(self, type=ColumnType("category"), values=labels)
+
     def take(self, rows: Indexes) -> Column:
         """Return these rows alone."""
         values = self.values[rows]
@@ -149,6 +156,7 @@ class Roles:
     plausible: Mapping[str, Plausible] = field(default_factory=dict)  # for inputs that are numbers
     unknown_lags: Mapping[str, Mask] = field(default_factory=dict)  # cells that read a blank target
     texts: tuple[str, ...] = ()  # the features that are read by their words
+    codes: tuple[str, ...] = ()  # those that name known groups: categories, even if numbers
 
     @property
     def target(self) -> str:

@@ -15,9 +15,21 @@ class Validation:
     folds: int | None = None  # None leaves the number to training
     test_size: float | None = None  # one split instead of folds; 0 holds nothing out
     seed: int = 0
-    groups: NDArray[np.int64] | None = None  # rows with the same number are held out together
+    groups: NDArray[np.int64] | None = None  # a held-out row's group has no training rows
     time: NDArray[np.float64] | None = None  # held-out rows are later than training rows
-    groups_across_time: bool = False  # with a time, also keep a held-out group's past out
+    horizon: float | None = None  # how far in that time the rows to predict reach, if known
+    strangers: float = 1.0  # the share of the rows to predict whose group is new
+    stands_for: str = ""  # the rows that the error is then true of, such as "later rows"
+    easier: Validation | None = None  # a second way, whose error is given beside this one's
+    # The inputs that tell the time, and the one that names the groups. With the latter, the model
+    # that was tested in the `easier` way is kept too, for the groups that it knows.
+    time_inputs: tuple[str, ...] = ()
+    identity: str | None = None
+
+    @property
+    def is_shuffled(self) -> bool:
+        """Whether the rows count as independent."""
+        return self.groups is None and self.time is None
 
     def take(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> Validation:
         """Return the same scheme for some of the rows."""
@@ -25,6 +37,7 @@ class Validation:
             self,
             groups=None if self.groups is None else self.groups[rows],
             time=None if self.time is None else self.time[rows],
+            easier=None if self.easier is None else self.easier.take(rows),
         )
 
     def with_default_folds(self) -> Validation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -31,6 +31,11 @@ class Dataset:
     validation: Validation = field(default_factory=Validation)
     texts: tuple[TextColumn, ...] = ()
     ceiling: float | None = None  # for a target that is a share, the value that stands for 100%
+    names: tuple[str, ...] = ()  # of the input that owns each column
+
+    def columns_of(self, names: Collection[str]) -> list[int]:
+        """Return the columns that these inputs own."""
+        return [column for column, name in enumerate(self.names) if name in names]
 
     def take(self, rows: NDArray[np.int64]) -> Dataset:
         """Return some of the rows."""
@@ -58,6 +63,15 @@ class LossLog:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """One of two ways in which a model was tested."""
+
+    stands_for: str  # the rows that its error is true of, such as "later rows"
+    rows: NDArray[np.int64]  # the held-out rows of the dataset
+    outputs: Floats  # for those rows
+
+
+@dataclass(frozen=True)
 class Trained:
     """Outputs are [rows, 1] in the user's units, or [rows, classes] of probabilities."""
 
@@ -80,6 +94,7 @@ class Trained:
     # For each text input, the held-out rows whose text their model never met.
     new_texts: tuple[NDArray[np.bool_], ...] = ()
     word_scores: WordScores | None = None  # None if there is no text, or it is of no help
+    trials: tuple[Trial, ...] = ()  # the cautious way and then the easier, if there were two
 
     @property
     def held_out(self) -> NDArray[np.bool_]:

@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +12,9 @@ from xlnn.errors import DataError, OptionError
 from xlnn.model.ops import Floats, Indices
 from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
+from xlnn.training.forward_folds import forward_folds
 
 FOLDS = 5
-_FORWARD_SHARE = 0.5  # the latest share of the rows, which forward folds test between them
 _CHANCE_COPIES = 0.7  # a row is a duplicate if chance would give it fewer copies than this
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -81,19 +80,23 @@ def make_plan(data: Dataset) -> Plan:
         told = "Every row was used for training, so none tests it."
         return Plan((split,), told, duplicate_of, nobody)
     if validation.time is not None:
-        splits = _forward_splits(validation.time, validation)
+        splits = tuple(Split(*pair) for pair in forward_folds(validation.time, validation))
+        others = "" if validation.groups is None else ", and only on other groups"
         told = (
-            f"The latest {sum(len(split.held) for split in splits):,} of the {rows:,} rows were "
-            "predicted by models that had trained on earlier rows only. The model for new rows "
-            "then learnt from them all."
+            f"{sum(len(split.held) for split in splits):,} of the latest rows were predicted by "
+            f"models that had trained on earlier rows only{others}. The model for new rows then "
+            f"learnt from all {rows:,}."
         )
         return Plan(splits, told, duplicate_of, nobody, forward=True)
     if validation.groups is None:
         groups = duplicate_of
         together = "" if original.all() else " Repeated rows were kept together."
     else:
-        groups = _first_rows(validation.groups)
+        strangers = as_strangers(validation)
+        groups = np.where(strangers, _first_rows(validation.groups), duplicate_of)
         together = " Rows of one group were kept together."
+        if not strangers.all():
+            together = f" The groups of {strangers.mean():.0%} of the rows were kept together."
     if validation.test_size is not None:
         split = _single_split(groups, validation.test_size, validation)
         told = f"{len(split.held):,} of the {rows:,} rows were held out once, at random."
@@ -108,9 +111,18 @@ def make_plan(data: Dataset) -> Plan:
     )
 
 
+def as_strangers(validation: Validation) -> NDArray[np.bool_]:
+    """Return the rows to test as new groups' rows: whole groups, in the share that is expected."""
+    assert validation.groups is not None
+    _, number, sizes = np.unique(validation.groups, return_inverse=True, return_counts=True)
+    order = stream(validation.seed, "strangers").permutation(len(sizes))
+    rows_before = sizes[order].cumsum() - sizes[order]
+    return np.isin(number, order[rows_before < validation.strangers * len(number)])
+
+
 def inner_plan(data: Dataset) -> Plan:
     """Return folds for the training rows of a single split, of the user's kind if they allow it."""
-    wanted = replace(data.validation.with_default_folds(), groups_across_time=False)
+    wanted = data.validation.with_default_folds()
     for simpler in (wanted, replace(wanted, time=None), replace(wanted, time=None, groups=None)):
         with suppress(DataError):
             if len((plan := make_plan(replace(data, validation=simpler))).splits) > 1:
@@ -126,14 +138,18 @@ def _duplicates(data: Dataset) -> Indices:
     """
     rows = np.arange(len(data.y))
     key = np.zeros(len(rows), np.uint64)
-    for column in data.x.T:
+    # A text counts as one column, and not as the many that its words make.
+    own = [column for text in data.texts for column in np.r_[text.columns]]
+    columns = [column for number, column in enumerate(data.x.T) if number not in own]
+    columns += [text.text.astype(float) for text in data.texts]
+    for column in columns:
         key = _hashed(key, column)
     _, same, counts = np.unique(_hashed(key, data.y), return_inverse=True, return_counts=True)
     if counts.max() == 1:
         return rows
     # The log of how many copies each row would have if the columns were independent.
     expected = np.full(len(rows), math.log(len(rows)))
-    for column in (*data.x.T, data.y):
+    for column in (*columns, data.y):
         _, value, frequency = np.unique(column, return_inverse=True, return_counts=True)
         expected += np.log((frequency[value] - 1).clip(1) / len(rows))
     copied = (counts[same] > 1) & (expected < math.log(_CHANCE_COPIES))
@@ -195,37 +211,3 @@ def _folds(data: Dataset, groups: Indices) -> tuple[Split, ...]:
     fold[order] = np.minimum(turn, 2 * count - 1 - turn)
     fold = fold[number]
     return tuple(Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count))
-
-
-def _forward_splits(time: Floats, validation: Validation) -> tuple[Split, ...]:
-    """Cut the later rows into stretches, each tested on a model of all that came before it."""
-    known = np.sort(time[~np.isnan(time)])
-    moments = np.unique(known)
-    if len(moments) < 2:
-        raise DataError(
-            "The time column holds fewer than two different times, so no rows are later than "
-            "others. Choose another column, or set time to none."
-        )
-    count = 1 if validation.test_size else validation.folds or min(FOLDS, len(moments) - 1)
-    if count >= len(moments):
-        raise OptionError(
-            f"Option folds is {count}, but the time column holds only {len(moments)} different "
-            f"times. Give {len(moments) - 1} or fewer."
-        )
-    later = math.ceil((validation.test_size or _FORWARD_SHARE) * len(known))
-    starts = np.searchsorted(moments, known[len(known) - later + np.arange(count) * later // count])
-    # Rows of one time are never parted, so each stretch needs a first time of its own.
-    steps = np.arange(count)
-    starts = np.maximum.accumulate(starts - steps).clip(1, len(moments) - count) + steps
-    splits = []
-    for start, end in pairwise([*moments[starts], np.inf]):
-        train, held = ~(time >= start), (time >= start) & (time < end)
-        if validation.groups is not None and validation.groups_across_time:
-            train &= ~np.isin(validation.groups, validation.groups[held])
-        if not train.any():
-            raise OptionError(
-                "Every group of the earlier rows comes back in later ones, so rows cannot be held "
-                "out by both group and time. Set one of the two to none."
-            )
-        splits.append(Split(np.flatnonzero(train), np.flatnonzero(held)))
-    return tuple(splits)

@@ -6,7 +6,7 @@ from functools import partial
 
 from xlnn.settings import Settings
 from xlnn.training.base import Dataset, Progress, Trained
-from xlnn.training.train import train
+from xlnn.training.two_ways import train_both_ways
 
 
 def train_each(
@@ -21,4 +21,4 @@ def train_each(
         if progress:
             progress((number + share) / count, epoch, loss)
 
-    return [train(data, settings, partial(report, number)) for number, data in enumerate(datasets)]
+    return [train_both_ways(data, settings, partial(report, n)) for n, data in enumerate(datasets)]

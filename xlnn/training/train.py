@@ -18,7 +18,7 @@ from xlnn.training.base import Dataset, Progress, Trained
 from xlnn.training.model_fit import ModelFit, predict_out_of_fold
 from xlnn.training.named import fit_named
 from xlnn.training.options import TrainingOptions
-from xlnn.training.ranges import fit_margins
+from xlnn.training.ranges.fit import fit_margins, held_out_ranges
 from xlnn.training.runtime import Runtime, running
 from xlnn.training.splits import Plan, inner_plan, make_plan
 from xlnn.training.text.blend import Recipe, fit_with_words
@@ -42,20 +42,21 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
                 "The predictions grew too large to hold. Lower lr, set scale to standard, or "
                 "correct the huge numbers in the table."
             )
-        predictor = fit.predictor
+        predictor, models = fit.predictor, cache(fit.fold)
         if fit.exact_line and data.ceiling is None:  # such as cash that runs out: 0 is no bound
             predictor = replace(predictor, link=replace(predictor.link, floor=None))
+        scored = data.with_word_scores(fit.word_scores)
         if predictor.margins is None:
-            margins = fit_margins(data, plan.held, fit.outputs, predictor, runtime)
+            margins = fit_margins(scored, plan, fit.outputs, models, predictor, runtime)
             predictor = replace(predictor, margins=margins)
-        ranges = None if data.classes else predictor.ranges(data.x, fit.outputs)
+        ranges = None if data.classes else held_out_ranges(scored, plan, predictor, fit.outputs)
     assert fit.linear is not None
     warnings = fit.warnings
     if runtime.cut_short:
         warnings += (
             f"Training was cut short by the time limit of {options.time_limit:g} seconds.",
         )
-    fold, models = plan.fold, cache(fit.fold)
+    fold = plan.fold
 
     def predict_held_out(rows: Indices, x: Floats) -> Floats:
         return predict_out_of_fold(fold[rows], x, predictor, models)
@@ -125,7 +126,8 @@ def _with_folds(
     last = recipe(data, inner_plan(data), options, runtime) if again else tested
     predictor = last.predictor
     if final and not len(plan.held):
-        margins = fit_margins(inner, folds.held, tested.outputs, predictor, runtime)
+        scored = inner.with_word_scores(tested.word_scores)
+        margins = fit_margins(scored, folds, tested.outputs, cache(tested.fold), predictor, runtime)
         predictor = replace(predictor, margins=margins)
     word_scores = carried_over(data.texts, tested.word_scores, last.word_scores)
     x = data.with_word_scores(word_scores).x

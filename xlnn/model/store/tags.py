@@ -8,6 +8,7 @@ from xlnn.model import (
     forest,
     graph,
     inputs,
+    margins,
     members,
     model,
     predictor,
@@ -41,7 +42,12 @@ TAGS: Tags = {
     "Predictor": predictor.Predictor,
     "Link": predictor.Link,
     "Tails": predictor.Tails,
-    "Margins": predictor.Margins,
+    "Familiar": predictor.Familiar,
+    # Its ranges
+    "Margins": margins.Margins,
+    "Unknowns": margins.Unknowns,
+    "Beyond": margins.Beyond,
+    "Lead": margins.Lead,
     # Its features
     "Cycle": features.Cycle,
     "Weekday": features.Weekday,

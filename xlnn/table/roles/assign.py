@@ -9,21 +9,16 @@ from xlnn.common.wording import first_few
 from xlnn.errors import DataError, OptionError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
-from xlnn.table.roles.group_and_time import (
-    calls_for_time,
-    given_column,
-    is_repeated_identifier,
-    meets_strangers,
-)
-from xlnn.table.roles.identifiers import COUNTER, Verdict, useless
+from xlnn.table.roles.group_and_time import is_repeated_identifier
+from xlnn.table.roles.identifiers import COUNTER, FEATURE, Verdict, useless
 from xlnn.table.roles.leaks import find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
 from xlnn.table.roles.text_inputs import choose_texts
-from xlnn.table.roles.validation import resolve_validation
+from xlnn.table.roles.validation import choose_hold_out
 from xlnn.table.roles.wild_values import about_wild_inputs, plausible_inputs
 from xlnn.table.selection import find_column
 
-FEATURE, LEAK = "feature", "leak"
+LEAK = "leak"
 
 
 def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
@@ -54,13 +49,15 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         else:
             verdicts[column.name] = _verdict(table, column, targets, leaks, idle)
     _keep_the_only_input(verdicts)
-    group, time, notices = _validation(table, settings, targets, verdicts, named)
+    hold_out = choose_hold_out(table, settings, targets, verdicts, named)
+    verdicts |= hold_out.verdicts
 
     features = tuple(name for name, (role, _) in verdicts.items() if role == FEATURE)
     if not features:
         raise _no_features(table, targets, verdicts)
     labelled = np.any([target.labelled for target in targets], axis=0)
-    texts = choose_texts(table, features, labelled, settings.formulas)
+    ordinary = tuple(name for name in features if name not in hold_out.codes)
+    texts = choose_texts(table, ordinary, labelled, settings.formulas)
     verdicts |= dict.fromkeys(texts.by_words, (FEATURE, "It is used as text, by its words."))
     verdicts |= dict.fromkeys(texts.left_out, ("not used", "Formulas cannot read its words."))
     features = tuple(name for name in features if name not in texts.left_out)
@@ -68,9 +65,9 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     lags, about_lags = find_unknown_lags(table, features, predicted, book)
     plausible = {}
     if not settings.keep_outliers:
-        plausible = plausible_inputs(table.blanked(lags), features, predicted, labelled)
+        plausible = plausible_inputs(table.blanked(lags), ordinary, predicted, labelled)
     findings += [*_about(verdicts, leaks), *about_lags, *about_wild_inputs(table, plausible)]
-    findings += [*texts.findings, *notices]
+    findings += [*texts.findings, *hold_out.findings]
     verdicts |= {target.column.name: ("target", target.reason) for target in targets}
     reasons = {column.name: verdicts[column.name] for column in table.columns}
     return Roles(
@@ -80,13 +77,14 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         ),
         features,
         reasons,
-        resolve_validation(settings, group, time),
-        group.name if group else None,
-        time.name if time else None,
+        hold_out.validation,
+        hold_out.group,
+        hold_out.time,
         tuple(findings),
         plausible,
         lags,
         texts.by_words,
+        hold_out.codes,
     )
 
 
@@ -137,47 +135,6 @@ def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
     if all(role != FEATURE for role, _ in verdicts.values()):
         for name in [name for name, (role, _) in verdicts.items() if role == COUNTER][-1:]:
             verdicts[name] = FEATURE, "It rises like a row counter, but it is the only input."
-
-
-def _validation(
-    table: Table,
-    settings: Settings,
-    targets: Sequence[TargetColumn],
-    verdicts: dict[str, Verdict],
-    named: set[str],
-) -> tuple[Column | None, Column | None, list[Finding]]:
-    """Return the group and the time column, and note their part in `verdicts`."""
-    for target in targets:  # each must allow what was given
-        group = given_column(table, settings.group, "group", target)
-        time = given_column(table, settings.time, "time", target)
-    notices = []
-    if settings.test_size != 0 and group is None and time is None:
-        columns = [c for c in table.columns if c.name in verdicts and c.position is not None]
-        if settings.time is None:
-            time = next((c for c in columns for t in targets if calls_for_time(c, t)), None)
-        if settings.group is None:
-            group = next(
-                (c for c in columns for t in targets if is_repeated_identifier(c, t)), None
-            )
-        if time and group and not any(meets_strangers(group, target) for target in targets):
-            group = None  # what is asked for is the future of those already known
-        if time:
-            notices.append(
-                f"The rows to predict are all later in '{time.name}', so the model is tested on "
-                "later rows than it learnt from. Turn this off with --time none."
-            )
-        if group:
-            notices.append(
-                f"Rows that share a '{group.name}' are held out together as a group, so the error "
-                "is that on ones never seen before. Turn this off with --group none."
-            )
-    if group and group.name not in named:
-        verdicts[group.name] = "group", "Rows that share its value are held out together."
-    if time:
-        role, reason = verdicts[time.name]
-        verdicts[time.name] = role, f"{reason} Held-out rows are later in it than training rows."
-    findings = [Finding(notice, warning=False) for notice in notices]
-    return group, time, findings
 
 
 def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Finding]:

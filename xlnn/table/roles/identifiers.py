@@ -11,7 +11,7 @@ from xlnn.table.roles.text import describes_rows
 
 Verdict = tuple[str, str]  # a role in a word or two, and the reason
 
-COUNTER = "row counter"
+FEATURE, COUNTER = "feature", "row counter"
 _NEARLY_ALL = 0.9
 _MANY = 30
 

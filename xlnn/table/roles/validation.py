@@ -1,42 +1,200 @@
-"""Resolve the options and the chosen columns into the `Validation` that training obeys."""
+"""Resolve the options, and the dependence found among the rows, into a `Validation`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from xlnn.common.serials import to_serials
+from xlnn.common.wording import first_few
 from xlnn.settings import Settings
-from xlnn.table.base import Column
+from xlnn.table.base import Finding, Table
+from xlnn.table.dependence.entities import Grouping, named_by
+from xlnn.table.dependence.schemes import Dependence, find_dependence
+from xlnn.table.dependence.search import Search
+from xlnn.table.dependence.times import is_usable
+from xlnn.table.dependence.variables import Sample, Variable
+from xlnn.table.roles.group_and_time import (
+    given_group,
+    given_time,
+    is_repeated_identifier,
+    meets_known_ones,
+)
+from xlnn.table.roles.identifiers import COUNTER, FEATURE, Verdict
+from xlnn.table.roles.target import TargetColumn
+from xlnn.table.roles.text import describes_rows
+from xlnn.table.timeline import Timeline, find_timelines
 from xlnn.table.validation import Validation
 
+# The roles of the columns that may tell groups apart or tell the time.
+_TELLING = (FEATURE, COUNTER, "identifier", "index", "excluded", "not used")
+_KNOWN_ONES = FEATURE, "It says whom or what each row is about, and is used as a category."
+_HELD_TOGETHER = "group", "Rows that share its value are held out together."
 
-def resolve_validation(settings: Settings, group: Column | None, time: Column | None) -> Validation:
-    """Return how the table's rows are held out, given its group and time columns."""
-    return Validation(
-        settings.folds,
-        settings.test_size,
-        settings.seed,
-        None if group is None else _group_numbers(group),
-        None if time is None else _times(time),
-        groups_across_time=bool(settings.group),
+
+@dataclass(frozen=True)
+class HoldOut:
+    """How rows are held out, and what that means for the columns."""
+
+    validation: Validation
+    group: str | None
+    time: str | None
+    verdicts: dict[str, Verdict]  # the roles that it changes
+    codes: tuple[str, ...]  # the inputs that name known groups
+    findings: tuple[Finding, ...]
+
+
+def given_validation(settings: Settings, table: Table) -> tuple[Validation, str | None]:
+    """Return the scheme that the options alone ask for, and the name of the group column."""
+    group = given_group(table, settings.group, ())
+    grouping = named_by(Variable(group)) if group else None
+    dependence = Dependence(given_time(table, settings.time, ()), grouping=grouping)
+    return _validation(settings, dependence), group.name if group else None
+
+
+def choose_hold_out(
+    table: Table,
+    settings: Settings,
+    targets: Sequence[TargetColumn],
+    verdicts: Mapping[str, Verdict],
+    named: Collection[str],
+) -> HoldOut:
+    """Make the held-out rows as hard as the rows to predict. `named` are the `features` given."""
+    group, time = (
+        given_group(table, settings.group, targets),
+        given_time(table, settings.time, targets),
+    )
+    variables = [Variable(c) for c in table.columns if verdicts.get(c.name, ("",))[0] in _TELLING]
+    known = [
+        variable.name
+        for variable in variables
+        if verdicts[variable.name][0] == "identifier"
+        and any(meets_known_ones(variable.column, target) for target in targets)
+    ]
+    changed = dict.fromkeys(known, _KNOWN_ONES)
+    inputs = tuple(v for v in variables if v.name in known or verdicts[v.name][0] == FEATURE)
+    searches = [_search(settings, target, variables, inputs) for target in targets]
+    found = Dependence(time)
+    if settings.test_size != 0:
+        each = [find_dependence(search, time, assume=not (group or time)) for search in searches]
+        found = max(each, key=lambda one: bool(one.timeline) + bool(one.grouping))
+    findings = _findings(found if time is None else replace(found, timeline=None))
+
+    search, identity = searches[0], None
+    if group:
+        found = replace(found, grouping=named_by(Variable(group)))
+    grouping, timeline = found.grouping, found.timeline
+    if grouping and (group or search.holds_names(grouping)):
+        name = grouping.names[0]
+        may_be_input = verdicts[name][0] in (FEATURE, "identifier")
+        has_other_inputs = any(variable.name != name for variable in inputs)
+        if found.known_ones_come and may_be_input and settings.model == "auto":
+            identity = name
+        if identity or (
+            may_be_input and not group and (found.strangers < 1 or not has_other_inputs)
+        ):
+            changed[name] = _KNOWN_ONES
+        elif name not in named and (group or not found.assumed or name in search.identifiers):
+            changed[name] = _HELD_TOGETHER
+    for panel in search.panels(timeline) if timeline else ():
+        name = panel.names[0]
+        if (
+            verdicts[name][0] == FEATURE
+            and search.key(panel).is_whole
+            and search.holds_names(panel)
+        ):
+            changed.setdefault(name, _KNOWN_ONES)
+    codes = [name for name, verdict in changed.items() if verdict is _KNOWN_ONES]
+    for name in timeline.names if timeline else ():
+        role, reason = changed.get(name) or verdicts[name]
+        changed[name] = role, f"{reason} Held-out rows are later in it than training rows."
+    return HoldOut(
+        _validation(settings, found, identity),
+        ",".join(grouping.names) if grouping else None,
+        ",".join(timeline.names) if timeline else None,
+        changed,
+        tuple(codes),
+        findings,
     )
 
 
-def _group_numbers(column: Column) -> NDArray[np.int64]:
-    """Number each group by its first row. A row with a blank is a group of its own."""
-    first: dict[object, int] = {}
-    return np.array(
-        [
-            row if key is None or key != key else first.setdefault(key, row)
-            for row, key in enumerate(column.values.tolist())
-        ]
+def _search(
+    settings: Settings,
+    target: TargetColumn,
+    variables: Sequence[Variable],
+    inputs: tuple[Variable, ...],
+) -> Search:
+    classify = target.task != "regression"
+    sample = Sample(inputs, Variable(target.column), classify, target.labelled, target.new)
+    columns = [variable.column for variable in variables]
+    timelines = [] if settings.time else find_timelines(columns)
+    keys = [] if settings.group else variables
+    identifiers = {key.name for key in keys if is_repeated_identifier(key.column, target)}
+    timelines = [timeline for timeline in timelines if is_usable(timeline, sample)]
+    return Search(sample, timelines, keys, identifiers, partial(_is_text, target))
+
+
+def _is_text(target: TargetColumn, key: Variable) -> bool:
+    return describes_rows(key.column, target.labelled & key.column.filled, target.column.values)
+
+
+def _validation(settings: Settings, found: Dependence, identity: str | None = None) -> Validation:
+    def scheme(timeline: Timeline | None, stands_for: str) -> Validation:
+        return Validation(
+            settings.folds,
+            settings.test_size,
+            settings.seed,
+            time=timeline.values if timeline else None,
+            horizon=found.horizon,
+            stands_for=stands_for,
+            time_inputs=timeline.names if timeline else (),
+        )
+
+    timeline, grouping, easier = found.strangers_timeline, found.grouping, None
+    if identity:
+        rows = "later" if found.timeline else "more"
+        easier = scheme(found.timeline, f"{rows} rows of a known '{identity}'")
+    elif found.assumed:
+        easier = scheme(None, "rows that are shuffled in among those it learnt from")
+    return replace(
+        scheme(timeline, _hard_rows(timeline, grouping)),
+        groups=np.asarray(grouping.groups, np.int64) if grouping else None,
+        strangers=found.strangers,
+        easier=easier,
+        identity=identity,
     )
 
 
-def _times(column: Column) -> NDArray[np.float64]:
-    if column.type.kind == "date":
-        return to_serials(column.values)
-    if column.values.dtype == object:  # labels, such as "2024-Q1", run in their sorted order
-        labels = sorted(set(column.values[column.filled]), key=lambda v: (isinstance(v, str), v))
-        ranks = {label: float(rank) for rank, label in enumerate(labels)}
-        return np.array([ranks.get(label, np.nan) for label in column.values])
-    return np.asarray(column.values, np.float64)
+def _hard_rows(timeline: Timeline | None, grouping: Grouping | None) -> str:
+    rows = "later rows" if timeline else "rows"
+    if grouping is None:
+        return rows
+    if grouping.kind == "named":
+        return f"{rows} of a new '{grouping.names[0]}'"
+    return f"{rows} that have no close relative among those it learnt from"
+
+
+def _findings(found: Dependence) -> tuple[Finding, ...]:
+    """Say what was detected, and how to turn it off."""
+    notices = []
+    if found.timeline:
+        names = first_few(map(repr, found.timeline.names))
+        why = "The target drifts with" if found.assumed else "The rows to predict are later in"
+        notices.append(
+            f"{why} {names}, so the model is tested on later rows than it learnt from. "
+            "Turn this off with --time none."
+        )
+    if found.grouping:
+        names = first_few(map(repr, found.grouping.names), 4)
+        which = {
+            "named": f"share a {names}",
+            "implied": f"agree in {names} seem to be about one thing, and",
+            "near-copies": f"are all but copies in {names}",
+            "stretches": f"are close in {names}",
+        }[found.grouping.kind]
+        option = "time" if found.grouping.kind == "stretches" else "group"
+        notices.append(
+            f"Rows that {which} are held out together as a group, to measure the error on ones "
+            f"never seen before. Turn this off with --{option} none."
+        )
+    return tuple(Finding(notice, warning=False) for notice in notices)

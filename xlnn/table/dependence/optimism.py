@@ -1,0 +1,180 @@
+"""Measure cheaply how much shuffled folds would flatter a model.
+
+The stand-in for the real model is a ridge regression on steps of each input, corrected by what it
+missed on the nearest training rows and on the row's own group. So it can learn by heart, as the
+real one can. It runs on a sample, in a few hundredths of a second.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from xlnn.table.base import Indexes, Mask
+from xlnn.table.dependence.variables import (
+    Floats,
+    Sample,
+    Variable,
+    group_numbers,
+    ranks,
+    squared_distances,
+)
+
+_MOST_ROWS = 600
+_MOST_ROWS_OF_GROUP = 60
+_MOST_INPUTS = 24
+_MOST_FLAGS = 12  # for one label column, and for the classes
+_FLAG_DISTANCE = 0.25  # against a number's whole range
+_RAMPS = 5  # for one number column
+_TIME_RAMPS = 16
+_PENALTY = 0.5
+_FOLDS = 5
+_ORIGINS = np.linspace(0.5, 0.9, _FOLDS)  # the shares of the rows that forward folds train on
+_NEIGHBOURS = 2
+_OTHER_GROUP = 1e3  # added to a squared distance, so that a row's own group always comes first
+_WILD = (0.01, 0.99)  # quantiles beyond which the target is cut off
+_SIGNIFICANT = 2.0  # standard errors
+_WEEK, _YEAR = 7, 365.25
+
+_Folds = Sequence[tuple[Mask, Mask]]  # the training rows and the held-out rows of each
+
+
+def optimism_about_groups(sample: Sample, groups: Indexes) -> float:
+    """The error on groups that were never seen, over the error under shuffled folds."""
+    model = _StandIn(sample, groups)
+    grouped, shuffled = _dealt(model.groups), _dealt(np.arange(len(model.groups)))
+    return _ratio(model.losses(grouped), model.losses(shuffled))
+
+
+def optimism_about_time(
+    sample: Sample, time: Floats, groups: Indexes, *, strangers: bool = False
+) -> float:
+    """The error on later rows, over that on the same rows when trained on as many at random.
+
+    With `strangers`, both are measured on groups that were never seen.
+    """
+    model = _StandIn(sample, groups, time)
+    time = time[model.rows]
+    starts = np.unique(np.nanquantile(time, _ORIGINS, method="higher"))
+    starts = starts[starts > np.nanmin(time)]
+    stretch = np.where(np.isnan(time), 0, np.searchsorted(starts, time, "right"))
+    random = np.random.default_rng(0)
+    dealt = np.zeros_like(stretch)
+    dealt[stretch > 0] = random.permutation(stretch[stretch > 0])
+    forward, shuffled = [], []
+    for k in range(1, len(starts) + 1):
+        others = np.zeros(len(time), bool)
+        others[random.permutation(np.flatnonzero(dealt != k))[: (stretch < k).sum()]] = True
+        forward.append((stretch < k, stretch == k))
+        shuffled.append((others, dealt == k))
+    if strangers:
+        by_group = _dealt(model.groups)
+        forward, shuffled = _within(forward, by_group), _within(shuffled, by_group)
+    return _ratio(model.losses(forward), model.losses(shuffled)) if forward else 1.0
+
+
+def _dealt(groups: Indexes) -> _Folds:
+    fold = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+    return [(fold != k, fold == k) for k in range(_FOLDS)]
+
+
+def _within(outer: _Folds, inner: _Folds) -> list[tuple[Mask, Mask]]:
+    """Folds that keep apart what both of these do."""
+    return [(train & kept, held & tested) for train, held in outer for kept, tested in inner]
+
+
+def _ratio(hard: Floats, easy: Floats) -> float:
+    """Of the mean losses on the same rows, or 1 if luck could explain the difference."""
+    extra = hard - easy
+    if extra.mean() <= _SIGNIFICANT * extra.std() / np.sqrt(len(extra)):
+        return 1.0
+    return float(hard.mean() / (easy.mean() + 1e-12))
+
+
+class _StandIn:
+    def __init__(self, sample: Sample, groups: Indexes, time: Floats | None = None) -> None:
+        self.rows = rows = _whole_groups(sample.labelled, groups)
+        self.groups = group_numbers(groups[rows])
+        self.classify = sample.classify
+        target = sample.target.values[rows]
+        if self.classify:
+            self.y = _flags(target)
+        else:
+            target = target.clip(*np.quantile(target, _WILD))[:, None]
+            self.y = (target - target.min()) / (np.ptp(target) or 1)
+        inputs = _most_telling(sample.inputs, rows, self.y)
+        blocks = [block for variable in inputs for block in _features(variable, rows)]
+        places = [_place(variable, rows) for variable in inputs]
+        if time is not None:
+            blocks.append(_ramps(time[rows], min(_TIME_RAMPS, len(rows) // 4)))
+            places.append(ranks(time[rows])[:, None] * np.sqrt(len(inputs)))
+        nothing = np.zeros((len(rows), 1))  # there may be no inputs
+        self.design, points = np.hstack([nothing, *blocks]), np.hstack([nothing, *places])
+        self.distances = squared_distances(points, points)
+        self.distances += _OTHER_GROUP * (self.groups[:, None] != self.groups)
+
+    def losses(self, folds: _Folds) -> Floats:
+        """Each held-out row's absolute error or, for classes, its squared error; in row order."""
+        misses, hints = np.zeros(self.y.shape), np.zeros((*self.y.shape, 2))
+        tested = np.zeros(len(self.y), bool)
+        for train, held in folds:
+            tested |= held
+            if train.sum() <= _NEIGHBOURS:
+                continue
+            design, y = self.design - self.design[train].mean(0), self.y - self.y[train].mean(0)
+            gram = design[train].T @ design[train] + _PENALTY * np.eye(design.shape[1])
+            residuals = y - design @ np.linalg.solve(gram, design[train].T @ y[train])
+            nearest = np.argpartition(self.distances[held][:, train], _NEIGHBOURS - 1, 1)
+            kin = self.groups[held, None] == self.groups[train]
+            hints[held, :, 0] = residuals[train][nearest[:, :_NEIGHBOURS]].mean(1)
+            hints[held, :, 1] = kin @ residuals[train] / kin.sum(1, keepdims=True).clip(1)
+            misses[held] = residuals[held]
+        misses, hints = misses[tested], hints[tested]
+        misses -= hints @ np.linalg.lstsq(hints.reshape(-1, 2), misses.ravel())[0]
+        return np.asarray((misses**2 if self.classify else np.abs(misses)).sum(1))
+
+
+def _whole_groups(labelled: Mask, groups: Indexes) -> Indexes:
+    """A sample of the labelled rows that keeps groups whole, unless they are very large."""
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.flatnonzero(labelled))
+    if len(rows) > _MOST_ROWS:
+        order = random.permutation(groups.max() + 1)[groups[rows]]
+        rows, order = rows[np.argsort(order, kind="stable")], np.sort(order)
+        place_in_group = np.arange(len(rows)) - np.searchsorted(order, order)
+        most = max(_MOST_ROWS_OF_GROUP, _MOST_ROWS // len(np.unique(order)))
+        rows = rows[place_in_group < most][:_MOST_ROWS]
+    return np.sort(rows)
+
+
+def _most_telling(inputs: Sequence[Variable], rows: Indexes, y: Floats) -> Sequence[Variable]:
+    def explained(variable: Variable) -> float:
+        x = _place(variable, rows)
+        x = x - x.mean(0)
+        return float((((x.T @ y) ** 2).sum(1) / ((x**2).sum(0) + 1e-9)).sum())
+
+    return inputs if len(inputs) <= _MOST_INPUTS else sorted(inputs, key=explained)[-_MOST_INPUTS:]
+
+
+def _place(variable: Variable, rows: Indexes) -> Floats:
+    """[rows, 1 or more]: coordinates in which near rows are alike."""
+    values = variable.values[rows]
+    return _flags(values) * _FLAG_DISTANCE if variable.is_label else ranks(values)[:, None]
+
+
+def _features(variable: Variable, rows: Indexes) -> Iterator[Floats]:
+    values = variable.values[rows]
+    yield _flags(values) if variable.is_label else _ramps(values, _RAMPS)
+    if variable.is_date:  # the weekday and the season
+        days = np.nan_to_num(values)
+        angle = days * (2 * np.pi / _YEAR)
+        yield np.column_stack([_flags(days // 1 % _WEEK), np.sin(angle), np.cos(angle)])
+
+
+def _flags(values: Floats) -> Floats:
+    levels, counts = np.unique(values, return_counts=True)
+    return np.asarray(values[:, None] == levels[np.argsort(-counts)[:_MOST_FLAGS]], float)
+
+
+def _ramps(values: Floats, count: int) -> Floats:
+    """[rows, count]: each value's way from 0 to 1 through equal shares of the rows."""
+    return (ranks(values)[:, None] * count - np.arange(count)).clip(0, 1)

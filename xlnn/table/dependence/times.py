@@ -1,0 +1,74 @@
+"""Tell where the rows to predict lie in time: after the labelled rows, or in long gaps."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xlnn.table.base import Indexes
+from xlnn.table.dependence.entities import Grouping
+from xlnn.table.dependence.variables import Floats, Sample, group_numbers
+from xlnn.table.timeline import Timeline
+
+_FEWEST_TIMES = 4
+_FILLED = 0.9  # the least share of the labelled rows that have a time
+_BY_CHANCE = 0.001
+_BY_CHANCE_IF_MANY = 0.1  # will do when many of the rows to predict are later
+_MANY = 1 / 3
+_MOST_DRAWN = 50  # rows; the chance is nil by then
+_LONG_GAP = 2.0  # the median distance to a labelled row, in usual steps between those
+
+
+def is_usable(timeline: Timeline, sample: Sample) -> bool:
+    """Whether nearly every labelled row has a time, and there are several."""
+    known = _known(timeline.values[sample.labelled])
+    return len(known) >= _FILLED * sample.labelled.sum() and len(np.unique(known)) >= _FEWEST_TIMES
+
+
+def horizon(timeline: Timeline, sample: Sample) -> float | None:
+    """How far ahead the rows to predict reach, or None if they are no later than chance has it."""
+    past, asked = _known(timeline.values[sample.labelled]), _known(timeline.values[sample.new])
+    if len(asked) <= sample.new.sum() / 2 or not len(past):
+        return None
+    latest = past.max()
+    leads = asked[asked > latest] - latest
+    if not len(leads):
+        # The rest of this year is later too, though its number is the same.
+        this_period = asked.min() == latest and len(np.unique(past)) > _FEWEST_TIMES + 1
+        return 0.0 if this_period and (past == latest).mean() ** len(asked) < _BY_CHANCE else None
+    # The chance that, among rows in no order, the last so many would all be rows to predict.
+    drawn = np.arange(min(len(leads), _MOST_DRAWN))
+    chance = np.prod((len(asked) - drawn) / (len(asked) + len(past) - drawn))
+    many = (asked >= latest).mean() >= _MANY
+    if asked.min() < latest and chance > (_BY_CHANCE_IF_MANY if many else _BY_CHANCE):
+        return None
+    # One far row should not set the test for all: evenly spread leads reach twice their median.
+    return float(min(leads.max(), 2 * np.median(leads)))
+
+
+def since_last_row(timeline: Timeline, sample: Sample, groups: Indexes) -> Timeline:
+    """Count time from the last labelled row of each group, as for each patient's next visit."""
+    last = np.full(groups.max() + 1, np.nan)
+    np.fmax.at(last, groups[sample.labelled], timeline.values[sample.labelled])
+    return replace(timeline, values=timeline.values - last[groups])
+
+
+def stretches(timeline: Timeline, sample: Sample) -> Grouping | None:
+    """If the rows to predict lie in long gaps, cut time into stretches as long as those.
+
+    A held-out row is then as far from its nearest training row as a row to predict is.
+    """
+    past = np.unique(_known(timeline.values[sample.labelled]))
+    asked = _known(timeline.values[sample.new])
+    after = np.searchsorted(past, asked).clip(1, len(past) - 1)
+    distances = np.minimum(np.abs(asked - past[after - 1]), np.abs(asked - past[after]))
+    if not len(asked) or np.median(distances) < _LONG_GAP * np.diff(past).mean():
+        return None
+    # Half the rows of a stretch lie within a quarter of its length from one of its ends.
+    length = min(4 * np.median(distances), np.ptp(past) / _FEWEST_TIMES)
+    return Grouping(
+        "stretches", timeline.names, group_numbers((timeline.values - past[0]) // length)
+    )
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
