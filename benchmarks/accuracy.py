@@ -15,7 +15,7 @@ import accuracy_models
 import numpy as np
 import pandas as pd
 from accuracy_models import LARGE, PEERS, fit_predict
-from tables import DATA, FOLDERS, Task, error, tasks
+from tables import ACCURACY_SETS, DATA, Task, error, tasks
 from threadpoolctl import threadpool_limits
 
 SAVED = DATA / "results.csv"
@@ -84,6 +84,7 @@ def show(results: pd.DataFrame, chosen: list[Task]) -> None:
     errors = ratios["error"].groupby("set", sort=False)
     overall = np.exp(np.log(ratios).groupby("set", sort=False).mean()).stack("model")
     overall["worst error"] = errors.max().stack()
+    overall["worst wall"] = ratios["wall"].groupby("set", sort=False).max().stack()
     overall["wins"] = errors.agg(lambda ratio: f"{(ratio < 1).sum()} of {len(ratio)}").stack()
     print("\nOverall, against CatBoost\n")
     print(overall.to_string(float_format="{:.3f}".format))
@@ -93,7 +94,7 @@ def show(results: pd.DataFrame, chosen: list[Task]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", nargs="+", choices=FOLDERS, default=list(FOLDERS))
+    parser.add_argument("--sets", nargs="+", choices=ACCURACY_SETS, default=["tune", "report"])
     parser.add_argument("--tasks", nargs="+", metavar="NAME", help="default: all in the sets")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", type=int, default=2)

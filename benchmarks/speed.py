@@ -1,6 +1,6 @@
 """Time whole processes, imports and file writing included. Needs Linux or macOS.
 
-    speed.py script   xlnn beside the pandas, torch and CatBoost script in ../shared/speed
+    speed.py script   xlnn beside the scripts in yardsticks/, which a user might write instead
     speed.py doors    each interface and feature, on small, large and odd-shaped tables
     speed.py full     a sheet of 1,048,575 rows beside one of 100,000
 
@@ -20,13 +20,22 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 DATA = HERE / "data" / "speed"
-SCRIPTS = HERE.parent.parent / "shared" / "speed"
+SCRIPTS = HERE / "yardsticks"
 PYTHON = [sys.executable]
 XLNN = [str(Path(sys.executable).with_name("xlnn"))]
 MLP = "--model mlp --hidden 64 --optimizer adam --lr 0.001 --epochs 20 --batch-size 256"
 MLP += " --test-size 0.2"
 
 FIT, PREDICT = ([*XLNN, command, "BOOK", "--sheet", "V2"] for command in ("fit", "predict"))
+BASELINE = [*PYTHON, SCRIPTS / "baseline.py", "BOOK"]
+# name: (the script, the xlnn command for the same job)
+YARDSTICKS = {
+    "quick": ([*PYTHON, SCRIPTS / "quick.py", "BOOK"], FIT),
+    "catboost": ([*BASELINE, "catboost"], FIT),
+    "torch": ([*BASELINE, "torch"], FIT + MLP.split()),
+    "predict": ([*BASELINE, "predict"], PREDICT),
+}
+LONG = 50_000  # rows, from which each job runs once
 
 
 def python(code):
@@ -98,30 +107,31 @@ def middle(figures):
     return [statistics.median(column) for column in zip(*figures, strict=True)]
 
 
-def beside_script(folder, sizes, repeats):
-    print("| Job | Rows | Script | xlnn | Times faster | Script memory | xlnn memory |")
+def starting_points(job, source, folder):
+    """For each side, the workbook that it starts from and the files that lie beside it."""
+    if job != "predict":
+        return [(source, []), (source, [])]
+    weights = f"{on_copy(source, folder, YARDSTICKS['torch'][0])[1]}.pt"
+    return [(source, [weights]), (on_copy(source, folder, FIT)[1], [])]
+
+
+def beside_script(folder, sizes, jobs, repeats):
+    print("| Script | Table | Its time | xlnn | Times faster | Its memory | xlnn's |")
     print("|---|--:|--:|--:|--:|--:|--:|")
-    for rows in sizes:
-        source = built(f"script-{rows}.xlsx", *PYTHON, SCRIPTS / "make_book.py", "OUT", rows)
-        last = {}
-        for job, ours in {"torch": FIT + MLP.split(), "catboost": FIT, "predict": PREDICT}.items():
-            sides = {"script": [*PYTHON, SCRIPTS / "baseline.py", "BOOK", job], "xlnn": ours}
-            figures = {side: [] for side in sides}
-            for _ in range(repeats if rows < 50_000 else 1):
-                for side, command in sides.items():
-                    start, beside = source, []
-                    if (job, side) == ("predict", "xlnn"):
-                        start = last["catboost", side]  # it holds the default model
-                    elif job == "predict":
-                        beside = [f"{last['torch', side]}.pt"]
-                    found, last[job, side] = on_copy(start, folder, command, beside)
-                    figures[side].append(found)
-            (theirs, their_peak), (own, own_peak) = map(middle, figures.values())
-            cells = f"{theirs:.2f} s | {own:.2f} s | {theirs / own:.1f}"
-            print(
-                f"| {job} | {rows:,} | {cells} | {their_peak:.0f} MB | {own_peak:.0f} MB |",
-                flush=True,
-            )
+    for size in sizes:
+        rows, columns = map(int, size.split("x"))
+        make = [*PYTHON, SCRIPTS / "make_book.py", "OUT", rows, "--columns", columns]
+        source = built(f"script-{size}.xlsx", *make)
+        for job in jobs:
+            sides = list(zip(YARDSTICKS[job], starting_points(job, source, folder), strict=True))
+            turns = [
+                [on_copy(start, folder, command, beside)[0] for command, (start, beside) in sides]
+                for _ in range(repeats if rows < LONG else 1)
+            ]
+            (theirs, their_peak), (own, own_peak) = map(middle, zip(*turns, strict=True))
+            times = f"{theirs:.2f} s | {own:.2f} s | {theirs / own:.1f}"
+            peaks = f"{their_peak:.0f} MB | {own_peak:.0f} MB"
+            print(f"| {job} | {rows:,} x {columns} | {times} | {peaks} |", flush=True)
     seconds, _ = middle([measure([*XLNN, "--help"]) for _ in range(9)])
     print(f"\nxlnn --help: {seconds:.3f} s")
 
@@ -152,7 +162,8 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("part", choices=("script", "doors", "full"))
-    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 100_000], help="for script")
+    parser.add_argument("--sizes", nargs="+", default=["1500x14", "80000x24"], help="for script")
+    parser.add_argument("--against", nargs="+", default=list(YARDSTICKS), choices=YARDSTICKS)
     parser.add_argument("--repeats", type=int, default=5, help="for script, below 50,000 rows")
     parser.add_argument("--shapes", nargs="+", default=["small", "large", *ODD_SHAPES])
     parser.add_argument("--jobs", nargs="+", default=list(DOORS), choices=DOORS, metavar="JOB")
@@ -161,7 +172,7 @@ def main():
     compileall.compile_dir(HERE.parent / "xlnn", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         if arguments.part == "script":
-            beside_script(folder, arguments.rows, arguments.repeats)
+            beside_script(folder, arguments.sizes, arguments.against, arguments.repeats)
         elif arguments.part == "full":
             doors(folder, ["large", "full"], ["fit", "predict"])
         else:

@@ -18,10 +18,12 @@ HERE = Path(__file__).resolve().parent
 DATA = HERE / "data"
 FOLDERS = {
     "suite": HERE.parent.parent / "shared" / "accuracy" / "suite",
+    "hard": HERE.parent.parent / "shared" / "accuracy" / "hard",
     "text": HERE.parent.parent / "shared" / "text" / "suite",
     "tune": DATA / "tune",
     "report": DATA / "report",
 }
+ACCURACY_SETS = ("suite", "hard", "tune", "report")
 FOLDS = 5
 
 
