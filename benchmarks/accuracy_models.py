@@ -38,6 +38,7 @@ def fit_predict(
     elif name == "lightgbm":
         import lightgbm
 
+        x, test = (t.set_axis(range(t.shape[1]), axis=1) for t in (x, test))  # some names fail
         model = getattr(lightgbm, f"LGBM{role}")(n_jobs=threads, verbose=-1, random_state=0)
     else:
         model = _linear([c for c in x if c not in categories], categories, classify)

@@ -133,7 +133,9 @@ def cross_validate(
     """
     outputs, folds = problem.y.shape[1], len(problem.plan.splits)
     trained = [np.isin(sample, split.train) for split in problem.plan.splits]
-    # By least squares alone, a class that lies between two others never comes out top.
+    # By least squares alone, a class that lies between two others never comes out top. Without
+    # the discriminant, the straight-line baseline's log loss is 1.4 to 1.5 times as high on the
+    # benchmark's tables of 13 and 32 classes, which would flatter the model beside it.
     discriminate = outputs > 2 and not ridge.logistic
 
     @cache
