@@ -10,7 +10,7 @@ from xlnn.evaluation.giveaways import Giveaway, find_giveaway
 from xlnn.evaluation.importance import permutation_importance
 from xlnn.evaluation.metrics import figure_interval
 from xlnn.evaluation.new_texts import NewTexts, measure_new_texts
-from xlnn.evaluation.promise import promise
+from xlnn.evaluation.promise import error_clusters, promise
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.learning import TargetFit
 from xlnn.model.model import Model
@@ -36,6 +36,8 @@ class Evaluation:
     importance: tuple[float, ...] = ()  # one an input, adding up to 1 unless all are 0
     giveaway: Giveaway | None = None
     promise: Promise | None = None
+    # If it was tested in two ways, the rows that each stands for, the cautious way first.
+    trials: tuple[tuple[str, Scorecard], ...] = ()
     new_texts: NewTexts | None = None  # only where texts repeat
 
     @property
@@ -73,12 +75,16 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
     importance = permutation_importance(fit, rows, rng)
     return replace(
         evaluation,
-        interval=figure_interval(target, y, outputs, groups),
+        interval=figure_interval(target, y, outputs, error_clusters(validation, len(rows))),
         beats_naive=beats(target, y, outputs, fair_guess(fit, naive), groups),
         beats_linear=beats(target, y, outputs, Guess(linear, linear), groups),
         importance=tuple(importance.tolist()),
         giveaway=find_giveaway(fit, settings, importance, rng),
         promise=promise(evaluation.card, validation),
+        trials=tuple(
+            (trial.stands_for, Scorecard(target, data.y[trial.rows], trial.outputs, None))
+            for trial in trained.trials
+        ),
         new_texts=measure_new_texts(fit, importance),
     )
 

@@ -4,8 +4,9 @@ import zlib
 
 import numpy as np
 
-from xlnn.evaluation.metrics import standard_error
+from xlnn.evaluation.metrics import Groups, standard_error
 from xlnn.evaluation.scorecard import Scorecard
+from xlnn.model.ops import Indices
 from xlnn.model.reference import Estimate, Promise
 from xlnn.table.validation import Validation
 
@@ -19,19 +20,26 @@ _BEYOND_LUCK = 2.05  # Student's t for 95%, at the number of batches
 def promise(card: Scorecard, validation: Validation) -> Promise:
     """Return what held-out rows promise of later ones. `validation` is for those rows."""
     errors, rows = card.target.row_errors(card.y, card.outputs), len(card.y)
-    if validation.groups is not None:
-        batch = np.unique_inverse(validation.groups)[1] % _BATCHES
-    elif validation.time is not None:  # neighbours in time err alike
-        batch = np.argsort(validation.time, kind="stable").argsort() * _BATCHES // rows
-    else:
-        batch = np.arange(rows) % _BATCHES
-    clusters = validation.groups if validation.time is None else batch
+    batch, clusters = _batches(validation, rows), error_clusters(validation, rows)
     return Promise(
         rows,
         tuple(Estimate(float(row.mean()), standard_error(row, clusters)) for row in errors),
         np.bincount(batch, errors[-1]).astype(float),
         zlib.crc32(card.y.tobytes() + batch.astype(np.int64).tobytes()),
     )
+
+
+def error_clusters(validation: Validation, rows: int) -> Groups:
+    """Number the held-out rows so that those which err alike share a number."""
+    return validation.groups if validation.time is None else _batches(validation, rows)
+
+
+def _batches(validation: Validation, rows: int) -> Indices:
+    if validation.groups is not None:
+        return np.unique_inverse(validation.groups)[1] % _BATCHES
+    if validation.time is not None:  # neighbours in time err alike
+        return np.argsort(validation.time, kind="stable").argsort() * _BATCHES // rows
+    return np.arange(rows) % _BATCHES
 
 
 def holds(promised: Promise, card: Scorecard) -> bool | None:

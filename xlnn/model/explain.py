@@ -37,6 +37,10 @@ def effects(
 
     Without `offsets`, which are [slices, scores], each slice is only made typical.
     """
+    if familiar := predictor.familiar:  # the offsets are of training rows, which it knows
+        known = effects(familiar.predictor, x, slices, typical, offsets)
+        new = effects(replace(predictor, familiar=None), x, slices, typical)
+        return np.where(familiar.knows(NUMPY, x)[:, :, None], known, new)
     scorer = _case_scorer(predictor, slices, typical)
 
     def differences(rows: Floats) -> Floats:
@@ -54,7 +58,8 @@ def average_offsets(
     predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats
 ) -> Floats:
     """[slices, scores]: the rows' mean scores less those with each slice made typical."""
-    scorer = _case_scorer(predictor, slices, typical)
+    knowing = predictor.familiar.predictor if predictor.familiar else predictor
+    scorer = _case_scorer(knowing, slices, typical)
 
     def differences(rows: Floats) -> Floats:
         scores = scorer(rows)

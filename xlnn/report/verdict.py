@@ -31,6 +31,7 @@ def figures(head: Head, evaluation: Evaluation) -> list[str]:
     sentences = [headline(evaluation.card)]
     if evaluation.card.detection:
         sentences.append(f"In all, it {target.performance(evaluation.metrics)}.")
+    sentences += _both_ways(evaluation)
     sentences += [*_on_new_texts(target, evaluation), _baselines(head, evaluation)]
     if not _is_exact(evaluation.metrics, evaluation.naive):
         sentences += [*_uncertainty(target, evaluation), *_sizes_of_misses(evaluation.card)]
@@ -62,7 +63,12 @@ def deeds(card: Scorecard) -> str:
 def cautions(target: Target, evaluation: Evaluation) -> list[str]:
     """What should make a reader doubt the figures."""
     found = [_given_away(target, evaluation.giveaway)] if evaluation.giveaway else []
-    if len(evaluation.rows) and not evaluation.beats_naive:
+    if evaluation.trials and not evaluation.beats_naive:
+        found.append(
+            f"For {evaluation.trials[0][0]}, the model is no better than guessing "
+            f"{target.naive_guess}, as far as these rows can show. Do not rely on it for those."
+        )
+    elif len(evaluation.rows) and not evaluation.beats_naive:
         found.append(
             f"The model is no better than guessing {target.naive_guess}, as far as these rows "
             "can show. Do not rely on it: it needs more rows, or columns that say more about "
@@ -74,6 +80,19 @@ def cautions(target: Target, evaluation: Evaluation) -> list[str]:
             "rely on its probabilities. Train for fewer epochs, or use the default model."
         )
     return found
+
+
+def _both_ways(evaluation: Evaluation) -> list[str]:
+    """Say which rows the headline is true of, and give the figure for the other kind."""
+    if not evaluation.trials:
+        return []
+    (hard, cautious), (easy, other) = evaluation.trials
+    second = f"For {easy}, it {deeds(other)}."
+    if cautious.metrics == evaluation.metrics:
+        return [f"That is the cautious figure, for {hard}. {second}"]
+    return [
+        f"That is for a mix like the rows to predict. For {hard}, it {deeds(cautious)}. {second}"
+    ]
 
 
 def _given_away(target: Target, giveaway: Giveaway) -> str:

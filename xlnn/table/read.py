@@ -20,6 +20,7 @@ from xlnn.table.places import Place
 from xlnn.table.selection import ColumnLayout, default_target, find_name, named_targets
 from xlnn.table.tidy.steps import TidyTable, tidy
 from xlnn.table.tidy.total_formulas import sums_up
+from xlnn.table.timeline import time_names
 from xlnn.table.types.columns import TextFile, build_column
 from xlnn.table.types.decimal_and_day_order import decimal_mark
 from xlnn.table.types.dtypes import DtypeRequest, parse_dtype
@@ -139,7 +140,8 @@ def _needed(
     targets: Sequence[str | None] = named_targets(layout.names, layout.positions, settings) or [
         default_target(used, [at[name] for name in used], index, settings)
     ]
-    roles = found([*targets, settings.group, settings.time])
+    times = time_names(layout.names, layout.positions, settings.time) if settings.time else []
+    roles = found([*targets, settings.group, *times])
     needed = (inputs - found(settings.exclude)) | roles | columns_mentioned(used, settings)
     return needed.intersection(used)
 
