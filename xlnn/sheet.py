@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal
 
 from xlnn.errors import OptionError
@@ -23,6 +23,9 @@ MAX_COLUMNS = 16_384
 MAX_CELL_TEXT = 32_767
 MAX_FORMULA = 8_192
 MAX_SHEET_NAME = 31
+MAX_STEM = MAX_SHEET_NAME - len(" predictions")  # what every part leaves room for
+_TELLING_WORD = 6  # characters, with the space before it
+_SHORTEST_HEAD = 5
 
 
 @dataclass(frozen=True)
@@ -71,18 +74,37 @@ def address(row: int, column: int, *, fixed: bool = False) -> str:
 
 
 def sheet_name(name: str, part: str) -> str:
-    """Return '<name> <part>'. A name that is cut short ends in a hash, so it stays its own."""
+    """Return '<name> <part>'. A long name is shortened, in the same way for every part."""
     if re.search(r"[:\\/?*\[\]\x00-\x1f]|^'", name):
         raise OptionError(
             f"The name '{name}' cannot start a sheet's name: Excel allows none of : \\ / ? * [ ] "
             "and no apostrophe at the start. Give another with --name."
         )
-    room = MAX_SHEET_NAME - len(part) - 1
-    units = name.encode("utf-16-le", "replace")  # Excel counts an emoji as two characters
-    if len(units) > 2 * room:
-        digest = zlib.crc32(name.casefold().encode(errors="replace")) % 16**5
-        name = f"{units[: 2 * (room - 6)].decode('utf-16-le', 'ignore')}~{digest:05x}"
-    return f"{name} {part}"
+    return f"{shortened(name)} {part}"
+
+
+def shortened(name: str, room: int = MAX_STEM, last_word: int = _TELLING_WORD) -> str:
+    """Return as many first words as fit, and the last word too if it is no longer than given.
+
+    A short last word, such as 2024 or East, is often all that tells two names apart.
+    """
+    if text_length(name) <= room:
+        return name
+    *words, last = re.findall(r"[ _.-]*[^ _.-]+", name) or [name]
+    tail = last if words and text_length(last) <= min(last_word, room - _SHORTEST_HEAD) else ""
+    room -= text_length(tail)
+    fitting: list[str] = [head for head in accumulate(words) if text_length(head) <= room]
+    if fitting and 2 * text_length(fitting[-1]) >= room:
+        return fitting[-1] + tail
+    return (
+        name.encode("utf-16-le", "replace")[: 2 * room].decode("utf-16-le", "ignore").rstrip(" _.-")
+        + tail
+    )
+
+
+def text_length(text: str) -> int:
+    """Return a text's length as Excel counts it, with an emoji as two characters."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def quoted(sheet: str) -> str:
@@ -124,6 +146,7 @@ HEADER = Style(bold=True, colour="#FFFFFF", fill="#1F3864", valign="center")
 TITLE = Style(bold=True, size=16, colour="#1F3864")
 HEADING = Style(bold=True, size=12, colour="#1F3864")
 ASIDE = Style(italic=True, colour="#595959")
+LINK = Style(colour="#0563C1")
 EDITABLE = Style(colour="#0000C0", fill="#FFF8DC", rule=True)
 SERIES_COLOURS = (
     *("#2F6DB5", "#E07B22", "#3A9A5B", "#C23B3B", "#8064A2"),
@@ -194,6 +217,30 @@ class DropDown:
     strict: bool = False  # whether anything else is refused
 
 
+@dataclass(frozen=True)
+class Link:
+    """A cell that leads to a cell of another sheet when it is clicked."""
+
+    row: int
+    column: int
+    sheet: str
+    cell: str = "A1"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Cells that are meant for editing. What a user types there is carried over to the next run.
+
+    One cell has its label to its left. A list of cells has its label above it.
+    """
+
+    key: str  # the same in every run, wherever the cells are
+    row: int
+    column: int
+    height: int = 1
+    settled: bool = False  # the job has read what was typed, and has put the right value here
+
+
 # A "result" is xlnn's own sheet, and "data" is its copy of input that could not take new sheets.
 Mark = Literal["result", "data"]
 
@@ -205,10 +252,15 @@ class Sheet:
     blocks: tuple[Block, ...] = ()  # never on the cells of `fields`
     charts: tuple[Chart, ...] = ()
     drop_downs: tuple[DropDown, ...] = ()
-    widths: Mapping[int, float] = field(default_factory=dict)  # by column, in characters
+    links: tuple[Link, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    frozen_columns: int = 0  # of `fields`
+    widths: Mapping[int, float] = field(default_factory=dict)  # by column, in characters; 0 hides
     heights: Mapping[int, float] = field(default_factory=dict)  # by row, in points
     gridlines: bool = True
     print_area: Area | None = None  # printed one page wide
     page_breaks: tuple[int, ...] = ()  # rows that start a printed page
     hidden: bool = False
     mark: Mark | None = "result"  # None hands the sheet to the user: it is never replaced
+    record: str = ""  # what `xlnn.reruns` notes of it; kept with the mark
+    results_known: bool = True  # if not, its formulas are saved without their values

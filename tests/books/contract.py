@@ -5,10 +5,12 @@ from the path of an .xlsx file to a book that holds the same.
 """
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
 import pytest
+from openpyxl.comments import Comment
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
 
@@ -239,3 +241,58 @@ class BookContract:
             book.write([plain_sheet("First", [[1]]), sheet])
 
         assert [info.name for info in book.sheets()] == ["V2", "Notes"]
+
+
+class RerunContract:
+    """What `xlnn.reruns` needs of a book. Mix it into the same classes as `BookContract`."""
+
+    def test_a_long_record_comes_back_and_is_replaced_whole(self, book):
+        book.write([replace(plain_sheet("Out", [[1]]), record="Ab+/" * 200)])
+        assert book.sheets()[-1] == SheetInfo("Out", mark="result", record="Ab+/" * 200)
+
+        book.write([replace(plain_sheet("Out", [[1]]), record="c2hvcnQ=")])
+        assert book.sheets()[-1].record == "c2hvcnQ="
+
+    def test_a_kept_sheet_comes_last_and_follows_those_kept_with_it(self, book):
+        one = replace(plain_sheet("One", [["old"]]), record="b2xk")
+        book.write([one, plain_sheet("Two", [[Formula("=One!A1", "old")]])])
+        book.write([plain_sheet("Yours", [[Formula("=One!A1", "old")]], mark=None)])
+
+        new = [plain_sheet(name, [["new"]]) for name in ("One", "Two")]
+        book.write(new, {"One": "One kept", "Two": "Two kept"})
+
+        names = [info.name for info in book.sheets()]
+        assert names[2:] == ["One", "Two", "Yours", "One kept", "Two kept"]
+        assert book.sheets()[-2] == SheetInfo("One kept", mark="result", record="b2xk")
+        assert [book.read(name).cells[0, 0] for name in ("One", "One kept")] == ["new", "old"]
+        assert book.read("Two kept").formulas[1, 1] == "'One kept'!A1"
+        assert book.read("Yours").formulas[1, 1] == "One!A1"
+
+    def test_notes_and_charts_are_counted(self, book_of):
+        source = workbook(S=[[1]])
+        source["S"]["A1"].comment = Comment("Phoned on Monday", "A reader")
+        book = book_of(source)
+
+        book.write(results())
+
+        assert book.attachments("S") == 1
+        assert [book.attachments(s.name) for s in results()] == [len(s.charts) for s in results()]
+
+    def test_references_from_other_sheets_and_from_names_are_found(self, book_of):
+        source = workbook(Prices=[[1]], Rates=[[2]], Alone=[[3]], Mine=[["=Prices!A1"]])
+        source.defined_names.add(DefinedName("Rate", attr_text="Rates!$A$1"))
+        book = book_of(source)
+
+        found = [book.is_referred_to(name, ()) for name in ("Prices", "Rates", "Alone")]
+
+        assert found == [True, True, False]
+        assert not book.is_referred_to("Prices", ["Mine"])
+
+    def test_hidden_columns_are_read_and_written(self, book_of):
+        source = workbook(S=[[1, 2, 3, 4]])
+        source["S"].column_dimensions.group("B", "C", hidden=True)
+        book = book_of(source)
+
+        book.write([replace(plain_sheet("Out", [[1, 2]]), widths={1: 0})])
+
+        assert [list(book.read(name).hidden_columns) for name in ("S", "Out")] == [[2, 3], [1]]

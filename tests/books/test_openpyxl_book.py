@@ -107,5 +107,5 @@ def test_workbooks_that_cannot_serve_say_why(make_book):
         open_book(openpyxl.load_workbook(make_book(S=[[1]]), read_only=True)).check_writable(["A"])
     with pytest.raises(OptionError, match="given by its path"):
         open_book(workbook(S=[[1]]), output="out.xlsx")
-    with pytest.raises(OptionError, match="DataFrame is not a workbook"):
-        open_book(pd.DataFrame())
+    with pytest.raises(OptionError, match="Series is not a workbook"):
+        open_book(pd.Series([1]))

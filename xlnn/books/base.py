@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -16,12 +16,8 @@ from xlnn.sheet import Area, Mark, Sheet
 # The sheet-level defined name that marks a sheet as ours. It refers to its `Mark` as a text
 # constant, and follows the sheet through renames and through saves by other programs.
 MARK_NAME = "xlnn_sheet"
-
-
-def mark_in(formula: str | None) -> Mark | None:
-    """Return the mark that a defined name's formula spells, if it spells one."""
-    marks: dict[str, Mark] = {'"result"': "result", '"data"': "data"}
-    return marks.get((formula or "").strip().removeprefix("="))
+_RECORD_NAME = "xlnn_record_"  # with a number: names like the mark that hold the sheet's record
+_RECORD_PIECE = 240  # characters in each, since a formula's text holds 255
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,33 @@ class SheetInfo:
     name: str
     hidden: bool = False
     mark: Mark | None = None  # None: xlnn did not write it
+    record: str = ""
+
+
+def is_own_name(name: str) -> bool:
+    """Whether a sheet-level defined name is one of those that `own_names` gives."""
+    return name.lower() == MARK_NAME or name.lower().startswith(_RECORD_NAME)
+
+
+def own_names(sheet: Sheet) -> dict[str, str]:
+    """Return the hidden names that hold a sheet's mark and record, each with its formula."""
+    if sheet.mark is None:
+        return {}
+    starts = range(0, len(sheet.record), _RECORD_PIECE)
+    pieces = (sheet.record[start : start + _RECORD_PIECE] for start in starts)
+    texts = {f"{_RECORD_NAME}{number}": piece for number, piece in enumerate(pieces, 1)}
+    return {name: f'"{text}"' for name, text in {MARK_NAME: sheet.mark, **texts}.items()}
+
+
+def sheet_info(name: str, hidden: bool, names: Mapping[str, str | None]) -> SheetInfo:
+    """Return a sheet's state. `names` holds the formulas of its own defined names."""
+    texts = {
+        key.lower(): (formula or "").strip().removeprefix("=").strip('"')
+        for key, formula in names.items()
+    }
+    marks: dict[str, Mark] = {"result": "result", "data": "data"}
+    pieces = (texts.get(f"{_RECORD_NAME}{number}", "") for number in range(1, len(texts)))
+    return SheetInfo(name, hidden, marks.get(texts.get(MARK_NAME, "")), "".join(pieces))
 
 
 @dataclass(frozen=True)
@@ -65,6 +88,7 @@ class Grid:
     formulas: Mapping[tuple[int, int], str] = field(default_factory=dict)
     unsaved: Sequence[tuple[int, int]] = ()  # formula cells with no saved result
     hidden_rows: Sequence[int] = ()
+    hidden_columns: Sequence[int] = ()
     merged: Sequence[Area] = ()
     # The format of the cell at (row, column), None for General. Ask about few cells.
     number_format: Callable[[int, int], str | None] = lambda row, column: None
@@ -107,13 +131,27 @@ class Book(Protocol):
     def read(self, sheet: str) -> Grid:
         """Return the cells of the sheet with exactly this name."""
 
+    def attachments(self, sheet: str) -> int:
+        """Return how many notes, charts, pictures and shapes a sheet has."""
+
+    def is_as_written(self, sheet: str) -> bool:
+        """Whether it is certain, without reading it, that only xlnn has ever saved a sheet."""
+
+    def is_referred_to(self, sheet: str, ignoring: Collection[str]) -> bool:
+        """Whether a formula, name, chart or PivotTable may refer to a sheet from outside it.
+
+        What is on the sheets named in `ignoring` does not count.
+        """
+
     def check_writable(self, names: Sequence[str]) -> None:
         """Raise what `write` would for sheets of these names, before any time is spent."""
 
-    def write(self, sheets: Sequence[Sheet]) -> None:
+    def write(self, sheets: Sequence[Sheet], keep: Mapping[str, str] | None = None) -> None:
         """Add the sheets last, or replace in place the marked sheets of the same names.
 
-        An unmarked sheet is never replaced.
+        An unmarked sheet is never replaced. Each replaced sheet that is named in `keep` stays,
+        last, under its new name there. References to it go to the sheet that replaces it, except
+        those on sheets that are kept.
         """
 
 

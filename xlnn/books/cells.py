@@ -31,6 +31,7 @@ from xlnn.sheet import (
     Style,
     Value,
     address,
+    text_length,
 )
 
 DATE, MOMENT, TIME, DURATION = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss", "[h]:mm:ss"
@@ -203,7 +204,7 @@ def _shown_length(value: Value, number_format: str | None) -> int:
 def legal_name(name: str) -> str:
     """Return the nearest name that Excel allows a sheet."""
     name = _NOT_IN_NAMES.sub("_", name).strip("'")[:MAX_SHEET_NAME]
-    while _length(name) > MAX_SHEET_NAME:
+    while text_length(name) > MAX_SHEET_NAME:
         name = name[:-1]
     name = name.rstrip("'")
     return "History_" if name.lower() == "history" else name or "Sheet1"
@@ -272,15 +273,15 @@ def _check_value(value: Value, sheet: Sheet, row: int, column: int) -> None:
 
     if isinstance(value, Formula):
         remedy = "Run without --formulas."
-        refuse("a formula of {:,} characters", _length(value.text), MAX_FORMULA, remedy)
+        refuse("a formula of {:,} characters", text_length(value.text), MAX_FORMULA, remedy)
         texts = (text.replace('""', '"') for text in _LITERAL.findall(value.text))
-        literal = max(map(_length, texts), default=0)
+        literal = max(map(text_length, texts), default=0)
         refuse("a formula with a text of {:,} characters", literal, _MAX_LITERAL, remedy)
         refuse("a formula with {} nested functions", _nesting(value.text), _MAX_NESTING, remedy)
         value = value.value
     if isinstance(value, str):
         remedy = "Shorten the text, or leave its column out with --usecols."
-        refuse("{:,} characters", _length(value), MAX_CELL_TEXT, remedy)
+        refuse("{:,} characters", text_length(value), MAX_CELL_TEXT, remedy)
 
 
 def _nesting(formula: str) -> int:
@@ -292,8 +293,3 @@ def _nesting(formula: str) -> int:
         elif len(depths) > 1:
             depths.pop()
     return deepest
-
-
-def _length(text: str) -> int:
-    """Excel counts an emoji as two characters."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -54,10 +54,22 @@ class FrameBook:
         check_sheet(sheet, [SHEET], self.label)
         return self._grid
 
+    def attachments(self, sheet: str) -> int:
+        """Return 0, since a frame has only cells."""
+        return 0
+
+    def is_as_written(self, sheet: str) -> bool:
+        """Return False, since xlnn did not write it."""
+        return False
+
+    def is_referred_to(self, sheet: str, ignoring: Collection[str]) -> bool:
+        """Return False, since a frame has no formulas."""
+        return False
+
     def check_writable(self, names: Sequence[str]) -> None:
         """Accept any names, since nothing is written."""
 
-    def write(self, sheets: Sequence[Sheet]) -> None:
+    def write(self, sheets: Sequence[Sheet], keep: Mapping[str, str] | None = None) -> None:
         """Write nothing."""
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from openpyxl.utils.datetime import MAC_EPOCH
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.formula import ArrayFormula
+from openpyxl.worksheet.hyperlink import Hyperlink
 from openpyxl.worksheet.page import PageMargins
 from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.properties import PageSetupProperties
@@ -25,7 +26,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.xml.functions import fromstring
 
 from xlnn.books import grids
-from xlnn.books.base import MARK_NAME, Grid, Region, SheetInfo, check_sheet, mark_in
+from xlnn.books.base import Grid, Region, SheetInfo, check_sheet, is_own_name, own_names, sheet_info
 from xlnn.books.cells import (
     cell_format,
     check_fits,
@@ -38,16 +39,27 @@ from xlnn.books.cells import (
     widths,
     would_be_lost,
 )
-from xlnn.books.references import named_region, parse_area
+from xlnn.books.references import named_region, parse_area, renamed
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import coded_controls, decoded_controls
 from xlnn.books.xlsx.styles import RULE_COLOUR, argb
 from xlnn.books.xlsx.write.charts import ChartWriter
 from xlnn.books.xlsx.write.rows import storable
-from xlnn.books.xlsx.write.worksheet import MARGINS
+from xlnn.books.xlsx.write.worksheet import MARGINS, UNHIDDEN_WIDTH
 from xlnn.common.serials import from_cell_serial
 from xlnn.errors import WorkbookError
-from xlnn.sheet import Area, CellError, Formula, Sheet, Style, Value, address, column_letters
+from xlnn.sheet import (
+    Area,
+    CellError,
+    Formula,
+    Sheet,
+    Style,
+    Value,
+    address,
+    column_letters,
+    column_number,
+    quoted,
+)
 
 _CENTIMETRES_PER_PIXEL = 2.54 / 96
 
@@ -125,11 +137,38 @@ class MemoryBook:
                 for row in np.unique(places[:, 0]).tolist()
                 if row in heights and heights[row].hidden
             ],
+            hidden_columns=_hidden_columns(source),
             merged=[
                 Area(area.min_row, area.min_col, area.max_row, area.max_col) for area in merged
             ],
             number_format=number_format,
         )
+
+    def attachments(self, sheet: str) -> int:
+        """Return how many notes, charts and pictures a sheet has."""
+        source: Any = self._workbook[sheet]
+        notes = sum(cell.comment is not None for cell in _cells(source))
+        return notes + len(source._charts) + len(source._images)
+
+    def is_as_written(self, sheet: str) -> bool:
+        """Return False: a sheet in memory can be changed without a trace."""
+        return False
+
+    def is_referred_to(self, sheet: str, ignoring: Collection[str]) -> bool:
+        """Whether a formula, name, chart or PivotTable outside these sheets refers to a sheet."""
+        workbook: Any = self._workbook
+        others = [
+            workbook[title] for title in workbook.sheetnames if title not in (sheet, *ignoring)
+        ]
+        scopes = [workbook, *workbook.worksheets]
+        texts = [name.attr_text for scope in scopes for name in scope.defined_names.values()]
+        texts += (reference.f for other in others for reference in _chart_references(other))
+        for other in (other for other in others if isinstance(other, Worksheet)):
+            texts += (_formula(cell) for cell in _cells(other) if cell.data_type == "f")
+            sources = (pivot.cache.cacheSource.worksheetSource for pivot in vars(other)["_pivots"])
+            texts += (quoted(source.sheet or "") for source in sources if source)
+        word = max(sheet.lower().split("'"), key=len)
+        return any(word in (text or "").lower() for text in texts)
 
     def check_writable(self, names: Sequence[str]) -> None:
         """Raise what `write` would for sheets of these names."""
@@ -151,12 +190,12 @@ class MemoryBook:
             if sheet.title.lower() in replaced and vars(sheet)["_pivots"]:
                 raise would_be_lost(sheet.title, self.label, "a PivotTable")
 
-    def write(self, sheets: Sequence[Sheet]) -> None:
+    def write(self, sheets: Sequence[Sheet], keep: Mapping[str, str] | None = None) -> None:
         """Add the sheets last, or replace in place the marked sheets of the same names."""
         self.check_writable([sheet.name for sheet in sheets])
         for sheet in sheets:
             check_fits(sheet)
-        workbook = self._workbook
+        workbook, kept = self._workbook, {old.lower(): new for old, new in (keep or {}).items()}
         for sheet in sheets:
             titles = [title.lower() for title in workbook.sheetnames]
             position = titles.index(sheet.name.lower()) if sheet.name.lower() in titles else None
@@ -168,14 +207,48 @@ class MemoryBook:
             if old is not None:
                 target.defined_names = old.defined_names
                 target.sheet_properties.codeName = old.sheet_properties.codeName
+            if sheet.name.lower() in kept:
+                _put_back(workbook, old, kept)
             target.sheet_view.tabSelected = is_active
             target.sheet_state = "hidden" if sheet.hidden and not is_active else "visible"
             _render(sheet, target, date1904=workbook.epoch == MAC_EPOCH)
 
 
 def _info(sheet: Any) -> SheetInfo:
-    name = sheet.defined_names.get(MARK_NAME)
-    return SheetInfo(sheet.title, sheet.sheet_state != "visible", mark_in(name and name.attr_text))
+    names = {key: name.attr_text for key, name in sheet.defined_names.items() if is_own_name(key)}
+    return sheet_info(sheet.title, sheet.sheet_state != "visible", names)
+
+
+def _hidden_columns(sheet: Any) -> list[int]:
+    found: list[int] = []
+    for letter, columns in getattr(sheet, "column_dimensions", {}).items():
+        if columns.hidden or columns.width == 0:
+            found += range(column_number(letter), (columns.max or column_number(letter)) + 1)
+    return sorted(found)
+
+
+def _chart_references(sheet: Any) -> Iterator[Any]:
+    """Yield each object whose `f` is the cells that a chart draws."""
+    plots = (plot for chart in sheet._charts for plot in chart._charts)
+    for series in (series for plot in plots for series in plot.series):
+        for data in (series.tx, series.cat, series.val, series.xVal, series.yVal):
+            yield from filter(None, (getattr(data, kind, None) for kind in ("numRef", "strRef")))
+
+
+def _put_back(workbook: Any, sheet: Any, kept: Mapping[str, str]) -> None:
+    """Add a removed sheet last, under the name that `kept` gives it."""
+    sheet.title = kept[sheet.title.lower()]
+    workbook._add_sheet(sheet)
+    own = {key: copy(name) for key, name in sheet.defined_names.items() if is_own_name(key)}
+    sheet.defined_names = type(sheet.defined_names)(own)
+    sheet.sheet_properties.codeName, sheet.sheet_view.tabSelected = None, False
+    for reference in _chart_references(sheet):
+        reference.f = renamed(reference.f or "", kept)
+    for cell in _cells(sheet):
+        if cell.data_type == "f" and isinstance(cell.value, str):
+            cell.value = renamed(cell.value, kept)
+        if cell.hyperlink and cell.hyperlink.location:
+            cell.hyperlink.location = renamed(cell.hyperlink.location, kept)
 
 
 def _cells(sheet: Any) -> Iterator[Any]:
@@ -226,12 +299,16 @@ def _render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
     for area in merges(sheet):
         target.merge_cells(area.address())
     for column, width in widths(sheet).items():
-        target.column_dimensions[column_letters(column)].width = width
+        target.column_dimensions[column_letters(column)].width = width or UNHIDDEN_WIDTH
         target.column_dimensions[column_letters(column)].hidden = not width
     for row, height in sheet.heights.items():
         target.row_dimensions[row].height = height
     if table := table_area(sheet):
-        target.freeze_panes, target.auto_filter.ref = "A2", table.address()
+        target.freeze_panes = address(2, sheet.frozen_columns + 1)
+        target.auto_filter.ref = table.address()
+    for link in sheet.links:
+        at = address(link.row, link.column)
+        target[at].hyperlink = Hyperlink(at, location=f"{quoted(link.sheet)}!{link.cell}")
     for drop_down in sheet.drop_downs:
         validation = DataValidation(
             "list",
@@ -242,9 +319,10 @@ def _render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
         )
         target.add_data_validation(validation)
     target.sheet_view.showGridLines = sheet.gridlines
-    target.defined_names.pop(MARK_NAME, None)
-    if sheet.mark:
-        target.defined_names.add(DefinedName(MARK_NAME, hidden=True, attr_text=f'"{sheet.mark}"'))
+    for name in [*filter(is_own_name, target.defined_names)]:
+        del target.defined_names[name]
+    for name, formula in own_names(sheet).items():
+        target.defined_names.add(DefinedName(name, hidden=True, attr_text=formula))
     _set_page(sheet, target)
     typeface = Cell(target, 1, 1).font.name or "Calibri"
     _add_charts(sheet, target, ChartWriter(sheet.name, cells, Dialect(), date1904, typeface))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from xlnn.books.base import Region
-from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area, column_letters, column_number
+from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area, column_letters, column_number, quoted
 
 _COLUMN, _ROW = r"\$?[A-Za-z]{1,3}", r"\$?[0-9]{1,7}"
 _AREA = rf"{_COLUMN}{_ROW}(?::{_COLUMN}{_ROW})?|{_COLUMN}:{_COLUMN}|{_ROW}:{_ROW}"
@@ -73,6 +73,30 @@ def moved(formula: str, down: int, right: int) -> str:
         return token[0].removesuffix(area) + _CORNER.sub(move_corner, area)
 
     return _TOKEN.sub(move, formula)
+
+
+def renamed(formula: str, names: Mapping[str, str]) -> str:
+    """Return a formula with new names for some sheets. `names` has the old ones in lower case."""
+
+    def rename(token: re.Match[str]) -> str:
+        new = token["sheet"] and names.get(_unquoted(token["sheet"]).lower())
+        return quoted(new) + token[0].removeprefix(token["sheet"]) if new else token[0]
+
+    return _TOKEN.sub(rename, formula)
+
+
+def with_columns(formula: str, own: str, sheet: str, move: Callable[[Area], Area]) -> str:
+    """Return a formula on sheet `own`, with the columns that `move` gives the areas of `sheet`."""
+
+    def shift(token: re.Match[str]) -> str:
+        text = token["area"] or token["there"]
+        there = _unquoted(token["sheet"]) if token["sheet"] else own
+        if there != sheet or not (area := parse_area(text or "")):
+            return token[0]
+        edges = iter(map(column_letters, (move(area).left, move(area).right)))
+        return token[0].removesuffix(text) + re.sub("[A-Za-z]+", lambda _: next(edges), text)
+
+    return _TOKEN.sub(shift, formula)
 
 
 def _unquoted(sheet: str) -> str:

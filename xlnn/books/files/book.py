@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -14,7 +15,8 @@ from xlnn.books.base import Grid, Region, SheetInfo
 from xlnn.books.cells import check_fits, copy_of, legal_name
 from xlnn.books.files import atomic
 from xlnn.books.files.sources import GRAFTABLE, FileSource, XlsxSource, opened, source_at
-from xlnn.books.xlsx.structure import Structure
+from xlnn.books.xlsx import earlier
+from xlnn.books.xlsx.structure import Structure, Tab
 from xlnn.books.xlsx.write.blank import blank_workbook
 from xlnn.books.xlsx.write.graft import graft, replaced_tabs
 from xlnn.common.wording import first_few
@@ -58,6 +60,20 @@ class FileBook:
                 f"The output {why}, so its name must end in {beside.suffix.lower()}. Try --output "
                 f"'{self._target.stem or 'results'}{beside.suffix.lower()}'."
             )
+        try:
+            self._target.exists()
+        except OSError as error:
+            raise OptionError(
+                f"The output '{self._target.name[:60]}' cannot be used ({error.strerror}). Choose "
+                "another name with --output."
+            ) from error
+
+    @property
+    def origin(self) -> str:
+        """What tells the source from other files of its name, even once both files have moved."""
+        if not self._path.exists():
+            return self.label
+        return identity(self._path, self._target)
 
     def sheets(self) -> Sequence[SheetInfo]:
         """Return the worksheets in their order."""
@@ -74,28 +90,66 @@ class FileBook:
             self._read.append(sheet)
         return grid
 
+    def attachments(self, sheet: str) -> int:
+        """Return how many notes, charts, pictures and shapes one of xlnn's sheets has."""
+        with self._opened_at(sheet) as place:
+            return earlier.attachments(*place)
+
+    def is_as_written(self, sheet: str) -> bool:
+        """Whether no other program has saved one of xlnn's sheets."""
+        with self._opened_at(sheet) as place:
+            return earlier.is_as_written(*place)
+
+    def is_referred_to(self, sheet: str, ignoring: Collection[str]) -> bool:
+        """Whether anything outside these sheets may refer to one of xlnn's."""
+        with self._opened_at(sheet) as place:
+            return earlier.is_referred_to(*place, ignoring)
+
+    def host(self, names: Sequence[str] | None = None) -> FileBook | None:
+        """Return the workbook that sheets of these names would be added to; None for a new one.
+
+        With no names, return the one that holds the results of earlier runs.
+        """
+        if not (self._target.is_file() and self._target.stat().st_size):
+            return FileBook(self._path) if self.holds_data else None
+        if names is not None and self.holds_data and not self._target.samefile(self._path):
+            return FileBook(self._for_existing_output(names)[0])
+        try:
+            (book := FileBook(self._target)).sheets()
+        except WorkbookError:  # `check_writable` says what is wrong with it
+            return None
+        return book
+
+    def copies(self, names: Sequence[str]) -> list[Sheet]:
+        """Return the copies that a new workbook needs of the sheets read, besides these sheets."""
+        return [copy_of(self.read(old), new) for old, new in self._to_copy(names).items()]
+
     def check_writable(self, names: Sequence[str]) -> None:
         """Raise what `write` would for sheets of these names."""
         names = [*self._to_copy(names).values(), *names]
         with self._host(names) as (structure, _):
             replaced_tabs(structure, names)
 
-    def write(self, sheets: Sequence[Sheet]) -> None:
+    def write(self, sheets: Sequence[Sheet], keep: Mapping[str, str] | None = None) -> None:
         """Add the sheets to the destination, which is replaced in one step."""
-        copies = self._to_copy([sheet.name for sheet in sheets])
-        sheets = [*(copy_of(self.read(old), new) for old, new in copies.items()), *sheets]
+        sheets = [*self.copies([sheet.name for sheet in sheets]), *sheets]
         for sheet in sheets:
             check_fits(sheet)
 
         def save(out: IO[bytes]) -> None:
             with self._host([sheet.name for sheet in sheets]) as (structure, is_plain_copy):
-                graft(structure, sheets)
+                graft(structure, sheets, keep)
                 if is_plain_copy:
                     structure.package.comment = self._stamp(structure)
                 structure.package.save(out)
 
         atomic.check_replaceable(self._target)
         atomic.replace(self._target, save, like=self._path if self._path.exists() else None)
+
+    @contextmanager
+    def _opened_at(self, sheet: str) -> Iterator[tuple[Structure, Tab]]:
+        with opened(self._path) as structure:
+            yield structure, next(tab for tab in structure.tabs() if tab.info.name == sheet)
 
     def _to_copy(self, names: Sequence[str]) -> dict[str, str]:
         """Return the sheets that the destination needs a copy of, and their names there."""
@@ -137,9 +191,9 @@ class FileBook:
     def _for_existing_output(self, names: Sequence[str]) -> tuple[Path, bool]:
         """Choose a fresh copy of the source or the earlier one, so that nothing is lost."""
         try:
-            with opened(self._target) as earlier, opened(self._path) as source:
-                untouched = earlier.package.comment == self._stamp(earlier)
-                signed_since = earlier.protection() not in (None, source.protection())
+            with opened(self._target) as output, opened(self._path) as source:
+                untouched = output.package.comment == self._stamp(output)
+                signed_since = output.protection() not in (None, source.protection())
         except WorkbookError as error:
             raise self._in_the_way("is not a workbook that xlnn can add to") from error
         fresh = {name.lower() for name in (*names, *(info.name for info in self.sheets()))}
@@ -163,13 +217,23 @@ class FileBook:
 
     def _stamp(self, structure: Structure) -> bytes:
         """Return a zip comment that stops being true once anything else has saved the file."""
-        return f"xlnn {structure.package.checksum():08x} ".encode() + os.fsencode(self.label)
+        return f"xlnn {structure.package.checksum():08x} ".encode() + os.fsencode(self.origin)
 
     def _in_the_way(self, cause: str) -> WorkbookError:
         return WorkbookError(
             f"'{self._target.name}' already exists and {cause}, so it was left alone. Delete or "
             "rename it, or choose another file with --output."
         )
+
+
+def identity(path: StrPath, seen_from: StrPath) -> str:
+    """Return a file's name and, unless it is beside `seen_from`, a hash of the way there."""
+    path = Path(path).expanduser()
+    folder, start = (os.path.realpath(Path(file).parent) for file in (path, seen_from))
+    with suppress(ValueError):  # on Windows, no path leads to another drive
+        folder = os.path.relpath(folder, start)
+    way = os.fsencode(Path(folder).as_posix())
+    return path.name if folder == os.curdir else f"{path.name} {zlib.crc32(way):08x}"
 
 
 def write_new(path: StrPath, sheets: Sequence[Sheet]) -> None:

@@ -7,7 +7,7 @@ OneDrive or one that was never saved works like any other.
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
@@ -67,6 +67,19 @@ class LiveBook:
             remote = self._survey.worksheets[sheet.lower()].remote
             return read_sheet(self.excel, remote, sheet, self._survey.date1904)
 
+    def attachments(self, sheet: str) -> int:
+        """Return how many notes, charts, pictures and shapes a sheet has."""
+        with explained(f"look at sheet '{sheet}'"):
+            return len(self.worksheet(sheet).items("Shapes"))
+
+    def is_as_written(self, sheet: str) -> bool:
+        """Return False: an open sheet can be changed without a trace."""
+        return False
+
+    def is_referred_to(self, sheet: str, ignoring: Collection[str]) -> bool:
+        """Return True, which is always safe."""
+        return True
+
     def check_writable(self, names: Sequence[str]) -> None:
         """Raise what `write` would for sheets of these names."""
         with explained(f"look at '{self.label}'"):
@@ -80,7 +93,7 @@ class LiveBook:
                 if old := self._survey.worksheets.get(name.lower()):
                     self._check_replaceable(old)
 
-    def write(self, sheets: Sequence[Sheet]) -> None:
+    def write(self, sheets: Sequence[Sheet], keep: Mapping[str, str] | None = None) -> None:
         """Add or replace the sheets. If that fails, the earlier ones are left whole."""
         for sheet in sheets:
             check_fits(sheet)

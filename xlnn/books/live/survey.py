@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from xlnn.books.base import MARK_NAME, Region, SheetInfo, mark_in
+from xlnn.books.base import Region, SheetInfo, is_own_name, sheet_info
 from xlnn.books.live.remote import VISIBLE, Remote
 from xlnn.books.references import named_region, parse_area
 
@@ -49,15 +50,14 @@ class Survey:
     @cached_property
     def worksheets(self) -> dict[str, OpenSheet]:
         """The worksheets in their order, by name in lower case."""
-        marks = {
-            name.scope: mark_in(name.formula)
-            for name in self.names
-            if name.name.casefold() == MARK_NAME
-        }
+        own: dict[str, dict[str, str]] = defaultdict(dict)
+        for defined in self.names:
+            if is_own_name(defined.name):
+                own[defined.scope][defined.name] = defined.formula
         found = {}
         for sheet in self._workbook.items("Worksheets"):
             name = sheet.get("Name")
-            info = SheetInfo(name, sheet.get("Visible") != VISIBLE, marks.get(name))
+            info = sheet_info(name, sheet.get("Visible") != VISIBLE, own[name])
             found[name.lower()] = OpenSheet(info, sheet)
         return found
 
@@ -97,6 +97,6 @@ class Survey:
         named = (
             named_region(name.name, name.formula)
             for name in self.names
-            if name.name not in (MARK_NAME, *_EXCELS_OWN_NAMES)
+            if name.name not in _EXCELS_OWN_NAMES and not is_own_name(name.name)
         )
         return [*tables, *filter(None, named)]

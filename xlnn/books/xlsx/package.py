@@ -112,6 +112,10 @@ class Package:
         """Return a part's unpacked size in bytes."""
         return self._entries[key(part)].file_size
 
+    def part_checksum(self, part: str) -> int:
+        """Return a number that changes when this part does."""
+        return self._entries[key(part)].CRC
+
     def checksum(self) -> int:
         """Return a number that changes when any part does."""
         self._pack_edits()

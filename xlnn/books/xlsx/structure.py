@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from lxml import etree
 
-from xlnn.books.base import MARK_NAME, Region, SheetInfo, mark_in
+from xlnn.books.base import Region, SheetInfo, is_own_name, sheet_info
 from xlnn.books.references import named_region, parse_area
 from xlnn.books.xlsx.markup import decoded, is_true
 from xlnn.books.xlsx.package import Element, Package, damaged
@@ -73,11 +74,10 @@ class Structure:
 
     def tabs(self) -> list[Tab]:
         """Return every sheet in order, chart sheets too."""
-        marks = {
-            name.get("localSheetId"): mark_in(name.text)
-            for name in self.defined_names()
-            if name.get("name", "").lower() == MARK_NAME
-        }
+        own: dict[str | None, dict[str, str | None]] = defaultdict(dict)
+        for name in self.defined_names():
+            if is_own_name(name.get("name", "")):
+                own[name.get("localSheetId")][name.get("name", "")] = name.text
         parts = {
             link.id: link.target
             for link in self.package.links(self.part, "worksheet")
@@ -87,10 +87,10 @@ class Structure:
         for position, element in enumerate(self.root.findall("{*}sheets/{*}sheet")):
             link_id = next((value for name, value in element.items() if name.endswith("}id")), "")
             part = parts.get(link_id)
-            info = SheetInfo(
+            info = sheet_info(
                 decoded(element.get("name", "")),
-                hidden=element.get("state", "visible") != "visible",
-                mark=marks.get(str(position)) if part else None,
+                element.get("state", "visible") != "visible",
+                own[str(position)] if part else {},
             )
             tabs.append(Tab(info, position, part, element))
         return tabs

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ Indexes = NDArray[np.int32]
 _START = re.compile(rb"<([\w.-]{1,40}:)?sheetData\b[^<>]*>")
 _ROW_OR_CELL = re.compile(rb"<(row|c)(?=[\s/>])([^<>]*?)(/?)>")
 _HIDDEN_ROW = re.compile(rb'<row r="(\d{1,7})"[^<>]*?\shidden="(?:1|true)"')
+_COLUMNS = re.compile(rb"<(?:[\w.-]{1,40}:)?col\s[^<>]*>")
 _MERGED = re.compile(rb"""mergeCell\s[^<>]*?ref=["']([\w$:]+)""")
 _ASIDES = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)", re.DOTALL)
 _LONGEST_RUN = 32 * limits.MEGABYTE  # of XML without the start of a row
@@ -96,6 +98,21 @@ def index_sheet(blocks: Iterable[bytes], sheet: str) -> SheetIndex:
         [row for row in hidden if row <= MAX_ROWS and used_rows[row]],
         [area for area in areas if area],
     )
+
+
+def hidden_columns(blocks: Iterable[bytes], used: NDArray[np.int64]) -> list[int]:
+    """Return those of the used columns that the XML above the cells hides, or gives no width."""
+    head = b""
+    for block in blocks:
+        head += block
+        if _START.search(head) or len(head) > _LONGEST_RUN:
+            break
+    hidden = np.zeros(MAX_COLUMNS + 1, bool)
+    for tag in map(attributes, _COLUMNS.findall(head.partition(b"sheetData")[0])):
+        with suppress(KeyError, ValueError):
+            if is_true(tag.get(b"hidden")) or float(tag[b"width"]) == 0:
+                hidden[int(tag[b"min"]) : int(tag[b"max"]) + 1] = True
+    return list(used[hidden[used]].tolist())
 
 
 def _runs_of_rows(blocks: Iterator[bytes], tail: bytearray) -> Iterator[bytes]:

@@ -23,7 +23,13 @@ from xlnn.books import grids, limits
 from xlnn.books.base import Grid
 from xlnn.books.xlsx.markup import escaped
 from xlnn.books.xlsx.package import damaged
-from xlnn.books.xlsx.read.cell_index import MalformedSheetError, Piece, SheetIndex, index_sheet
+from xlnn.books.xlsx.read.cell_index import (
+    MalformedSheetError,
+    Piece,
+    SheetIndex,
+    hidden_columns,
+    index_sheet,
+)
 from xlnn.books.xlsx.read.formulas import CellFinder, Formulas
 from xlnn.books.xlsx.structure import Structure
 from xlnn.books.xlsx.styles import NumberFormats
@@ -75,6 +81,7 @@ def read_sheet(structure: Structure, name: str, part: str) -> Grid:
         unsaved,
         formulas=Formulas(found),
         hidden_rows=found.hidden_rows,
+        hidden_columns=hidden_columns(package.xml_blocks(part), found.columns),
         merged=found.merged,
         number_format=number_format,
     )

@@ -72,7 +72,12 @@ def forget_results(structure: Structure, replaced: Sequence[Tab]) -> None:
         xml = b"".join(structure.package.xml_blocks(parts[sheet]))
         structure.package.put(parts[sheet], [_without_results(xml, cells)])
     if found:
-        section(structure.root, "calcPr", _BEFORE_CALCULATION).set("fullCalcOnLoad", "1")
+        recalculate_on_load(structure)
+
+
+def recalculate_on_load(structure: Structure) -> None:
+    """Have Excel work out every formula when it opens the file."""
+    section(structure.root, "calcPr", _BEFORE_CALCULATION).set("fullCalcOnLoad", "1")
 
 
 def _others(structure: Structure, left_out: Sequence[Tab]) -> dict[str, str]:

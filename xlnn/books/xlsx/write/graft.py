@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from lxml import etree
 
-from xlnn.books.base import MARK_NAME, SheetInfo
+from xlnn.books.base import SheetInfo, is_own_name, own_names
 from xlnn.books.cells import check_names, strips, table_area, would_be_lost
 from xlnn.books.xlsx import styles
 from xlnn.books.xlsx.dialect import Dialect
+from xlnn.books.xlsx.earlier import PART_NAME, part_stamp
 from xlnn.books.xlsx.markup import coded, exact, unescaped
 from xlnn.books.xlsx.package import Element, Package, child, links_part, section
 from xlnn.books.xlsx.structure import Structure, Tab
 from xlnn.books.xlsx.write import cached_results
 from xlnn.books.xlsx.write.charts import ChartWriter, drawing_xml
+from xlnn.books.xlsx.write.keep import exchange
 from xlnn.books.xlsx.write.rows import RowWriter
 from xlnn.books.xlsx.write.worksheet import sheet_xml
 from xlnn.sheet import Sheet, quoted
@@ -46,8 +49,10 @@ def replaced_tabs(structure: Structure, names: Sequence[str]) -> dict[str, Tab]:
     return replaced
 
 
-def graft(structure: Structure, sheets: Sequence[Sheet]) -> None:
-    """Add the sheets to a package, or replace ours of the same names, changing little else."""
+def graft(
+    structure: Structure, sheets: Sequence[Sheet], keep: Mapping[str, str] | None = None
+) -> None:
+    """Add the sheets to a package, or replace ours of the same names, as `Book.write` says."""
     replaced = replaced_tabs(structure, [sheet.name for sheet in sheets])
     package, dialect = structure.package, Dialect(structure.strict)
     package.edit(structure.part)
@@ -56,19 +61,24 @@ def graft(structure: Structure, sheets: Sequence[Sheet]) -> None:
         _drop_calculation_chain(structure, list(replaced.values()))
     style_book = styles.StyleBook(_only_part(structure, dialect, "styles", styles.BLANK))
     writer = RowWriter(style_book, _shared_strings(structure, dialect, sheets), structure.date1904)
+    kept = {old.lower(): new for old, new in (keep or {}).items()}
+    check_names(
+        [*kept.values()], (replace(t.info, mark=None) for t in structure.tabs()), package.label
+    )
     for sheet in sheets:
-        old = replaced.get(sheet.name)
-        tab = old or _new_tab(structure, dialect, sheet)
+        tab = replaced.get(sheet.name) or _new_tab(structure, dialect, sheet.name)
+        code_name = _code_name(package, tab.part or "") if sheet.name in replaced else None
+        if sheet.name.lower() in kept:
+            spare = _new_tab(structure, dialect, kept[sheet.name.lower()])
+            tab = exchange(structure, tab, spare, kept)
+        elif sheet.name in replaced:
+            _remove_contents(package, tab.part or "")
         part = tab.part or ""
-        code_name = _code_name(package, part) if old else None
-        if old:
-            _remove_contents(package, part)
         selected = structure.active == str(tab.position)
         tab.element.set("name", coded(sheet.name))
         tab.element.attrib.pop("state", "")
         if sheet.hidden and not selected:  # the sheet that a workbook opens on must be visible
             tab.element.set("state", "hidden")
-        _name_ranges(structure, sheet, tab.position)
         cells = strips(sheet)
         charts = ChartWriter(sheet.name, cells, dialect, structure.date1904, style_book.typeface)
         drawing = _add_charts(structure, part, sheet, charts) if sheet.charts else None
@@ -84,6 +94,9 @@ def graft(structure: Structure, sheets: Sequence[Sheet]) -> None:
                 code_name=code_name,
             ),
         )
+        _name_ranges(structure, sheet, tab)
+        if not sheet.results_known:
+            cached_results.recalculate_on_load(structure)
 
 
 def _free_part(structure: Structure, pattern: str, content_type: str) -> str:
@@ -134,7 +147,7 @@ def _shared_strings(
     return {text: number for text, number in texts.items() if text and text == exact(text).strip()}
 
 
-def _new_tab(structure: Structure, dialect: Dialect, sheet: Sheet) -> Tab:
+def _new_tab(structure: Structure, dialect: Dialect, name: str) -> Tab:
     part = _free_part(structure, "worksheets/sheet#.xml", "spreadsheetml.worksheet")
     link_id = structure.package.link(structure.part, f"{dialect.links}/worksheet", part)
     listed = section(structure.root, "sheets", ())
@@ -145,21 +158,24 @@ def _new_tab(structure: Structure, dialect: Dialect, sheet: Sheet) -> Tab:
     element = etree.SubElement(
         listed, etree.QName(etree.QName(listed).namespace, "sheet"), nsmap={"r": dialect.links}
     )
-    element.set("name", coded(sheet.name))
+    element.set("name", coded(name))
     element.set("sheetId", str(max(taken, default=0) + 1))
     element.set(f"{{{dialect.links}}}id", link_id)
-    return Tab(SheetInfo(sheet.name), len(others), part, element)
+    return Tab(SheetInfo(name), len(others), part, element)
 
 
-def _name_ranges(structure: Structure, sheet: Sheet, position: int) -> None:
-    """Set the sheet's mark, filter and print area, which the workbook keeps as defined names."""
-    wanted = {MARK_NAME: f'"{sheet.mark}"' if sheet.mark else None}
+def _name_ranges(structure: Structure, sheet: Sheet, tab: Tab) -> None:
+    """Set the sheet's mark, record, filter and print area, which are kept as defined names."""
+    position = tab.position
+    wanted: dict[str, str | None] = {**own_names(sheet)}
+    wanted[PART_NAME] = part_stamp(structure, tab.part or "") if sheet.record else None
     for name, area in ((_FILTER, table_area(sheet)), (_PRINT_AREA, sheet.print_area)):
         wanted[name] = coded(f"{quoted(sheet.name)}!{area.address(fixed=True)}") if area else None
     names = section(structure.root, "definedNames", _BEFORE_NAMES)
     ours = {name.lower() for name in wanted}
     for old in structure.defined_names():
-        if old.get("localSheetId") == str(position) and old.get("name", "").lower() in ours:
+        label = old.get("name", "").lower()
+        if old.get("localSheetId") == str(position) and (label in ours or is_own_name(label)):
             names.remove(old)
     for name, formula in wanted.items():
         if formula:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from xlnn.books.cells import Strip, merges, table_area, widths
 from xlnn.books.xlsx.dialect import Dialect
-from xlnn.books.xlsx.markup import DECLARATION, escaped
+from xlnn.books.xlsx.markup import DECLARATION, escaped, exact
 from xlnn.books.xlsx.write.rows import RowWriter
-from xlnn.sheet import MAX_COLUMNS, Area, Sheet, address
+from xlnn.sheet import MAX_COLUMNS, Area, Sheet, address, quoted
 
+UNHIDDEN_WIDTH = 14  # that of a hidden column, once it is shown
+_RESULT = re.compile(rb'(?: t="\w+")?(><f>[^<]*</f>)<v>[^<]*</v>')
 MARGINS = {"left": 0.5, "right": 0.5, "top": 0.6, "bottom": 0.6, "header": 0.3, "footer": 0.3}
 
 
@@ -29,7 +32,7 @@ def sheet_xml(
     bottom = max((strip.end - 1 for strip in strips), default=1)
     right = max((strip.column for strip in strips), default=1)
     columns = (
-        f'<col min="{column}" max="{column}" width="{width:.2f}" customWidth="1"'
+        f'<col min="{column}" max="{column}" width="{width or UNHIDDEN_WIDTH:.2f}" customWidth="1"'
         + ("/>" if width else ' hidden="1"/>')
         for column, width in widths(sheet).items()
     )
@@ -39,7 +42,8 @@ def sheet_xml(
         f'{_view(sheet, selected)}<sheetFormatPr defaultRowHeight="15"/>'
         f"{_listed('cols', columns, counted=False)}<sheetData>"
     ).encode()
-    yield from writer.rows(strips, sheet.heights)
+    for rows in writer.rows(strips, sheet.heights):
+        yield rows if sheet.results_known else _RESULT.sub(rb"\1", rows)
     table = table_area(sheet)
     merged = (f'<mergeCell ref="{area.address()}"/>' for area in merges(sheet))
     yield "".join(
@@ -48,6 +52,7 @@ def sheet_xml(
             f'<autoFilter ref="{table.address()}"/>' if table else "",
             _listed("mergeCells", merged),
             _listed("dataValidations", _drop_downs(sheet)),
+            _listed("hyperlinks", _links(sheet), counted=False),
             _page(sheet),
             # Identifiers such as 00123 are text on purpose, and need no green triangles.
             f'<ignoredErrors><ignoredError sqref="{table.address()}" numberStoredAsText="1"/>'
@@ -70,11 +75,23 @@ def _listed(name: str, items: Iterable[str], counted: bool = True) -> str:
 def _view(sheet: Sheet, selected: bool) -> str:
     options = "" if sheet.gridlines else ' showGridLines="0"'
     options += ' tabSelected="1"' if selected else ""
-    frozen = (
-        '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
-        '<selection pane="bottomLeft" activeCell="A2" sqref="A2"/>'
-    ) * bool(sheet.fields)
+    frozen = _frozen_panes(sheet.frozen_columns) if sheet.fields else ""
     return f'<sheetViews><sheetView{options} workbookViewId="0">{frozen}</sheetView></sheetViews>'
+
+
+def _frozen_panes(columns: int) -> str:
+    cell, pane = address(2, columns + 1), "bottomRight" if columns else "bottomLeft"
+    split = f'xSplit="{columns}" ' if columns else ""
+    return (
+        f'<pane {split}ySplit="1" topLeftCell="{cell}" activePane="{pane}" state="frozen"/>'
+        f'<selection pane="{pane}" activeCell="{cell}" sqref="{cell}"/>'
+    )
+
+
+def _links(sheet: Sheet) -> Iterator[str]:
+    for link in sheet.links:
+        location = exact(f"{quoted(link.sheet)}!{link.cell}")
+        yield f'<hyperlink ref="{address(link.row, link.column)}" location="{location}"/>'
 
 
 def _drop_downs(sheet: Sheet) -> Iterator[str]:

@@ -1,0 +1,68 @@
+"""What has happened to one of xlnn's sheets since it was written, as far as the package shows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from xlnn.books.xlsx.markup import DECLARATION
+from xlnn.books.xlsx.package import key
+from xlnn.books.xlsx.structure import Structure, Tab
+from xlnn.books.xlsx.write.cached_results import contains
+
+PART_NAME = "xlnn_part"  # a sheet-level name: the checksum of the sheet's XML as it was written
+# xlnn 0.1 noted no checksum, but no spreadsheet program starts a sheet's XML as it did.
+_RELEASED_START = re.compile(
+    re.escape(DECLARATION.encode()) + rb'<worksheet xmlns="[^"]*" xmlns:r="[^"]*"><sheetPr>'
+    rb'(?:<pageSetUpPr fitToPage="1"/>)?</sheetPr><dimension ref="[\w:]*"/><sheetViews>'
+)
+_ATTACHMENT = re.compile(
+    rb"<(?:[\w.-]{1,40}:)?(?:comment|(?:one|two)CellAnchor|absoluteAnchor)[\s>]"
+)
+
+
+def part_stamp(structure: Structure, part: str) -> str:
+    """Return the formula of a sheet's `PART_NAME`."""
+    return f'"{structure.package.part_checksum(part):08x}"'
+
+
+def is_as_written(structure: Structure, tab: Tab) -> bool:
+    """Whether no other program has saved the sheet."""
+    assert tab.part is not None
+    if not tab.info.record:
+        return bool(_RELEASED_START.match(next(structure.package.xml_blocks(tab.part), b"")))
+    return any(
+        (name.get("name"), name.get("localSheetId"), name.text)
+        == (PART_NAME, str(tab.position), part_stamp(structure, tab.part))
+        for name in structure.defined_names()
+    )
+
+
+def attachments(structure: Structure, tab: Tab) -> int:
+    """Return how many notes, charts, pictures and shapes the sheet has."""
+    package = structure.package
+    return sum(
+        len(_ATTACHMENT.findall(block))
+        for link in package.links(tab.part or "", "comments", "drawing")
+        if link.target in package
+        for block in package.xml_blocks(link.target)
+    )
+
+
+def is_referred_to(structure: Structure, tab: Tab, ignoring: Collection[str]) -> bool:
+    """Whether a name, or a sheet, chart or PivotTable outside these, holds the sheet's name."""
+    package, word = structure.package, max(re.split("['\"]", tab.info.name), key=len)
+    ignored = [t for t in structure.tabs() if t.info.name in (tab.info.name, *ignoring)]
+    positions = {str(other.position) for other in ignored}
+    if any(
+        word.lower() in (name.text or "").lower()
+        for name in structure.defined_names()
+        if not (name.get("localSheetId") in positions and name.get("name", "").startswith("_xlnm"))
+    ):
+        return True
+    starts = {
+        key(link.target)
+        for link in package.links(structure.part, "worksheet", "chartsheet", "pivotCacheDefinition")
+    } - {key(other.part or "") for other in ignored}
+    parts = starts.union(*map(package.reachable, starts))
+    return any(contains(package, p, [word]) for p in parts if p.endswith(".xml") and p in package)
