@@ -71,6 +71,7 @@ FIT = Job(
         Group.MODEL,
         Group.TRAINING,
         Group.VALIDATION,
+        Group.DECISIONS,
         *_WRITING,
         "formulas",
     ),
@@ -85,9 +86,10 @@ FIT = Job(
 )
 PREDICT = Job(
     "predict",
-    takes=(*_READING, *_WRITING, "model_from"),
+    takes=(*_READING, Group.DECISIONS, *_WRITING, "model_from"),
     help="Score a sheet with a stored model, into '<sheet> scored'.\n\n"
-    "Columns match by header, in any order.",
+    "Columns match by header, in any order. Rows that have their answer show whether the model "
+    "still holds.",
     examples=("leads.xlsx --sheet March --model-from trained.xlsx",),
     button=Button("Predict", needs="table"),
     runner="score",

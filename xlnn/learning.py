@@ -64,7 +64,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
     """Describe the inputs, make their matrix, and train a predictor on it for each target."""
     labelled, table = roles.labelled, table.blanked(roles.unknown_lags)
     coded = tuple(c.as_category() if c.name in roles.codes else c for c in table.columns)
-    targets = [_describe_target(table, table[r.name], r.task, r.labelled) for r in roles.targets]
+    targets = describe_targets(table, roles)
     class_counts = [target.class_count for target in targets]
     matrix = describe_inputs(
         replace(table, columns=coded),
@@ -113,6 +113,11 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
         for n, role in enumerate(roles.targets)
     )
     return Fit(model, tuple(fits))
+
+
+def describe_targets(table: Table, roles: Roles) -> list[Target]:
+    """Each target as its labelled rows show it, before any training."""
+    return [_describe_target(table, table[r.name], r.task, r.labelled) for r in roles.targets]
 
 
 def _describe_target(table: Table, column: Column, task: Task, labelled: Mask) -> Target:

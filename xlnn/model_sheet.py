@@ -1,5 +1,7 @@
 """The hidden sheets on which a book keeps its models."""
 
+from contextlib import suppress
+
 from xlnn.books.base import Book
 from xlnn.common.wording import first_few, suggestion
 from xlnn.errors import StoredModelError
@@ -50,5 +52,19 @@ def _find_model(book: Book, name: str | None, hint: str | None = None) -> str:
 
 def load_model(book: Book, name: str | None, hint: str | None = None) -> Model:
     """Return the named model, else the book's only one, else the one named `hint`."""
-    grid = book.read(_find_model(book, name, hint))
+    return _read(book, _find_model(book, name, hint))
+
+
+def other_models(book: Book, name: str) -> list[Model]:
+    """Return the book's models but this one. A damaged one is left for its own use to report."""
+    models = []
+    for sheet in _stored_names(book).values():
+        if sheet.casefold() != sheet_name(name, _PART).casefold():
+            with suppress(StoredModelError):
+                models.append(_read(book, sheet))
+    return models
+
+
+def _read(book: Book, sheet: str) -> Model:
+    grid = book.read(sheet)
     return decode(grid.cells[:, :1].ravel().tolist(), grid.sheet)

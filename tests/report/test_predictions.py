@@ -244,7 +244,7 @@ def test_long_names_are_shortened_without_clashes():
     results = [xlnn.fit(book, model="linear", name=name) for name in names]
 
     sheets = [sheet for result in results for sheet in result.sheets]
-    assert len(set(sheets)) == 10
+    assert len(set(sheets) - {"xlnn models"}) == 10
     assert max(map(len, sheets)) == 31
     assert [xlnn.load(book, name).name for name in names] == names
 

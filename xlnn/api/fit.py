@@ -8,9 +8,11 @@ from xlnn.api.run import start
 from xlnn.evaluation.evaluate import evaluate, with_evaluations
 from xlnn.evaluation.review.review import remember
 from xlnn.jobs import FIT
-from xlnn.learning import learn
+from xlnn.learning import describe_targets, learn
 from xlnn.model.store.format import decode, encode
 from xlnn.report.data_check import check_table
+from xlnn.report.decisions.cutoff import refuse_idle_cutoff
+from xlnn.report.decisions.shortlist import Ranking
 from xlnn.report.fit_report import fit_report, planned_sheets
 from xlnn.report.reasons import with_offsets
 from xlnn.report.results import FitResult
@@ -36,8 +38,12 @@ def fit(
     roles = assign_roles(table, settings, book)
     settings = replace(settings, name=settings.name or table.sheet)
     book.check_writable(planned_sheets(settings))
+    refuse_idle_cutoff(settings, [target.task for target in roles.targets])
+    ranking = Ranking.asked(settings, table, describe_targets(table, roles))
 
     learned = learn(table, roles, settings, progress)
+    cutoffs = dict.fromkeys(learned.model.targets, settings.cutoff)
+    learned = learned.with_model(learned.model.with_cutoffs(cutoffs))
     evaluations = [evaluate(target, settings) for target in learned.targets]
     model = with_evaluations(learned.model, evaluations)
     model = with_offsets(model, learned.targets[0].x[roles.labelled])
@@ -48,5 +54,7 @@ def fit(
     learned = learned.with_model(decode(stored))
 
     checked = check_table(table, roles, run.notices)
-    sheets, result = fit_report(book, settings, table, checked, learned, evaluations, stored)
+    sheets, result = fit_report(
+        book, settings, table, checked, learned, evaluations, stored, ranking
+    )
     return run.write(sheets, table, result)

@@ -39,7 +39,7 @@ def by_segment(model: Model, head: Head, x: Floats, card: Scorecard) -> list[Bre
             found += _by_level(item, column, card)
     for item, column in ranked:
         if item.kinds == ("number",) and not found:
-            spell = _speller(item.number_format, column)
+            spell = value_speller(item.number_format, column)
             return _by_band(item.name, column, spell, card)
     return found
 
@@ -49,7 +49,7 @@ def by_size(card: Scorecard) -> list[Breakdown]:
     target, predicted = card.target, card.outputs[:, 0]
     if not isinstance(target, NumberTarget) or isinstance(target, DateTarget):
         return []
-    return _by_band(target.header, predicted, _speller(target.number_format, predicted), card)
+    return _by_band(target.header, predicted, value_speller(target.number_format, predicted), card)
 
 
 def by_period(name: str, dates: NDArray[np.datetime64], card: Scorecard) -> list[Breakdown]:
@@ -101,7 +101,8 @@ def _split(name: str, labels: Sequence[str], places: Indices, card: Scorecard) -
     return [Breakdown(name, parts)] if len(parts) > 1 else []
 
 
-def _speller(number_format: str | None, values: Floats) -> Callable[[float], str]:
+def value_speller(number_format: str | None, values: Floats) -> Callable[[float], str]:
+    """Return a function that spells values like these, as briefly as tells them apart."""
     known = values[~np.isnan(values)]
     if "%" in (number_format or ""):
         return "{:.1%}".format

@@ -6,8 +6,8 @@ estimators and the worksheet functions each make a `Table` and call it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +60,11 @@ class Head:
     def metrics(self) -> Metrics:
         """Errors on held-out rows; None where no rows could measure one."""
         return dict(self.measured)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether any rows were held out to test it."""
+        return any(value is not None for _, value in self.measured)
 
     def predict(self, x: Floats, *, ranges: bool = True) -> Prediction:
         """Answer for the rows of a matrix. Without `ranges`, their time is saved."""
@@ -134,6 +139,17 @@ class Model:
         scored = self.score(from_frame(frame, dict(self.types)))
         columns = scored.columns() | {"Note": scored.notes}
         return pd.DataFrame(columns, index=frame.index).infer_objects()
+
+    def with_cutoffs(self, cutoffs: Mapping[str, float | None]) -> Model:
+        """Return the model with these cut-offs, by target. Only two classes have one."""
+
+        def changed(head: Head) -> Head:
+            target, cutoff = head.target, cutoffs.get(head.target.name)
+            if cutoff is None or not (isinstance(target, ClassTarget) and target.is_binary):
+                return head
+            return replace(head, target=replace(target, cutoff=cutoff))
+
+        return replace(self, heads=tuple(map(changed, self.heads)))
 
     # The matrix
 

@@ -10,9 +10,11 @@ from xlnn.evaluation.evaluate import Evaluation
 from xlnn.learning import Fit, TargetFit
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget
-from xlnn.model_sheet import model_sheet
+from xlnn.model_sheet import model_sheet, other_models
 from xlnn.report.command import repeat_command, typed_options
 from xlnn.report.data_check import Check, data_check_sheet
+from xlnn.report.decisions.comparison import comparison_sheet
+from xlnn.report.decisions.shortlist import Ranking
 from xlnn.report.loss import loss_sheet
 from xlnn.report.predictions import (
     PredictionRanges,
@@ -23,20 +25,23 @@ from xlnn.report.predictions import (
 )
 from xlnn.report.results import FitResult, TargetResult
 from xlnn.report.several import by_target, one_line
+from xlnn.report.stale import emptied
 from xlnn.report.summary.sheet import Origin, Section, summary_sheet
 from xlnn.report.verdict import cautions, verdict
 from xlnn.settings import Settings
-from xlnn.sheet import ASIDE, Block, Sheet, sheet_name
+from xlnn.sheet import Sheet, sheet_name
 from xlnn.table.base import Table
 
 _FORMULA_PARTS = ["what if", "paste"]
 _NO_FORMULAS = "The model was trained again without formulas. Add --formulas to fill this sheet."
+_NO_SHORTLIST = "The model was trained again without a shortlist. Add --top to fill this sheet."
 
 
 def planned_sheets(settings: Settings) -> list[str]:
     """The names of the sheets that a fit will write."""
     parts = ["summary", "predictions", "loss", "data check", "model"]
     parts += _FORMULA_PARTS if settings.formulas else []
+    parts += ["top"] if settings.top or settings.rank_by else []
     return [sheet_name(settings.name or "", part) for part in parts]
 
 
@@ -48,6 +53,7 @@ def fit_report(
     learned: Fit,
     evaluations: Sequence[Evaluation],
     stored: list[str],
+    ranking: Ranking | None,
 ) -> tuple[list[Sheet], FitResult]:
     """`stored` is the encoded model, and `evaluations` has one for each target."""
     model = learned.model
@@ -60,8 +66,8 @@ def fit_report(
         named("predictions"), table, model, answers, settings.apply, live=settings.formulas
     )
     sections = [
-        Section(fit, evaluation, _cutoff_ranges(predictions, fit))
-        for fit, evaluation in zip(learned.targets, evaluations, strict=True)
+        Section(fit, evaluation, _cutoff_ranges(predictions, fit), own.prediction.outputs[fit.new])
+        for fit, evaluation, own in zip(learned.targets, evaluations, answers.targets, strict=True)
     ]
     troubles = by_target({fit.target.name: fit.trained.warnings for fit in learned.targets})
     used = replace(settings, sheet=table.sheet)
@@ -76,16 +82,24 @@ def fit_report(
         command=repeat_command(book.label, used),
     )
     loss = loss_sheet(named("loss"), {fit.target.name: fit.trained.log for fit in learned.targets})
+    new = np.any([fit.new for fit in learned.targets], axis=0)
+    doubts = noted_rows(table.rows[new], answers.notes[new])
+    top = emptied(book, named("top"), _NO_SHORTLIST)
+    if ranking:
+        each = [own.prediction for own in answers.targets]
+        shortlist, about_top = ranking.sheet(named("top"), predictions, table, each, new)
+        top, doubts = [shortlist], doubts + about_top
     sheets = [
         summary_sheet(named("summary"), sections, origin),
+        *top,
         predictions,
         loss,
         data_check_sheet(named("data check"), checked),
         *_formula_sheets(book, [*map(named, _FORMULA_PARTS)], model, settings),
         model_sheet(model.name, stored),
     ]
-    new = np.any([fit.new for fit in learned.targets], axis=0)
-    doubts = noted_rows(table.rows[new], answers.notes[new])
+    if others := other_models(book, model.name):
+        sheets.append(comparison_sheet([model, *others]))
     targets = {s.fit.target.name: _target_result(s, settings) for s in sections}
     first = targets[model.target]
     doubted = {s.fit.target.name: cautions(s.fit.target, s.evaluation) for s in sections}
@@ -154,7 +168,4 @@ def _formula_sheets(book: Book, names: list[str], model: Model, settings: Settin
 
         what_if, paste = names
         return [what_if_sheet(what_if, model), paste_sheet(paste, model)]
-    # An earlier model's formulas would disagree with every other sheet.
-    earlier = {sheet.name.casefold() for sheet in book.sheets() if sheet.mark == "result"}
-    notice = Block(1, 1, [[_NO_FORMULAS]], ASIDE)
-    return [Sheet(n, blocks=(notice,), gridlines=False) for n in names if n.casefold() in earlier]
+    return [sheet for name in names for sheet in emptied(book, name, _NO_FORMULAS)]

@@ -31,9 +31,13 @@ _CHART_WIDTH, _CHART_HEIGHT = 425, 312  # pixels
 _LONGEST_NAME = 28
 TEXT = Style(wrap=True, valign="top")
 CELL = Style(rule=True, valign="center")
+HEADLINE = Style(bold=True, size=12)
+CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
 
 
 class Page:
+    """Each method adds below what is there; `sheet` gives the result."""
+
     def __init__(self) -> None:
         self.row = 1
         self._blocks: list[Block] = []

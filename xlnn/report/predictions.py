@@ -50,14 +50,13 @@ class PredictionRanges:
 
 
 def scored_sheet(
-    name: str, scored: Scored, apply: Sequence[Computed]
+    name: str, scored: Scored, bases: Sequence[NDArray[np.object_]], apply: Sequence[Computed]
 ) -> tuple[Sheet, list[Finding]]:
     """Every row's answers, and the model's own computed columns where the table allows."""
     model, table, x, notes = scored.model, scored.table, scored.x, scored.notes
-    basis = np.full(len(x), "new", object)
     targets = (
         TargetAnswers(prediction, basis, reasons(model, head, table, x, prediction.outputs))
-        for head, prediction in zip(model.heads, scored.predictions, strict=True)
+        for head, prediction, basis in zip(model.heads, scored.predictions, bases, strict=True)
     )
     answers = Answers(tuple(targets), notes)
     headers = ["prediction", *(c.name for c in table.columns), *(item.name for item in apply)]
@@ -114,7 +113,7 @@ def predictions_sheet(
 ) -> Sheet:
     """The row, its identifier and the answers, then the table. `live` makes formulas of `apply`."""
     added = _added_fields(model, answers)
-    prediction = _prediction_column(answers.targets[0].prediction)
+    prediction = prediction_column(answers.targets[0].prediction)
     table = with_computed(table, apply, prediction)
     placed = {item.name for item in apply if item.position is not None}
     identifier = identifier_column(table, model)
@@ -132,7 +131,8 @@ def predictions_sheet(
             header = _free_header(header, [*taken, *headers])
         is_classes = column.name in model.targets and model.targets[column.name].classes
         values = _class_cells(column) if is_classes else column.cells
-        return Field(header, values, column.number_format or _computed_format(column))
+        own_format = computed_format(column.values) if column.position is None else None
+        return Field(header, values, column.number_format or own_format)
 
     fields = [Field("Row", table.rows), *map(copy, first), *added, *map(copy, last)]
     if live:
@@ -204,7 +204,8 @@ def _added_fields(model: Model, answers: Answers) -> list[Field]:
     return [*figures, *bases, Field("Note", answers.notes), *explanations]
 
 
-def _prediction_column(prediction: Prediction) -> Column:
+def prediction_column(prediction: Prediction) -> Column:
+    """The column that expressions call `prediction`."""
     kind, predicted = prediction.target.column_type, prediction.predicted
     if kind.kind == "number":
         predicted = np.asarray(predicted, float)
@@ -222,10 +223,11 @@ def _class_cells(column: Column) -> NDArray[Any]:
     return cells
 
 
-def _computed_format(column: Column) -> str | None:
-    if column.position is not None or column.values.dtype.kind != "f":
+def computed_format(values: NDArray[Any]) -> str | None:
+    """A number format for values that xlnn worked out."""
+    if values.dtype.kind != "f":
         return None
-    known = column.values[np.isfinite(column.values)]
+    known = values[np.isfinite(values)]
     if (known == known.round()).all():
         return None
     size = float(np.median(np.abs(known)))

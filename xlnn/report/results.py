@@ -54,7 +54,7 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class TargetResult:
-    """How well one target is predicted. Only a fit fills in the fields that have defaults."""
+    """How well one target is predicted. Only a fit fills in its rows and baselines."""
 
     task: str
     model: str
@@ -63,10 +63,13 @@ class TargetResult:
     rows: dict[str, int] = field(default_factory=dict)  # trained, predicted and held_out
     baselines: dict[str, Metrics] = field(default_factory=dict)  # "naive" and "linear"
     importance: dict[str, float] = field(default_factory=dict)
+    # Only `predict` fills in these two, from the rows with an answer that it did not train on.
+    achieved: Metrics | None = None
+    holds: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictResult(Result):
+class ModelResult(Result):
     """Rows scored by a model. `task`, `target`, `model` and `metrics` are the first target's."""
 
     task: str
@@ -87,15 +90,24 @@ class PredictResult(Result):
         targets = {name: asdict(target) for name, target in self.targets.items()}
         return super().as_dict() | {"targets": targets}
 
+
+@dataclass(frozen=True, kw_only=True)
+class PredictResult(ModelResult):
+    """Rows scored by a stored model, and what their answers show of it."""
+
+    achieved: Metrics | None  # the first target's
+    holds: bool | None  # False if any target does not hold; None if too few rows can tell
+
     def _story(self) -> list[str]:
         rows = counted(self.rows["predicted"], "row")
         return [
-            f"Predicted {first_few(self.targets)} for {rows} from {first_few(self.features, 8)}."
+            *(line for target in self.targets.values() for line in target.verdict),
+            f"Predicted {first_few(self.targets)} for {rows} from {first_few(self.features, 8)}.",
         ]
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitResult(PredictResult):
+class FitResult(ModelResult):
     """A model trained, judged and used."""
 
     baselines: dict[str, Metrics]  # "naive" and "linear", on the same rows

@@ -27,6 +27,7 @@ class Group(StrEnum):
     TRAINING = "Training"
     VALIDATION = "Validation"
     FORECAST = "Forecast"
+    DECISIONS = "Decisions"
     OUTPUT = "Output"
 
 
@@ -294,6 +295,24 @@ class Settings:
         "N",
         "The periods to forecast. By default to the last future row, or else one season.",
         values.as_whole(1, 2_000),
+    )
+
+    top: int | None = _option(
+        Group.DECISIONS,
+        "N",
+        "List the best N rows to act on, on a top sheet.",
+        values.as_whole(1, 1_048_575),
+    )
+    rank_by: str | None = _option(
+        Group.DECISIONS,
+        "EXPR",
+        "What makes a row best, such as P(Yes) * Value. By default the prediction.",
+    )
+    cutoff: float | None = _option(
+        Group.DECISIONS,
+        "SHARE",
+        "Of two classes, flag a row from this probability. It outranks the one on the summary.",
+        values.as_number("a probability between 0 and 1", lambda number: 0 < number < 1),
     )
 
     name: str | None = _option(

@@ -39,7 +39,7 @@ def compute_and_filter(table: Table, settings: Settings, *, postpone: bool) -> T
     names = [column.name for column in table.columns]
     _refuse_taken_names(names, settings.apply)
     if settings.query is not None:
-        with _blamed("query"):
+        with blamed("query"):
             query = parse(
                 settings.query, [*names, *(item.name for item in settings.apply)], condition=True
             )
@@ -62,13 +62,14 @@ def columns_mentioned(names: Sequence[str], settings: Settings) -> set[str]:
         if callable(source):
             return {*names}
         if source is not None:
-            with _blamed(option):
+            with blamed(option):
                 used |= parse(source, known, condition=option == "query").columns
     return used
 
 
 @contextmanager
-def _blamed(option: str) -> Iterator[None]:
+def blamed(option: str) -> Iterator[None]:
+    """Name the option in any error of its expression."""
     try:
         yield
     except ExpressionError as error:
@@ -100,7 +101,7 @@ def _filter(table: Table, query: Expression) -> Table:
             "chosen before anything is predicted, so filter on other columns."
         )
     count = len(table.rows)
-    with _blamed("query"):
+    with blamed("query"):
         kept = np.flatnonzero(evaluate(query, _operands(columns, query), count))
     if not len(kept):
         raise DataError(
@@ -153,7 +154,7 @@ def _work_out(
         column = replace(array_column(item.name, values), reason="A Python function computes it.")
         needed, whole = used, all(isinstance(value, numbers.Integral) for value in values.tolist())
     else:
-        with _blamed(f"apply, '{item.name}'"):
+        with blamed(f"apply, '{item.name}'"):
             expression = parse(item.expression, [*columns, *late])
             if not expression.columns.isdisjoint(late):
                 raise _NotYetError

@@ -15,6 +15,7 @@ from xlnn.model.predictor import Link
 from xlnn.training.base import Dataset
 from xlnn.training.splits import Plan, stream
 
+_MUTE = 1e100  # a spread that scales any number to nothing
 _SAMPLE = 20_000  # rows that are enough to place quantiles
 _MOST_LEVELS = 24_000  # level effects kept in one model
 _CHUNK = 512  # rows encoded at a time
@@ -82,6 +83,11 @@ class Columns:
         numbers = [j for j, known in enumerate(self.known) if len(known) and not self.categories[j]]
         fill = [float(np.median(self.known[j])) for j in numbers]
         scales = [scaling(self.x[:, j], scale) for j in numbers]
+        if scale != "none":  # a constant's weight is never trained, so it must never count
+            scales = [
+                (centre, spread if len(self.distinct[j]) > 1 else _MUTE)
+                for j, (centre, spread) in zip(numbers, scales, strict=True)
+            ]
         flags = [(j, level) for j, levels in self.levels.items() for level in levels]
         lines = [(j, value, *pair) for j, value, pair in zip(numbers, fill, scales, strict=True)]
         return _encoder(lines, False, flags, self.blanks, [])

@@ -11,29 +11,25 @@ from numpy.typing import NDArray
 from xlnn.books.number_formats import PERCENT
 from xlnn.common.wording import counted, first_few
 from xlnn.evaluation.evaluate import Evaluation
+from xlnn.evaluation.segments import by_segment, by_size
 from xlnn.learning import TargetFit
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, NumberTarget
-from xlnn.report.page import CELL, Page
+from xlnn.report.breakdowns import breakdown_table, figure_lines
+from xlnn.report.measures import measures_table
+from xlnn.report.page import CAUTION, HEADLINE, Page
 from xlnn.report.predictions import PredictionRanges, identifier_column
 from xlnn.report.several import by_target, one_line
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
+from xlnn.report.summary.gains import gains_chart, gains_section
 from xlnn.report.verdict import cautions, figures
-from xlnn.sheet import ASIDE, HEADER, TITLE, Chart, Sheet, Style, Value
+from xlnn.sheet import ASIDE, TITLE, Chart, Sheet, Style, Value
 from xlnn.table.base import Table
 
-_MEASURES = {
-    "mae": ("Typical miss (MAE)", "The average size of a miss. The guess is the median."),
-    "rmse": ("Large misses (RMSE)", "Counts big misses more. The guess is the average."),
-    "r2": ("Variation explained (R²)", "1 is perfect; 0 is no better than the average."),
-    "accuracy": ("Right answers (accuracy)", "The share of rows given their true class."),
-    "log_loss": ("Surprise (log loss)", "Judges the probabilities. Lower is better."),
-    "auc": ("Ranking (AUC)", "1 is perfect; 0.5 is a coin toss."),
-}
 _Columns = Mapping[str, NDArray[Any]]
-_CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
 _SUSPECTS = 10
+_FEWEST_FOR_SEGMENTS = 20
 _RESPONSES = 4
 _LEAST_CHARTED = 0.005  # of the importance
 
@@ -57,6 +53,7 @@ class Section:
     fit: TargetFit
     evaluation: Evaluation
     ranges: PredictionRanges | None  # the cells that the cut-off of two classes is tried on
+    new_outputs: Floats  # for the rows to predict
 
 
 def summary_sheet(name: str, sections: Sequence[Section], origin: Origin) -> Sheet:
@@ -96,7 +93,7 @@ def _opening(page: Page, sections: Sequence[Section]) -> None:
         head, evaluation = section.fit.head, section.evaluation
         page.paragraph(
             one_line(head, evaluation),
-            _CAUTION if cautions(head.target, evaluation) else Style(bold=True),
+            CAUTION if cautions(head.target, evaluation) else Style(bold=True),
         )
 
 
@@ -104,9 +101,9 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
     fit, evaluation, ranges = section.fit, section.evaluation, section.ranges
     model, head, target = fit.model, fit.head, fit.target
     for caution in (*origin.doubts, *cautions(target, evaluation)):
-        page.paragraph(caution, _CAUTION)
+        page.paragraph(caution, CAUTION)
     headline, *details = figures(head, evaluation)
-    page.paragraph(headline, Style(bold=True, size=12))
+    page.paragraph(headline, HEADLINE)
     page.paragraph(" ".join(details))
     _measures(page, fit, evaluation)
     overview = _overview(page, fit, evaluation)
@@ -118,9 +115,11 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
     _responses(page, fit, evaluation, importance)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
         if ranges:
+            gains_section(page, target, evaluation.card, section.new_outputs[:, target.positive])
             classes.cutoff(page, target, evaluation, ranges)
         else:
             classes.confusion(page, target, evaluation)
+    _in_practice(page, fit, evaluation)
     _suspects(page, fit, evaluation, origin)
     equation(page, fit)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
@@ -133,17 +132,26 @@ def _measures(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
     columns[fit.target.naive_header] = evaluation.naive
     if evaluation.on_training_rows is not None:
         columns = {"Training rows": evaluation.on_training_rows}
-    formats = {"accuracy": PERCENT}
-    if isinstance(fit.target, NumberTarget):
-        misses = fit.target.miss_format([metrics["mae"] or 0 for metrics in columns.values()])
-        formats = {"mae": misses, "rmse": misses}
-    page.skip()
-    page.line(["Measure", *columns], HEADER)
-    for key, (label, meaning) in _MEASURES.items():
-        if key in evaluation.metrics:
-            values = [metrics[key] for metrics in columns.values()]
-            row = page.line([label, *values], CELL, [formats.get(key, "0.000")])
-            page.remark(row, len(columns) + 2, meaning)
+    measures_table(page, fit.target, columns)
+    if evaluation.on_training_rows is None and fit.target.has_ranges:
+        page.paragraph("The plain guess is the median for MAE, and else the average.", ASIDE)
+
+
+def _in_practice(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
+    """The figures that a manager asks for."""
+    card = evaluation.card
+    if len(card.y) < _FEWEST_FOR_SEGMENTS:
+        return
+    breakdowns = [
+        *by_segment(fit.model, fit.head, fit.data.x[evaluation.rows], card),
+        *by_size(card),
+    ]
+    if breakdowns or fit.target.has_ranges:
+        page.heading("The error in practice", keep=10)
+    if fit.target.has_ranges:
+        figure_lines(page, card)
+    for breakdown in breakdowns:
+        breakdown_table(page, card, breakdown)
 
 
 def _overview(page: Page, fit: TargetFit, evaluation: Evaluation) -> list[Chart]:
@@ -155,8 +163,11 @@ def _overview(page: Page, fit: TargetFit, evaluation: Evaluation) -> list[Chart]
             found.append(charts.fitted_line(page, fit, target))
         if len(evaluation.rows):
             found.append(charts.predicted_against_actual(page, target, evaluation))
-    elif isinstance(target, ClassTarget) and drawable and len(inputs) == 2:
-        found.append(charts.class_map(page, fit, target))
+    elif isinstance(target, ClassTarget):
+        if drawable and len(inputs) == 2:
+            found.append(charts.class_map(page, fit, target))
+        if target.is_binary and (evaluation.y == target.positive).any():
+            found.append(gains_chart(page, target, evaluation.card))
     return found
 
 

@@ -1,0 +1,185 @@
+"""`predict` tells what a model achieved beside what it promised, on rows that are truly fresh."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import accuracy_score, mean_absolute_error
+
+import xlnn
+from tests.made_up import flats, orders, seeds, trials
+from tests.support import ROOT, labelled_row, sheet_text, workbook, xlnn_command
+from xlnn.api.predict import score
+
+
+@pytest.fixture(scope="module")
+def rents():
+    return xlnn.fit(flats(rows=300))
+
+
+@pytest.fixture(scope="module")
+def delays():
+    return xlnn.fit(orders(rows=400))
+
+
+def test_a_model_whose_world_has_turned_round_no_longer_holds(make_book):
+    later = orders(rows=200, new=0, seed=5, labels=("Yes", "No"))
+    path = make_book(V2=orders(), Later=later)
+    promised = xlnn.fit(path, sheet="V2").metrics
+
+    answer = json.loads(xlnn_command("predict", path, "--sheet", "Later", "--json").stdout)
+    terminal = xlnn_command("predict", path, "--sheet", "Later").output
+
+    scored = pd.read_excel(path, "Later scored")
+    accuracy = accuracy_score(scored["Late"], scored["Predicted Late"])
+    assert (answer["holds"], answer["metrics"]) == (False, promised)
+    assert answer["achieved"]["accuracy"] == pytest.approx(accuracy)
+    assert "no longer holds" in terminal.splitlines()[0]
+    assert f"{accuracy:.1%}" in terminal
+    assert f"{promised['accuracy']:.1%}" in terminal
+    assert "Later review" in answer["sheets"]
+
+
+def test_the_review_has_the_bias_the_ranges_and_the_error_by_period_and_segment(rents):
+    later = flats(rows=240, new=0, seed=3)
+    later.insert(0, "Let on", pd.date_range("2025-01-01", periods=240))
+    later.loc[120:, "Rent"] += 200
+    book = workbook(Later=later)
+
+    scored = xlnn.predict(book, model_from=rents)
+
+    sheet, error = book["Later review"], scored["Predicted Rent"] - scored["Rent"]
+    inside = scored["Rent"].between(scored["Low"], scored["High"])
+    assert scored.attrs["holds"] is False
+    assert labelled_row(sheet, "Bias")[1].value == pytest.approx(error.mean())
+    assert labelled_row(sheet, "Inside the range")[1].value == pytest.approx(inside.mean())
+    assert labelled_row(sheet, "2025-07")[1].value == pytest.approx(error[181:212].abs().mean())
+    west = scored["District"] == "West"
+    assert labelled_row(sheet, "West")[1].value == pytest.approx(error[west].abs().mean())
+
+
+@pytest.mark.parametrize("size", [8, 30, 300])
+def test_an_unchanged_world_is_seldom_called_broken_or_shifted(rents, delays, size):
+    for model, table in ((rents, flats), (delays, orders)):
+        results = [
+            score(table(rows=size, new=0, seed=seed), model_from=model) for seed in range(1, 41)
+        ]
+
+        assert sum(result.holds is False for result in results) <= 2
+        assert sum("unlike" in " ".join(result.warnings) for result in results) <= 2
+        assert {result.holds for result in results} <= {size > 8 or None, False}
+
+
+@pytest.mark.parametrize("order", ["as it was", "sorted"])
+def test_rows_that_it_trained_on_are_no_evidence_and_are_not_new(rents, order):
+    old, fresh = flats(rows=300), flats(rows=50, new=0, seed=7)
+    table = pd.concat([old.assign(Old=old["Rent"].notna()), fresh.assign(Old=False)])
+    table = table if order == "as it was" else table.sort_values("Area")
+
+    result = score(table, model_from=rents)
+
+    scored = result.predictions
+    assert (scored["Basis"] == np.where(scored["Old"], "train", "new")).all()
+    evidence = scored[~scored["Old"]].dropna(subset="Rent")
+    miss = mean_absolute_error(evidence["Rent"], evidence["Predicted Rent"])
+    assert (result.achieved["mae"], result.holds) == (pytest.approx(miss), True)
+
+
+def test_scoring_the_training_sheet_again_proves_nothing(rents):
+    result = score(flats(rows=300), model_from=rents)
+
+    assert (result.achieved, result.holds) == (None, None)
+    assert (
+        score(flats(rows=300).drop(columns="Rent"), model_from=rents).predictions["Basis"]
+        == "train"
+    ).sum() == 290
+
+
+def test_the_same_rows_with_other_answers_are_fresh_evidence(delays):
+    result = score(orders(rows=400, labels=("Yes", "No")), model_from=delays)
+
+    assert result.holds is False
+
+
+def tickets(rows, seed):
+    """Only twelve different rows of inputs."""
+    rng = np.random.default_rng(seed)
+    team, level = rng.choice(list("ABCD"), rows), rng.choice(["Low", "Mid", "High"], rows)
+    is_late = rng.random(rows) < 0.2 + 0.5 * (level == "High")
+    return pd.DataFrame({"Team": team, "Level": level, "Late": np.where(is_late, "Yes", "No")})
+
+
+def test_rows_that_are_much_alike_are_still_told_apart():
+    old, fresh = tickets(300, 0), tickets(500, 1)
+    model = xlnn.fit(old)
+
+    def trained(table):
+        return (xlnn.predict(table, model_from=model)["Basis"] == "train").tolist()
+
+    assert trained(fresh) == [False] * 500
+    assert trained(pd.concat([old, fresh])) == [True] * 300 + [False] * 500
+    assert trained(old.sort_values("Team")) == [True] * 300
+
+
+def test_shifted_inputs_are_reported_with_no_answers_at_all(rents):
+    later = flats(rows=120, seed=2).drop(columns="Rent")
+    later["Area"] = later["Area"] / 2 + 60
+    book = workbook(Later=later)
+
+    result = score(book, model_from=rents)
+
+    assert (result.achieved, result.holds) == (None, None)
+    (warning,) = result.warnings
+    assert "'Area'" in warning
+    assert "District" not in warning
+    now = labelled_row(book["Later review"], "Area")[2].value
+    assert float(now) == pytest.approx(later["Area"].median(), abs=0.1)
+
+
+def test_a_class_that_the_model_never_saw_counts_as_a_miss():
+    model = xlnn.fit(seeds(new=0))
+    later = seeds(rows=100, new=0, seed=4)
+    later.loc[:49, "Kind"] = "Kind Z"
+
+    result = score(later, model_from=model)
+
+    right = (result.predictions["Kind"] == result.predictions["Predicted Kind"]).mean()
+    assert (result.achieved["accuracy"], result.holds) == (pytest.approx(right), False)
+
+
+def test_each_target_is_reviewed_on_its_own_answers():
+    model = xlnn.fit(trials(), target=["Yield", "Cost"])
+    later = trials(rows=80, new=0, seed=3)
+    later["Cost"] *= 1.5
+
+    result = score(later, model_from=model)
+
+    assert {name: target.holds for name, target in result.targets.items()} == {
+        "Yield": True,
+        "Cost": False,
+    }
+    assert result.holds is False
+
+
+def test_a_model_of_format_1_never_claims_to_hold(tmp_path):
+    path = tmp_path / "old.xlsx"
+    path.write_bytes((ROOT / "tests/stored/format-1-auto-number.xlsx").read_bytes())
+
+    result = score(path)
+
+    assert result.holds is None
+    assert "does not record which rows it trained on" in " ".join(result.lines())
+    answered = result.predictions[result.target].notna()
+    assert "new" not in set(result.predictions["Basis"][answered])
+
+
+def test_a_review_does_not_outlive_its_evidence(rents):
+    book = workbook(Later=flats(rows=50, new=0, seed=7))
+    xlnn.predict(book, model_from=rents)
+    for row in range(2, 52):
+        book["Later"].cell(row, 4).value = None
+
+    xlnn.predict(book, model_from=rents)
+
+    assert "still holds" not in sheet_text(book, "Later review")

@@ -1,0 +1,1 @@
+"""The sheets that turn predictions into decisions: a shortlist, a review, a choice of model."""
