@@ -20,6 +20,7 @@ from xlnn.model.forest import Forest
 from xlnn.model.members import Network, activate, forward
 from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.predictor import Member, Predictor
+from xlnn.model.text.member import WordModel
 from xlnn.table.base import Mask
 
 _WEIGHTS = 7_000  # about as many weights beyond the first layer stand in for a member's networks
@@ -69,6 +70,13 @@ def average_offsets(
 
 
 def _case_scorer(predictor: Predictor, slices: Sequence[slice], typical: Floats) -> _Scorer:
+    if len(predictor.members) > 1 and isinstance(predictor.members[-1], WordModel):
+        # No other member sees the words, so none can stand in for it.
+        members, weights = predictor.members, predictor.weights
+        words = replace(predictor, members=members[-1:], weights=weights[-1:], tails=None)
+        others = replace(predictor, members=members[:-1], weights=weights[:-1])
+        first, second = (_case_scorer(part, slices, typical) for part in (words, others))
+        return lambda x: first(x) + second(x)
     whole = sum(predictor.weights)
     pairs = zip(predictor.weights, predictor.members, strict=True)
     chosen = [(weight, member) for weight, member in pairs if _stands_in(member, weight / whole)]

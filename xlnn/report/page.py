@@ -98,6 +98,13 @@ class Page:
         self._advance(wrapped_height(values, _WIDTHS))
         return self.row - 1
 
+    def labelled_text(self, label: str, text: str) -> None:
+        """Add a label, and text that runs across the rest of its row."""
+        style = replace(CELL, wrap=True, align="left")
+        self._blocks.append(Block(self.row, 1, [[label]], style))
+        self._blocks.append(Block(self.row, 2, [[text]], style, COLUMNS - 1))
+        self._advance(wrapped_height([label, text], [_WIDTHS[0], sum(_WIDTHS[1:])]))
+
     def put(self, row: int, column: int, value: Value, style: Style) -> None:
         self._blocks.append(Block(row, column, [[value]], replace(style, align="right")))
 

@@ -102,6 +102,10 @@ def _target_answers(fit: TargetFit, table: Table) -> TargetAnswers:
     left_out = ~(fit.labelled | fit.new)
     basis = np.where(left_out, "left out", "new").astype(object)
     basis[fit.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
+    if fit.data.texts:  # the stored word scores have learnt these rows' own answers
+        x = x.copy()
+        for text in fit.data.texts:
+            x[fit.labelled, text.score_columns] = np.nan_to_num(fit.data.x[:, text.score_columns])
     why = reasons(fit.model, fit.head, table, x, outputs)
     why[left_out] = None
     prediction = Prediction(fit.target, outputs, ends if fit.target.has_ranges else None)
@@ -190,7 +194,10 @@ def prediction_fields(model: Model, prediction: Prediction) -> list[Field]:
     (header, predicted), *details = prediction.columns(model.qualified).items()
     return [
         Field(header, predicted, target.prediction_format),
-        *(Field(header, values, target.detail_format) for header, values in details),
+        *(
+            Field(header, values, None if values.dtype == object else target.detail_format)
+            for header, values in details
+        ),
     ]
 
 

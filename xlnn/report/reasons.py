@@ -12,10 +12,13 @@ from xlnn.common.names import Headers
 from xlnn.model.explain import average_offsets, effects
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
+from xlnn.model.text.input import TextInput
+from xlnn.model.text.terms import UP, own_words
 from xlnn.report.values import spelt_values
 from xlnn.table.base import Column, Indexes, Table
 
 _SHOWN = 3
+_QUOTED = 3  # words of one text
 _WEIGHED = 8  # of the model's most important inputs
 _IDLE = 0.001  # an input with less importance moves nothing
 _SLIGHT = 0.05  # of the main reason; less is noise
@@ -56,8 +59,13 @@ def reasons(
     headers = Headers([column.name for column in table.columns])
     for place, j in enumerate(inputs):
         rows, ranks = np.nonzero((top == place) & (steps != 0))
-        name = model.inputs[j].name
-        subjects = _subjects(name, table[headers.find(name) or name], rows)
+        item = model.inputs[j]
+        column = table[headers.find(item.name) or item.name]
+        if isinstance(item, TextInput):
+            signs = np.sign(steps[rows, ranks])
+            subjects = _quotations(model, head, item, column.take(rows), outputs[rows], signs)
+        else:
+            subjects = _subjects(item.name, column, rows)
         phrases[rows, ranks] = subjects + phrases[rows, ranks]
     return np.array([text[:-2] or None for text in phrases.sum(1)], object)
 
@@ -65,6 +73,19 @@ def reasons(
 def _subjects(name: str, column: Column, rows: Indexes) -> NDArray[np.object_]:
     """What a reason is about in each of these rows, such as 'Contract = Monthly'."""
     return np.asarray(f"{name} = " + spelt_values(column, rows))
+
+
+def _quotations(
+    model: Model, head: Head, item: TextInput, column: Column, outputs: Floats, signs: Floats
+) -> NDArray[np.object_]:
+    """Such as 'Message ("charged", "twice")': the row's own words that push the way it moved."""
+    sides = head.target.explained_outputs(outputs) if head.classes else np.full(len(signs), UP)
+    target = list(model.targets).index(head.target.name)
+    found = own_words(item, target, column.values, sides, signs, _QUOTED)
+    subjects = np.array([f"""{item.name} ("{'", "'.join(words)}")""" for words in found], object)
+    wordless = np.flatnonzero([not words for words in found])
+    subjects[wordless] = _subjects(item.name, column, wordless)
+    return subjects
 
 
 def _weighed_inputs(model: Model, head: Head) -> list[int]:

@@ -108,6 +108,10 @@ class Target(ABC):
     def header(self) -> str:
         return f"Predicted {self.name}"
 
+    def digest(self, outputs: Floats, qualified: bool) -> dict[str, NDArray[Any]]:
+        """By header, the columns that sum up details too many to take in."""
+        return {}
+
     @abstractmethod
     def detail_headers(self, qualified: bool) -> list[str]:
         """Those of the range or the probabilities. Beside other targets they are `qualified`."""
@@ -181,6 +185,7 @@ class Prediction:
         """The prediction, then its range or its probabilities, by header."""
         details = self.ranges if self.target.has_ranges else self.outputs
         columns = {self.target.header: self.predicted}
+        columns |= self.target.digest(self.outputs, qualified)
         if details is not None:
             columns |= zip(self.target.detail_headers(qualified), details.T, strict=True)
         return columns

@@ -13,6 +13,7 @@ from xlnn.model.targets.base import Guess, Metrics, Speller, Target
 from xlnn.table import label_key
 from xlnn.table.base import ColumnType, Label, Task
 
+_MANY_CLASSES = 5
 _LEAST_PROBABILITY = 1e-15  # keeps a log loss finite
 
 
@@ -100,6 +101,15 @@ class ClassTarget(Target):
 
     def best_constant(self, y: Floats) -> Floats:
         return np.bincount(y.astype(int), minlength=len(self.classes)) / len(y)
+
+    def digest(self, outputs: Floats, qualified: bool) -> dict[str, NDArray[Any]]:
+        if len(self.classes) < _MANY_CLASSES:
+            return {}
+        others = np.nan_to_num(outputs)
+        others[np.arange(len(others)), others.argmax(1)] = -1
+        confidence, suffix = outputs.max(1), f" {self.name}" if qualified else ""
+        second = self.decode(np.where(np.isnan(confidence), np.nan, others.argmax(1)))
+        return {f"Confidence{suffix}": confidence, f"Second choice{suffix}": second}
 
     def detail_headers(self, qualified: bool) -> list[str]:
         prefix = f"{self.name} = " if qualified else ""

@@ -16,6 +16,7 @@ from xlnn.model.text.ngrams import count_ngrams
 from xlnn.table.cells.words import batches, distinct_texts, folded, split_words
 from xlnn.table.roles.text import FEWEST_CELLS
 
+DOWN, UP = range(2)  # the sides of a number; those of classes are the classes
 _SLIGHT = 0.3  # of a row's strongest word; a weaker one is not quoted
 _LONGEST_TERM = 40  # characters
 
@@ -36,7 +37,7 @@ def own_words(
 ) -> list[list[str]]:
     """For each row, those of its words that move it furthest towards one of the sides.
 
-    The sides are the classes, or else down (0) and up (1). A sign of -1 asks for the opposite.
+    A sign of -1 asks for those that move it furthest away.
     """
     texts, text = distinct_texts(values)
     terms = _find_terms(item, target, texts)

@@ -23,6 +23,7 @@ from xlnn.report.several import by_target, one_line
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
 from xlnn.report.summary.gains import gains_chart, gains_section
+from xlnn.report.summary.words import word_lists
 from xlnn.report.verdict import cautions, figures
 from xlnn.sheet import ASIDE, TITLE, Chart, Sheet, Style, Value
 from xlnn.table.base import Table
@@ -113,6 +114,8 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
         (overview if len(overview) % 2 else importance).append(charts.importance(page, fit))
     page.charts(overview)
     _responses(page, fit, evaluation, importance)
+    if evaluation.beats_naive:
+        word_lists(page, fit, origin.table)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
         if ranges:
             gains_section(page, target, evaluation.card, section.new_outputs[:, target.positive])
