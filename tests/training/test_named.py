@@ -1,5 +1,7 @@
 """The named models, against the same steps in plain torch and against scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -123,14 +125,23 @@ def test_each_optimizer_converges_with_no_other_option(optimizer):
 
 def test_early_stopping_keeps_the_best_epoch_and_epochs_keeps_the_last():
     data = curved(80, 2)
-    options = {"model": "mlp", "hidden": (64,), "lr": 0.05, "test_size": 0.3}
+    options = {"model": "mlp", "hidden": (64,), "lr": 0.05}
 
-    stopped, exact = fit(data, **options), fit(data, epochs=60, **options)
+    stopped, exact = fit(data, **options), fit(data, epochs=60, test_size=0.3, **options)
 
-    assert held_error(data, stopped) == pytest.approx(stopped.log.validation.min(), rel=1e-4)
+    assert held_error(data, stopped) == pytest.approx(stopped.log.validation.min(), rel=0.05)
     assert stopped.log.validation[-1] > 1.1 * stopped.log.validation.min()
     assert exact.log.epoch.tolist() == list(range(1, 61))
     assert held_error(data, exact) == pytest.approx(exact.log.validation[-1], rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["mlp", "auto"])
+def test_the_test_rows_answers_have_no_part_in_the_model(model):
+    data = curved(80, 2)
+    trained = fit(data, model=model, test_size=0.3)
+    garbled = replace(data, y=np.where(trained.held_out, data.y[::-1], data.y))
+
+    np.testing.assert_array_equal(fit(garbled, model=model, test_size=0.3).outputs, trained.outputs)
 
 
 @pytest.mark.parametrize("epochs", [None, 4, 200])

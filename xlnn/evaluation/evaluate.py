@@ -19,6 +19,8 @@ from xlnn.model.reference import Promise
 from xlnn.model.targets import Guess, Metrics
 from xlnn.settings import Settings
 
+_SAMPLED_NEW_ROWS = 200
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -38,6 +40,7 @@ class Evaluation:
     promise: Promise | None = None
     # If it was tested in two ways, the rows that each stands for, the cautious way first.
     trials: tuple[tuple[str, Scorecard], ...] = ()
+    difficulty: float = 1.0  # how many times as large a miss the rows to predict are likely to have
     new_texts: NewTexts | None = None  # only where texts repeat
 
     @property
@@ -85,8 +88,19 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
             (trial.stands_for, Scorecard(target, data.y[trial.rows], trial.outputs, None))
             for trial in trained.trials
         ),
+        difficulty=_difficulty(fit, evaluation.card),
         new_texts=measure_new_texts(fit, importance),
     )
+
+
+def _difficulty(fit: TargetFit, held_out: Scorecard) -> float:
+    """The mean width of the ranges of the rows to predict, over that of the held-out rows'."""
+    if held_out.ends is None or not fit.new.any():
+        return 1.0
+    rows = np.flatnonzero(fit.new)
+    ends = fit.head.predict(fit.x[rows[:: 1 + len(rows) // _SAMPLED_NEW_ROWS]]).ranges
+    usual = float(np.diff(held_out.ends).mean())
+    return float(np.diff(ends).mean()) / usual if ends is not None and usual > 0 else 1.0
 
 
 def with_evaluations(model: Model, evaluations: Sequence[Evaluation]) -> Model:

@@ -10,6 +10,7 @@ from xlnn.model.targets import ClassTarget, Metrics, NumberTarget, Target
 from xlnn.model.text.member import WordModel
 
 _FEW_ROWS = 100
+_HARDER = 1.4  # times the held-out rows' miss
 _FEWEST_FOR_SHARES = 20
 
 
@@ -31,7 +32,7 @@ def figures(head: Head, evaluation: Evaluation) -> list[str]:
     sentences = [headline(evaluation.card)]
     if evaluation.card.detection:
         sentences.append(f"In all, it {target.performance(evaluation.metrics)}.")
-    sentences += _both_ways(evaluation)
+    sentences += [*_both_ways(evaluation), *_harder_rows(target, evaluation)]
     sentences += [*_on_new_texts(target, evaluation), _baselines(head, evaluation)]
     if not _is_exact(evaluation.metrics, evaluation.naive):
         sentences += [*_uncertainty(target, evaluation), *_sizes_of_misses(evaluation.card)]
@@ -92,6 +93,16 @@ def _both_ways(evaluation: Evaluation) -> list[str]:
         return [f"That is the cautious figure, for {hard}. {second}"]
     return [
         f"That is for a mix like the rows to predict. For {hard}, it {deeds(cautious)}. {second}"
+    ]
+
+
+def _harder_rows(target: Target, evaluation: Evaluation) -> list[str]:
+    miss = evaluation.difficulty * (evaluation.metrics.get("mae") or 0)
+    if evaluation.difficulty < _HARDER or miss < 1e-6 * (evaluation.naive.get("mae") or 0):
+        return []
+    return [
+        "The rows to predict are harder than those, as their wider ranges show: expect a typical "
+        f"miss of about {target.figure_speller(miss)(miss)} there."
     ]
 
 

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from xlnn.common.wording import counted, first_few
-from xlnn.errors import OptionError
+from xlnn.errors import DataError, OptionError
 from xlnn.model.features import Encoder, with_derived
 from xlnn.model.members import Network
-from xlnn.model.ops import NUMPY
+from xlnn.model.ops import NUMPY, Indices
 from xlnn.model.predictor import Member, Predictor
 from xlnn.training.base import Dataset
 from xlnn.training.encoding import derive, encode, floor, link_targets, targets
@@ -25,7 +25,7 @@ from xlnn.training.nets.optimizers import DEFAULT_DECAYS, DEFAULT_RATES, make_op
 from xlnn.training.options import TrainingOptions
 from xlnn.training.own_module.adapter import OwnNet, seeded
 from xlnn.training.runtime import Runtime
-from xlnn.training.splits import Plan, Split
+from xlnn.training.splits import Plan, Split, inner_plan
 
 _MLP_HIDDEN = (64, 64)
 _ONE_LAYER_LR_FACTOR = 4  # one layer bears a higher rate than a deep network
@@ -33,6 +33,7 @@ _LBFGS_STOPPING = Stopping(rounds=100, patience=3)
 _FEWEST_EPOCHS, _FEWEST_STEPS = 100, 2000  # that early stopping may use
 _PATIENCE_STEPS, _PATIENCE_EPOCHS = 100, (3, 50)
 _LR_CUTS = 2
+_ROWS_FOR_ONE_STOPPING_SPLIT = 500
 _THREADED_WORK = 2e6  # multiplications in one step, above which the folds get threads
 _FEWEST_FLAGS, _MOST_FLAGS = 16, 256  # for one category
 _MOST_CELLS = 50_000_000  # of flags, in the encoded table
@@ -55,11 +56,15 @@ def fit_named(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runt
     own = options.own_module
     _check(data, options)
     choices = _choose(options, len(plan.splits[0].train), bool(data.classes))
-    splits = list(plan.splits)
+    splits, watched = list(plan.splits), []
+    if len(splits) == 1 and len(plan.held) and not options.network.epochs:
+        # The best of many epochs on a few test rows would flatter them, so others choose it.
+        watched = _stopping_splits(data, splits[0].train)
+        splits = [Split(splits[0].train, np.arange(0))]
     if len(splits) > 1 or plan.forward:
         splits.append(Split(np.arange(len(data.y)), np.arange(0)))
     with seeded(own, runtime.device):
-        prepared = [_prepare(data, split, options, choices, runtime) for split in splits]
+        prepared = [_prepare(data, split, options, choices, runtime) for split in watched + splits]
         learners = [learner for learner, _ in prepared]
         heavy = (choices.batch or len(data.y)) * learners[0].net.weights.numel() > _THREADED_WORK
         log = train_learners(
@@ -69,12 +74,22 @@ def fit_named(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runt
             classify=bool(data.classes),
             threaded=heavy and not own,
         )
-        predictors = [finish() for _, finish in prepared]
+        predictors = [finish() for _, finish in prepared[len(watched) :]]
     if not data.classes and options.network.scale != "none":
         log = replace(log, loss=f"{log.loss} (scaled target)")
     outputs = predict_out_of_fold(plan.fold, data.x, predictors[-1], predictors.__getitem__)
     description = _describe(data, options, choices, len(log.epoch))
     return ModelFit(predictors[-1], predictors.__getitem__, outputs, log, description)
+
+
+def _stopping_splits(data: Dataset, rows: Indices) -> list[Split]:
+    """Splits of the training rows, whose networks train in step and show when to stop."""
+    try:
+        inner = inner_plan(data.take(rows)).splits
+    except DataError:  # too few rows, so the training loss decides
+        return []
+    count = 1 if len(rows) >= _ROWS_FOR_ONE_STOPPING_SPLIT else 2
+    return [Split(rows[split.train], rows[split.held]) for split in inner[-count:]]
 
 
 def _check(data: Dataset, options: TrainingOptions) -> None:

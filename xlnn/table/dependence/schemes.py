@@ -26,6 +26,7 @@ _FEWEST_GROUPS = 4  # that can be held out in turn
 _FEWEST_ENTITIES = 10  # fewer are kinds of thing, such as regions or treatments
 _MOST_ROWS_OF_ENTITY = 50  # on average, unless it has one row for each time
 _LEAST_STRANGERS = 0.05  # share of the rows to predict, beyond what the folds test anyway
+_FINER = 1.5  # times as many groups
 _NEARLY_ALL = 0.9
 _BY_CHANCE, _ALL_BY_CHANCE = 0.002, 0.05  # that some rows to predict are strangers, or that all are
 
@@ -40,6 +41,7 @@ class Dependence:
     strangers: float = 1.0  # the share of the rows to predict that are of new groups
     assumed: bool = False  # no rows to predict called for it
     known_ones_come: bool = False  # as well as new groups, and it helps to know which they are
+    subgroups: Grouping | None = None  # new ones come even within known groups, as pigs in litters
     strangers_are_later: bool = True  # False where drift is slight beside the error on a new group
 
     @property
@@ -160,7 +162,8 @@ def _assumed(search: Search) -> Dependence:
         for grouping in search.groupings(calendar)
         if _may_be_entities(search, grouping, is_panel=grouping.names in panels)
     ]
-    grouping = search.most_flattering({g: _least_optimism(search, g) for g in entities})
+    least = {grouping: _least_optimism(search, grouping) for grouping in entities}
+    grouping = search.most_flattering(least)
     identified = next(filter(search.is_identified, entities), None)
     series = grouping or identified or next(iter(panels.values()), None)
     timeline = _drifting_timeline(search, series)
@@ -170,7 +173,11 @@ def _assumed(search: Search) -> Dependence:
     if grouping and timeline:
         optimism = optimism_about_time(sample, timeline.values, grouping.groups, strangers=True)
         found = replace(found, strangers_are_later=optimism >= _ASSUMED_TIME)
-    return replace(found, known_ones_come=grouping is not None)
+    if grouping is None:
+        return found
+    count = len(grouping.sizes(sample.labelled))
+    finer = {g: least[g] for g in entities if len(g.sizes(sample.labelled)) >= _FINER * count}
+    return replace(found, known_ones_come=True, subgroups=search.most_flattering(finer))
 
 
 def _drifting_timeline(search: Search, series: Grouping | None) -> Timeline | None:

@@ -139,30 +139,27 @@ def _is_text(target: TargetColumn, key: Variable) -> bool:
 
 
 def _validation(settings: Settings, found: Dependence, identity: str | None = None) -> Validation:
-    def scheme(timeline: Timeline | None, stands_for: str) -> Validation:
+    def scheme(timeline: Timeline | None, grouping: Grouping | None, stands_for: str) -> Validation:
         return Validation(
             settings.folds,
             settings.test_size,
             settings.seed,
+            groups=np.asarray(grouping.groups, np.int64) if grouping else None,
             time=timeline.values if timeline else None,
             horizon=found.horizon,
             stands_for=stands_for,
             time_inputs=timeline.names if timeline else (),
         )
 
-    timeline, grouping, easier = found.strangers_timeline, found.grouping, None
+    easier = None
     if identity:
-        rows = "later" if found.timeline else "more"
-        easier = scheme(found.timeline, f"{rows} rows of a known '{identity}'")
+        rows = f"{'later' if found.timeline else 'more'} rows of a known '{identity}'"
+        easier = scheme(found.timeline, found.subgroups, rows)
     elif found.assumed:
-        easier = scheme(None, "rows that are shuffled in among those it learnt from")
-    return replace(
-        scheme(timeline, _hard_rows(timeline, grouping)),
-        groups=np.asarray(grouping.groups, np.int64) if grouping else None,
-        strangers=found.strangers,
-        easier=easier,
-        identity=identity,
-    )
+        easier = scheme(None, None, "rows that are shuffled in among those it learnt from")
+    timeline, grouping = found.strangers_timeline, found.grouping
+    hard = scheme(timeline, grouping, _hard_rows(timeline, grouping))
+    return replace(hard, strangers=found.strangers, easier=easier, identity=identity)
 
 
 def _hard_rows(timeline: Timeline | None, grouping: Grouping | None) -> str:

@@ -1,0 +1,56 @@
+"""Test a model whose settings may have fitted the held-out rows, by tuning it anew in each fold.
+
+`auto` tunes a few settings on all rows. That costs no honesty unless the columns are many and the
+rows few: it can then pick out the columns that follow the target by chance.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from xlnn.model.ops import Floats
+from xlnn.training.base import Dataset
+from xlnn.training.model_fit import ModelFit
+from xlnn.training.splits import Plan
+
+_ROWS = (20, 300)
+_FEWEST_COLUMNS, _ROWS_FOR_A_COLUMN = 8, 5
+# The lead over a constant guess, in standard errors. Less claims nothing, and more is no luck.
+_DOUBTFUL_LEAD = (1.0, 5.0)
+
+
+def may_be_luck(data: Dataset, plan: Plan, outputs: Floats) -> bool:
+    """Whether tuning alone could have given these held-out outputs their lead over a guess."""
+    rows, columns = data.x.shape
+    many_columns = columns >= max(_FEWEST_COLUMNS, rows / _ROWS_FOR_A_COLUMN)
+    if len(plan.splits) < 2 or not (many_columns and _ROWS[0] <= rows <= _ROWS[1]):
+        return False
+    y = np.eye(data.classes)[data.y.astype(int)] if data.classes else data.y[:, None]
+    leads = ((y - y.mean(0)) ** 2 - (y - outputs) ** 2).sum(1)[plan.held]
+    error = leads.std() / np.sqrt(len(leads))
+    return bool(_DOUBTFUL_LEAD[0] * error < leads.mean() < _DOUBTFUL_LEAD[1] * error)
+
+
+def tested_anew(fit: ModelFit, plan: Plan, fit_split: Callable[[Plan], ModelFit]) -> ModelFit:
+    """Keep the model for new rows, but take the held-out answers from fits that never saw them."""
+    fits = [fit_split(replace(plan, splits=(split,))) for split in plan.splits]
+
+    def held_out(outputs_of: Callable[[ModelFit], Floats | None]) -> Floats | None:
+        if (outputs := outputs_of(fit)) is None:
+            return None
+        outputs = outputs.copy()
+        for split, own in zip(plan.splits, map(outputs_of, fits), strict=True):
+            if own is not None:
+                outputs[split.held] = own[split.held]
+        return outputs
+
+    outputs = held_out(lambda one: one.outputs)
+    assert outputs is not None
+    return replace(
+        fit,
+        fold=lambda number: fits[number].predictor,
+        outputs=outputs,
+        linear=held_out(lambda one: one.linear),
+        full_outputs=held_out(lambda one: one.full_outputs),
+    )
