@@ -17,19 +17,21 @@ RIDGE = 0.003  # of the mean variance of the inputs
 RIDGE_EXAMPLES = 0.5  # and this many examples' worth, for each input
 HUBER = 1.5  # mean misses, beyond which an example loses weight
 WILD = 4.0  # times the median power of the inputs, at which an example counts half
+UNLIKE = 1.5  # the leverage of the present at which the map counts half
 EARLIER_CYCLES = 3  # before the last, whose same periods are averaged
 MOST_FITS = 14  # a longer horizon is fitted in runs of periods that share their slopes
 
 
 def autoregress(
-    z: Floats, horizon: int, widths: Sequence[int], centre: int, cycles: Sequence[int] = ()
+    z: Floats, fallback: Floats, widths: Sequence[int], centre: int, cycles: Sequence[int] = ()
 ) -> Floats:
     """Forecast (S, T) values from blocks of lags that end at `widths`.
 
     Everything is measured from the mean of the last `centre` values. For each of `cycles`, the
-    same period of earlier cycles is an input too.
+    same period of earlier cycles is an input too. Where the present is unlike every example, as
+    after a sudden step, the map would run wild, and gives way to the (S, H) `fallback`.
     """
-    count, length = z.shape
+    (count, length), horizon = z.shape, fallback.shape[1]
     age = np.maximum.accumulate(~np.isnan(z), 1).cumsum(1)
     filled = np.where(age > 0, rows.interpolated(z), np.nan)
     series, origins = np.nonzero(age[:, :-1] >= max(LEAST_PAST, min(widths[-1] // 3, length // 5)))
@@ -39,7 +41,7 @@ def autoregress(
     origins = np.concatenate([origins[latest], np.full(count, length - 1)])[:, None]
     level = rows.trailing_mean(filled, centre)[series, origins]
     if not examples:
-        return np.repeat(level, horizon, 1)
+        return fallback
 
     scale = (rows.mean(np.abs(np.diff(filled))) + np.sqrt(TINY))[series[:, 0]]
     lags = (_block_means(filled, series, origins, age[series, origins], widths) - level) / scale
@@ -51,16 +53,20 @@ def autoregress(
     power = (lags[:examples] ** 2).mean(1)
     prior = 1 / (1 + power / (WILD * np.median(power) + TINY))
 
-    moves, slopes = np.zeros((count, horizon)), None
+    moves, trust = np.zeros((2, count, horizon))
+    fitted = None
     stride = -(-horizon // MOST_FITS)
     for step in range(horizon):
         design = np.column_stack([lags, *(echo[:, step] for echo in echoes)])
         known = ~np.isnan(targets[:, step])
         if known.sum() > 1 and (step < 2 or step % stride == 0):
-            slopes = _robust_ridge(design[:examples], rows.or_zero(targets[:, step]), prior * known)
-        if slopes is not None:
-            moves[:, step] = design[examples:] @ slopes
-    return np.asarray(moves * scale[examples:] + level[examples:])
+            fitted = _robust_ridge(design[:examples], rows.or_zero(targets[:, step]), prior * known)
+        if fitted is not None:
+            present, (slopes, inverse) = design[examples:], fitted
+            leverage = ((present @ inverse) * present).sum(1)
+            moves[:, step], trust[:, step] = present @ slopes, 1 / (1 + (leverage / UNLIKE) ** 2)
+    forecast = moves * scale[examples:] + level[examples:]
+    return np.asarray(trust * forecast + (1 - trust) * fallback)
 
 
 def _block_means(
@@ -90,13 +96,17 @@ def _same_periods(
     return [rows.or_zero(stood[0]), rows.or_zero(earlier).sum(0) / seen]
 
 
-def _robust_ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
-    """Fit, lower the weight of the examples that were missed by far, and fit again."""
+def _robust_ridge(design: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the slopes, and the inverse of the penalised Gram matrix.
+
+    The examples that a first fit misses by far lose weight in a second.
+    """
     for _ in range(2):
         weighted = design.T * weights
         gram = weighted @ design
         penalty = np.trace(gram) * (RIDGE / len(gram) + RIDGE_EXAMPLES / weights.sum()) + TINY
-        slopes = np.linalg.solve(gram + penalty * np.eye(len(gram)), weighted @ target)
+        inverse = np.linalg.inv(gram + penalty * np.eye(len(gram)))
+        slopes = inverse @ (weighted @ target)
         miss = np.abs(target - design @ slopes) + TINY
         weights = weights * np.minimum(1, HUBER * (miss @ weights) / weights.sum() / miss)
-    return np.asarray(slopes)
+    return slopes, inverse

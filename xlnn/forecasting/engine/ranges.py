@@ -13,15 +13,12 @@ from xlnn.forecasting.engine.backtest import Trial
 from xlnn.forecasting.engine.rows import TINY, Floats, Mask
 
 TAILS = (0.05, 0.95)
-NORMAL = 1.645  # deviations either side that hold 90% of a normal distribution
-UNTESTED = 1.15  # models understate their own error by about this much
+NORMAL_ENDS = (-1.645, 1.645)  # deviations that hold 90% of a normal distribution
 SPARSE_ENDS = (-1.0, 2.2)  # mostly-zero demand has no room below, and a long tail above
-POOL_DOUBT = 3.0  # independent scores that it takes to half believe the pool
+POOL_DOUBT = 4.0  # independent scores that it takes to half believe the pool
 SKEW_DOUBT = 30.0  # and to half believe that one side is longer
-GROWTH_DOUBT = 30.0  # and that errors grow faster with the horizon than the models say
-OWN_DOUBT = 12.0  # and that one series differs from the pool
+OWN_DOUBT = 40.0  # and that one series differs from the pool
 WILDEST = 10.0  # a score beyond this says no more about the others
-MOST_GROWTH = 0.3  # as a power of the horizon
 USUAL_CORRELATION = 0.3  # between the errors of two series
 CORRELATIONS = (0.02, 0.95)
 
@@ -33,8 +30,7 @@ def margins(deviation: Floats, sparse: Mask, trials: Sequence[Trial]) -> tuple[F
     for place, trial in enumerate(trials):
         np.divide(trial.errors, trial.deviation, out=scores[:, place], where=trial.deviation > 0)
     scores = scores.clip(-WILDEST, WILDEST)
-    usual = (-NORMAL * UNTESTED, NORMAL * UNTESTED)
-    for members, prior in ((sparse[:, 0], SPARSE_ENDS), (~sparse[:, 0], usual)):
+    for members, prior in ((sparse[:, 0], SPARSE_ENDS), (~sparse[:, 0], NORMAL_ENDS)):
         if members.any():
             stretch, (low, high) = _calibrated(scores[members], prior)
             below[members] = -low * stretch * deviation[members]
@@ -68,17 +64,16 @@ def _cross_products(values: Floats) -> Floats:
 
 
 def _calibrated(scores: Floats, prior: tuple[float, float]) -> tuple[Floats, tuple[float, float]]:
-    """From (S, origins, H) scores, return an (S, H) stretch and the ends of the stretched range."""
-    count, _, horizon = scores.shape
+    """From (S, origins, H) scores, return an (S, 1) stretch and the ends of the stretched range."""
+    count = len(scores)
     known = ~np.isnan(scores)
     if not known.any():
-        return np.ones((count, horizon)), prior
+        return np.ones((count, 1)), prior
     # The errors of one forecast run together, and so do those of series at the same date.
     own_evidence = np.sqrt(known.sum(2)).sum(1, keepdims=True)
     evidence = own_evidence.sum() / np.sqrt((own_evidence > 0).sum())
 
-    growth = _growth(scores) ** (evidence / (evidence + GROWTH_DOUBT))
-    flat = (scores / growth).reshape(count, -1)
+    flat = scores.reshape(count, -1)
     sizes = rows.mean(np.abs(flat))
     usual = np.median(sizes[own_evidence > 0]) + TINY
     belief = own_evidence / (own_evidence + OWN_DOUBT)
@@ -90,14 +85,4 @@ def _calibrated(scores: Floats, prior: tuple[float, float]) -> tuple[Floats, tup
     upper = prior[1] / (prior[1] - prior[0])
     measured = np.clip(high / (high - low + TINY), 0, 1)
     upper += (measured - upper) * evidence / (evidence + SKEW_DOUBT)
-    return own * growth, (width * (upper - 1), width * upper)
-
-
-def _growth(scores: Floats) -> Floats:
-    """Return the power of the horizon by which the scores' size grows, with a mean near 1."""
-    steps = np.log(np.arange(1, scores.shape[2] + 1))
-    by_step = np.abs(scores).reshape(-1, len(steps)).T
-    sizes, counts = rows.mean(by_step)[:, 0], rows.count(by_step)[:, 0]
-    steps -= np.average(steps, weights=counts)
-    power = (counts * steps) @ np.log(sizes + TINY) / ((counts * steps) @ steps + TINY)
-    return np.asarray(np.exp(np.clip(power, 0, MOST_GROWTH) * steps))
+    return own, (width * (upper - 1), width * upper)

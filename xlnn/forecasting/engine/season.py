@@ -40,7 +40,11 @@ def seasonal_effect(z: Floats, panel: Panel) -> Floats:
     detrended = np.where(age < cycle, np.nan, z - trend(z, cycle))
     own, noise = _own_pattern(detrended, phases[:, :length], cycle, recency)
     prior = _shared_pattern(own, age[:, 0] >= cycle)
-    return rows.spread_out(prior + _denoised(own - prior, noise), phases)
+    pattern = prior + _denoised(own - prior, noise)
+    is_known = np.isfinite(noise)[:, 0]
+    if 0 < is_known.sum() < LEAST_SERIES:  # too few to vote, but better than no season at all
+        pattern[~is_known] = pattern[is_known].mean(0)
+    return rows.spread_out(pattern, phases)
 
 
 def trend(z: Floats, cycle: int) -> Floats:
@@ -92,8 +96,9 @@ def _shared_pattern(own: Floats, has_cycle: rows.Mask) -> Floats:
     usual, seen = np.median(slope[has_cycle]), slope[has_cycle].var()
     between = max(seen - variance[has_cycle].mean(), LEAST_VARIETY * seen) + TINY
     strength = usual + has_cycle * (slope - usual) * between / (between + variance)
-    # Unrelated shapes would average to a power of cycle / (voters - 1).
-    agreement = max(0.0, 1 - cycle / (voters - 1) / power[has_cycle].mean())
+    # The mean of n unrelated shapes would keep 1 / n of their power, and of equal ones all of it.
+    kept, by_chance = power[has_cycle].mean() / cycle, 1 / (voters - 1)
+    agreement = max(0.0, (kept - by_chance) / (1 - by_chance) / kept)
     return np.asarray(agreement * strength[:, None] * others)
 
 
