@@ -19,7 +19,13 @@ TUMOURS_CREDIT = (
     "Breast Cancer Wisconsin (Diagnostic), by Wolberg, Street and Mangasarian (1995), from the UCI "
     "Machine Learning Repository (CC BY 4.0) by way of scikit-learn."
 )
-FORMATS = {"Price": "#,##0", "Monthly bill": "0.00", "Cost": "0.00"}
+FORMATS = {
+    "Sales": "#,##0",
+    "Month": "mmm yyyy",
+    "Price": "#,##0",
+    "Monthly bill": "0.00",
+    "Cost": "0.00",
+}
 WIDTHS = {"Message": 90}
 
 
@@ -201,11 +207,32 @@ def v2() -> pd.DataFrame:
     )
 
 
+def sales() -> pd.DataFrame:
+    random, ahead = RandomState(9), 6
+    months = pd.date_range("2022-01-01", periods=48 + ahead, freq="MS")
+    time, month = np.arange(len(months)), months.month.to_numpy()
+    summer = np.cos((month - 7) * np.pi / 6)
+    seasons = {"Bicycles": 1 + 0.35 * summer, "Helmets": 1 + 0.25 * summer}
+    parts = []
+    for region, size in {"North": 1, "South": 1.6, "West": 0.7}.items():
+        for product, level in {"Bicycles": 42_000, "Helmets": 9_000}.items():
+            promotion = random.rand(len(months)) < 0.15
+            sold = size * level * random.uniform(1.002, 1.008) ** time * (1 + 0.25 * promotion)
+            sold *= (seasons[product] + 0.3 * (month == 12)) * random.lognormal(0, 0.05, len(time))
+            columns = {"Month": months, "Region": region, "Product": product}
+            columns["Promotion"] = np.where(promotion, "Yes", "No")
+            parts.append(pd.DataFrame(columns | {"Sales": to_predict(sold.round(), ahead)}))
+    parts[-1] = parts[-1].iloc[-ahead - 7 :]  # a new line, which borrows the others' season
+    parts[0].loc[29, "Sales"] *= 3  # a fleet order
+    return pd.concat(parts).sort_values("Month", kind="stable")
+
+
 EXAMPLES = {  # by sheet, which also names the file
     "Houses": (houses, "Made-up houses. The last 20 have no price yet."),
     "Customers": (customers, "Made-up customers. Will the last 25 leave?"),
     "Plants": (plants, "Made-up plants of four made-up species. The last 12 have no name yet."),
     "Tickets": (tickets, "Made-up messages to a made-up shop. The last 20 have no team yet."),
+    "Sales": (sales, "Made-up monthly sales, to forecast. The last six months have none yet."),
     "Line": (line, "Made-up points on the line y = 2x + 1."),
     "Temperatures": (temperatures, "Made-up readings, from Fahrenheit = 1.8 Celsius + 32."),
     "Tumours": (tumours, TUMOURS_CREDIT),

@@ -7,6 +7,7 @@ from typing import Any
 from xlnn.api.run import start
 from xlnn.evaluation.evaluate import evaluate, with_evaluations
 from xlnn.evaluation.review.review import remember
+from xlnn.forecasting.advice import forecast_advice
 from xlnn.jobs import FIT
 from xlnn.learning import describe_targets, learn
 from xlnn.model.store.format import decode, encode
@@ -53,7 +54,7 @@ def fit(
     # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
     learned = learned.with_model(decode(stored))
 
-    checked = check_table(table, roles, run.notices)
+    checked = check_table(table, roles, [*run.notices, *forecast_advice(table, roles)])
     sheets, result = fit_report(
         book, settings, table, checked, learned, evaluations, stored, ranking
     )

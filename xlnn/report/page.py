@@ -27,7 +27,7 @@ _LINE = 15  # points
 _TALLEST = 409
 _PAGE = 880  # the points of height that fit on A4 or Letter once the width is scaled to fit
 _CHART_COLUMNS, _CHART_ROWS = (1, 4), 16
-_CHART_WIDTH, _CHART_HEIGHT = 425, 312  # pixels
+_CHART_WIDTH, _WIDE_CHART, _CHART_HEIGHT = 425, 860, 312  # pixels
 _LONGEST_NAME = 28
 TEXT = Style(wrap=True, valign="top")
 CELL = Style(rule=True, valign="center")
@@ -138,13 +138,11 @@ class Page:
     def charts(self, charts: Sequence[Chart]) -> None:
         """Place charts two abreast."""
         for start in range(0, len(charts), 2):
-            self._keep_together(_CHART_ROWS * _LINE + 9)
-            self.skip()
-            for chart, column in zip(charts[start : start + 2], _CHART_COLUMNS, strict=False):
-                sized = replace(chart, width=_CHART_WIDTH, height=_CHART_HEIGHT)
-                self._charts.append(replace(sized, row=self.row, column=column))
-            for _ in range(_CHART_ROWS):
-                self._advance(_LINE)
+            self._chart_row(charts[start : start + 2], _CHART_WIDTH)
+
+    def wide_chart(self, chart: Chart) -> None:
+        """Place a chart across the whole page."""
+        self._chart_row([chart], _WIDE_CHART)
 
     def sheet(self, name: str) -> Sheet:
         return Sheet(
@@ -157,6 +155,15 @@ class Page:
             print_area=Area(1, 1, self.row, COLUMNS),
             page_breaks=tuple(self._breaks),
         )
+
+    def _chart_row(self, charts: Sequence[Chart], width: int) -> None:
+        self._keep_together(_CHART_ROWS * _LINE + 9)
+        self.skip()
+        for chart, column in zip(charts, _CHART_COLUMNS, strict=False):
+            sized = replace(chart, width=width, height=_CHART_HEIGHT)
+            self._charts.append(replace(sized, row=self.row, column=column))
+        for _ in range(_CHART_ROWS):
+            self._advance(_LINE)
 
     def _advance(self, height: float) -> None:
         self._keep_together(height)

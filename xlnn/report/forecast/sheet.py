@@ -15,10 +15,9 @@ from xlnn.forecasting.outlook import Outlook
 from xlnn.report.forecast import charts
 from xlnn.report.forecast.result import ForecastResult
 from xlnn.report.forecast.tables import amount_format
-from xlnn.report.page import CELL, COLUMNS, Page
+from xlnn.report.page import CAUTION, CELL, COLUMNS, HEADLINE, Page
 from xlnn.sheet import ASIDE, HEADER, TITLE, Chart, Sheet, Style, Value
 
-CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
 _CHARTED = 4  # of the largest series
 _SERIES_ACROSS, _SERIES_DOWN = 9, 20  # on the page; the whole grid is beside it
 _MOST_ACROSS = 200  # series, beyond which even that grid has them down its side
@@ -38,7 +37,7 @@ def outlook_sheet(
     page.paragraph(f"From {past} in {source}.", ASIDE)
     page.heading("Verdict")
     headline, *details = result.verdict
-    page.paragraph(headline, Style(bold=True, size=12))
+    page.paragraph(headline, HEADLINE)
     page.paragraph(" ".join(details))
     for warning in result.warnings:
         if warning not in details:
@@ -77,9 +76,9 @@ def _forecast_charts(page: Page, outlook: Outlook, largest: Indexes) -> None:
 
     if outlook.total:
         title, past, end = f"Total {history.target}", outlook.past_total, int(panel.ends.max())
-        page.charts([charts.history_and_forecast(page, outlook, title, past, outlook.total, end)])
+        page.wide_chart(charts.history_and_forecast(page, outlook, title, past, outlook.total, end))
     if len(names) == 1:
-        page.charts([chart(0)])
+        page.wide_chart(chart(0))
     else:
         page.charts([chart(series) for series in largest[: len(largest) // 2 * 2].tolist()])
 
