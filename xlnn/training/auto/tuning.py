@@ -41,8 +41,10 @@ class NetworkTuning:
     wide_outputs: int = 12
     least_width: int = 4  # of the first layer, when there are thousands of features
     deep_rows: int = 2_500  # above this, three hidden layers in place of two
-    steps_per_root_row: float = 14  # on a short table; on a long one, the steps are...
-    long_steps: tuple[float, float] = (520, 4.5)  # ...a + b * sqrt(rows), as that is fewer
+    steps_per_root_row: float = 14
+    # No more than a + b * sqrt(rows), which on a long table is fewer. Values settle sooner.
+    long_value_steps: tuple[float, float] = (520, 4.5)
+    long_class_steps: tuple[float, float] = (1_100, 4.5)
     most_rows: int = 250_000  # the steps would not get through more
     lr: float = 0.035  # Muon's
     decay: float = 1.5  # weight decay for classes, up to `decay_rows`; then it falls as 1 / rows
@@ -150,15 +152,16 @@ class TreeTuning:
     most_outputs: int = 20  # each class needs trees of its own, so more would cost too much
     most_rows: int = 100_000
     leaves_per_root_row: float = 0.4
-    leaves_per_round: int = 64  # shared between the classes...
-    leaves: tuple[int, int] = (4, 32)  # ...with this least and most for one tree
+    leaves_per_round: int = 160  # shared between the classes...
+    leaves: tuple[int, int] = (8, 32)  # ...with this least and most for one tree
     leaf_rows: int = 5
-    all_bins: int = 2_400  # shared between the columns...
+    all_bins: int = 4_000  # shared between the number columns...
     bins: tuple[int, int] = (31, 255)  # ...with this least and most for one
     exact_bins: int = 1_023  # for each column, where the rows follow a rule
     columns: int = 40  # that one tree may choose from...
     least_tree_share: float = 0.1  # ...or this share of them, if that is more
     split_share: float = 0.5  # of the columns, that one split may choose from
+    random_cut_rows: int = 500  # with fewer, classes overfit less if the cuts are random
     lr_per_root_row: float = 0.0013
     lr: tuple[float, float] = (0.1, 0.25)
     summed_lr: float = 30.0  # over all rounds, at most
@@ -171,7 +174,7 @@ class TreeTuning:
     probe_lr: float = 0.5
     probe_share: float = 0.6  # ...by a loss below this share of the usual settings'
     judged_rows: int = 6_000  # of the first fold, which show whether the others are worth it
-    stored_leaves: int = 70_000
+    stored_leaves: int = 100_000
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,8 @@ def _recipe(problem: Problem) -> StackRecipe:
     affordable = tuning.stored_weights // 2 // len(encoder.columns)
     first = int(np.clip(affordable, tuning.least_width, width))
     decay = tuning.decay * min(1, tuning.decay_rows / rows)
-    root, (base, slope) = math.sqrt(min(rows, tuning.most_rows)), tuning.long_steps
+    base, slope = tuning.long_class_steps if problem.classify else tuning.long_value_steps
+    root = math.sqrt(min(rows, tuning.most_rows))
     return StackRecipe(
         encoder,
         options.hidden or ((first, width, width) if rows > tuning.deep_rows else (first, width)),

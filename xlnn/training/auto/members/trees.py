@@ -11,7 +11,7 @@ import numpy as np
 
 from xlnn.model.chunks import in_chunks
 from xlnn.model.forest import Forest
-from xlnn.model.ops import NUMPY, Indices
+from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.training.auto.members.lightgbm_api import (
     BinnedRows,
     Booster,
@@ -132,7 +132,7 @@ class TreeTraining:
         """The number of rounds with which the finished folds do best together."""
         curves = [fold.losses for fold in self.folds]
         longest = max(map(len, curves))
-        losses = [np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves]
+        losses = [_continued(curve, longest) for curve in curves]
         return (1 + int(np.sum(losses, 0).argmin())) * self.tuning.stretch
 
     def _forest(self, *models: Sequence[TreeText]) -> Forest:
@@ -142,6 +142,13 @@ class TreeTraining:
 
     def _seed(self, fold: int) -> int:
         return int(self.problem.random(f"trees {fold}").integers(2**31))
+
+
+def _continued(losses: list[float], length: int) -> Floats:
+    """A fold's losses, which after it stopped go on rising as they had since their lowest."""
+    best = int(np.argmin(losses))
+    slope = (losses[-1] - losses[best]) / max(len(losses) - 1 - best, 1)
+    return np.concatenate([losses, losses[-1] + slope * np.arange(1, length - len(losses) + 1)])
 
 
 def _follows_a_rule(problem: Problem) -> bool:
@@ -202,14 +209,16 @@ def _learning_rate(problem: Problem) -> float:
 def _parameters(problem: Problem, exact: bool) -> Parameters:
     tuning, width = problem.tuning.trees, problem.columns.x.shape[1]
     tree_share = float(np.clip(tuning.columns / width, tuning.least_tree_share, 1))
-    bins = int(np.clip(tuning.all_bins / width, *tuning.bins))
+    bins = int(np.clip(tuning.all_bins / max(len(problem.columns.numbers), 1), *tuning.bins))
     categories = ",".join(map(str, problem.columns.levels))
+    random_cuts = problem.classify and len(problem.y) < tuning.random_cut_rows and not exact
     return {
         **_FIXED,
         **({"categorical_feature": categories} if categories else {}),
         "objective": _OBJECTIVES[problem.link.kind],
         "num_class": problem.y.shape[1],
         "num_leaves": _leaves(problem),
+        "extra_trees": random_cuts,
         "learning_rate": _learning_rate(problem),
         "min_data_in_leaf": tuning.leaf_rows,
         "lambda_l2": tuning.logit_penalty if problem.classify else tuning.value_penalty,
