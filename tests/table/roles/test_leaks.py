@@ -87,3 +87,10 @@ def test_the_zero_of_a_lag_that_looks_at_a_blank_is_not_believed(tmp_path):
     fitted = result.predictions["Predicted Sales"][-3:]
     assert (fitted > 70).all()
     assert xlnn.predict(path, sheet="V2")["Predicted Sales"][-3:].tolist() == pytest.approx(fitted)
+
+
+def test_a_record_that_was_never_filled_in_costs_no_column():
+    frame = flats(new=0)
+    frame.loc[[3, 120], ["Area", "Noise", "Rent"]] = np.nan
+
+    assert xlnn.check(frame).features == ["Area", "District", "Noise"]

@@ -1,12 +1,13 @@
 """Slipped decimal points and codes for unknown are set aside by name; real heavy tails are not."""
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 import xlnn
 from tests.made_up import flats
-from tests.support import workbook
+from tests.support import labelled_row, workbook
 
 BEST_MISS = 16  # the noise in the rents of `flats`
 
@@ -108,3 +109,24 @@ def test_an_input_that_varies_in_one_row_does_not_wreck_that_rows_prediction():
     predicted = xlnn.fit(frame, model="linear").predictions["Predicted Rent"]
 
     assert predicted[7] == pytest.approx(frame["Rent"][7], abs=100)
+
+
+def test_rows_to_predict_that_spread_far_beyond_training_are_not_wild():
+    frame = flats(new=60)
+    frame.loc[140:, "Area"] = np.geomspace(100, 9000, 60).round()
+
+    assert xlnn.check(frame).warnings == []
+
+
+def test_the_what_if_sheet_reads_a_wild_input_as_the_model_does(make_book, libreoffice, tmp_path):
+    path = make_book(V2=flats()[["Area", "Rent"]])
+    xlnn.fit(path, formulas=True)
+    book = openpyxl.load_workbook(path)
+    labelled_row(book["V2 what if"], "Area")[0].value = -999
+    book.save(path)
+
+    (recalculated,) = libreoffice([path], tmp_path / "out")
+
+    sheet = openpyxl.load_workbook(recalculated, data_only=True)["V2 what if"]
+    expected = xlnn.load(path).predict({"Area": [np.nan]})["Predicted Rent"][0]
+    assert pytest.approx(expected) in [cell for row in sheet.values for cell in row]

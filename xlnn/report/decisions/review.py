@@ -93,9 +93,9 @@ def review_sheet(name: str, model: Model, table: Table, review: Review) -> Sheet
     """Each target's evidence, then the inputs that have shifted."""
     page = Page()
     page.paragraph("Does the model still hold?", TITLE)
-    trained = f", trained on {model.reference.day}," if model.reference else ""
+    trained = f" was trained on {model.reference.day}. It" if model.reference else ""
     page.paragraph(
-        f"Model '{model.name}'{trained} on {counted(len(table.rows), 'row')} of sheet "
+        f"Model '{model.name}'{trained} scored {counted(len(table.rows), 'row')} of sheet "
         f"'{table.sheet}' ({table.extent}).",
         ASIDE,
     )

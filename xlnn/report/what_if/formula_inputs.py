@@ -106,4 +106,9 @@ def reading(item: Input, cell: str) -> str:
     """The formula for the number that a cell of a number or a date holds; "" for a blank."""
     if item.kind == "date":
         return f'=IF(ISNUMBER({cell}),{cell}+{EPOCH_SHIFT},"")'
-    return f'=IF(OR(ISNUMBER({cell}),ISLOGICAL({cell})),{cell}*1,"")'
+    number = f"{cell}*1"
+    if plausible := item.plausible:
+        limits = [("<", plausible.low), (">", plausible.high), *(("=", c) for c in plausible.codes)]
+        wild = [f"{number}{sign}{limit:.15G}" for sign, limit in limits if np.isfinite(limit)]
+        number = f'IF(OR({",".join(wild)}),"",{number})'
+    return f'=IF(OR(ISNUMBER({cell}),ISLOGICAL({cell})),{number},"")'

@@ -11,7 +11,7 @@ from xlnn.settings import Settings
 from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
 from xlnn.table.roles.group_and_time import is_repeated_identifier
 from xlnn.table.roles.identifiers import COUNTER, FEATURE, Verdict, useless
-from xlnn.table.roles.leaks import find_leaks, find_unknown_lags
+from xlnn.table.roles.leaks import about_leaks, find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
 from xlnn.table.roles.text_inputs import choose_texts
 from xlnn.table.roles.validation import choose_hold_out
@@ -138,15 +138,10 @@ def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
 
 
 def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Finding]:
-    findings = []
-    for name, reason in leaks.items():
-        if verdicts[name][0] == LEAK:
-            advice = "To use it all the same, name it in --features."
-            findings.append(Finding(f"Left out column '{name}'. {reason} {advice}"))
-        elif verdicts[name][0] == FEATURE:
-            advice = "The error that is reported may be too good to be true."
-            message = f"Column '{name}' is used as asked. {reason} {advice}"
-            findings.append(Finding(message, undermines=True))
+    findings = about_leaks(
+        {name: why for name, why in leaks.items() if verdicts[name][0] == LEAK},
+        {name: why for name, why in leaks.items() if verdicts[name][0] == FEATURE},
+    )
     carried = [
         f"'{name}' ({role})"
         for name, (role, _) in verdicts.items()

@@ -1,13 +1,13 @@
 """Find the columns, and the cells, that will not be known when the target is to be predicted."""
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from xlnn.books.base import Book
-from xlnn.common.wording import counted
+from xlnn.common.wording import counted, first_few
 from xlnn.table.base import Column, Finding, Mask, Table
 from xlnn.table.cells.labels import label_key
 from xlnn.table.places import about_rows, shown
@@ -57,6 +57,27 @@ def find_leaks(
     return Leaks(in_order, tracer.sources_of_target() if tracer else ())
 
 
+def about_leaks(left_out: Mapping[str, str], used: Mapping[str, str]) -> list[Finding]:
+    """Return the warnings about leaks, given each one's reason. Those with one reason share one."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(f"'{name}'")
+    findings = []
+    for reason, names in by_reason.items():
+        message = f"column {names[0]}. {reason} To use it"
+        if names[1:]:
+            message = (
+                f"columns {first_few(names, 12)}. {reason.replace('It ', 'Each ', 1)} To use one"
+            )
+        findings.append(Finding(f"Left out {message} all the same, name it in --features."))
+    for name, reason in used.items():
+        doubt = "The error that is reported may be too good to be true."
+        findings.append(
+            Finding(f"Column '{name}' is used as asked. {reason} {doubt}", undermines=True)
+        )
+    return findings
+
+
 def find_unknown_lags(
     table: Table, inputs: Collection[str], targets: Collection[str], book: Book | None
 ) -> tuple[dict[str, Mask], list[Finding]]:
@@ -93,7 +114,9 @@ def _missing_later(
         if _is_constant(column, target.new) and _stands_in(column, target, count)
     }
     # Where most inputs are missing together, as next month's other regions are, one row shows it.
-    is_plain = count >= _FEWEST_ROWS or len(missing) >= max(2, len(inputs) / 2)
+    # But only the first or the last: one in the middle is a record that was never filled in.
+    is_next = target.new[0] or target.new[-1]
+    is_plain = count >= _FEWEST_ROWS or (is_next and len(missing) >= max(2, len(inputs) / 2))
     return missing if is_plain and len(missing) < len(inputs) else {}
 
 

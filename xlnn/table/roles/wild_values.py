@@ -50,7 +50,7 @@ def plausible_inputs(
     found = {}
     for column in numbers:
         seen = _seen(column, labelled, [*targets, *inputs])
-        found[column.name] = seen if is_open else _foreseen(seen, column.values[labelled])
+        found[column.name] = seen if is_open else _foreseen(seen, column.values, labelled)
     return {name: plausible for name, plausible in found.items() if plausible != Plausible()}
 
 
@@ -106,9 +106,12 @@ def _apart(column: Column, rows: Mask, suspects: Mask) -> Mask:
     return np.array([label is not None and label not in levels for label in own.tolist()])
 
 
-def _foreseen(seen: Plausible, values: Numbers) -> Plausible:
+def _foreseen(seen: Plausible, values: Numbers, labelled: Mask) -> Plausible:
     """Add the wild values that only later rows may hold."""
     real = seen.blanked(values)
+    if not labelled.all():  # the other rows show what is possible too, unless they stand alone
+        real[~labelled & np.isin(real, find_codes(real))] = np.nan
+        real[~labelled & find_slips(real)] = np.nan
     if np.isnan(real).all() or not (span := float(np.nanmax(real) - np.nanmin(real))):
         return seen
     least, most = float(np.nanmin(real)), float(np.nanmax(real))
