@@ -18,6 +18,7 @@ from xlnn.sheet import address
 from xlnn.table import label_key
 from xlnn.table.base import Column, Mask, Roles, Table, Task
 from xlnn.table.roles.amounts import whole_of_share
+from xlnn.table.roles.text import is_read_by_words
 from xlnn.training.base import Dataset, Progress, Trained
 from xlnn.training.matrix import describe_inputs
 
@@ -91,8 +92,10 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
 
     results = train_each(datasets, settings, progress)
     for number, (role, trained) in enumerate(zip(roles.targets, results, strict=True)):
-        matrix = matrix.with_word_scores(number, role.labelled, trained.word_scores)
-        datasets[number] = datasets[number].with_word_scores(trained.word_scores)
+        matrix = matrix.with_word_scores(number, role.labelled, trained)
+        data = datasets[number].with_word_scores(trained.word_scores)
+        familiar = data.for_familiar().with_word_scores(trained.familiar_word_scores)
+        datasets[number] = replace(data, x=familiar.x)
     x = matrix.x
     heads = tuple(
         Head(_with_decision(target, data.y, trained.outputs), trained.model, trained.predictor)
@@ -104,7 +107,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
         heads=heads,
         types=tuple((column.name, column.type) for column in table.columns),
         computed=_computed(table, settings),
-        sources=_sources(table, roles.features, labelled),
+        sources=_sources(table, roles.features, labelled, settings.formulas),
     )
     fits = (
         TargetFit(
@@ -164,10 +167,15 @@ def _computed(table: Table, settings: Settings) -> tuple[tuple[str, str], ...]:
     )
 
 
-def _sources(table: Table, features: tuple[str, ...], rows: Mask) -> tuple[Input, ...]:
+def _sources(
+    table: Table, features: tuple[str, ...], rows: Mask, formulas: bool
+) -> tuple[Input, ...]:
     used = {name for feature in features for name in table[feature].sources}
     return tuple(
-        describe_input(column, rows)
+        # Only the what if sheet would offer a text's labels, so they are not kept without it.
+        Input(column.name, column.type, np.nan)
+        if not formulas and is_read_by_words(column, rows)
+        else describe_input(column, rows)
         for column in table.columns
         if column.name in used - {*features} and column.expression is None
     )

@@ -115,6 +115,32 @@ def test_the_words_of_later_rows_are_unknown_to_the_model_that_is_tested_on_them
     assert result.metrics["accuracy"] < 0.1
 
 
+def test_the_model_for_known_customers_has_words_of_its_own():
+    def table(seed):
+        frame, rng = salaries(600, seed), np.random.default_rng(seed)
+        customer = rng.integers(60, size=len(frame))
+        extra = np.random.default_rng(9).normal(0, 25, 60)[customer]
+        frame.insert(0, "Customer ID", [f"C{number}" for number in customer])
+        return frame.assign(Pay=frame.Pay + extra)
+
+    frame, test = table(0), table(1)
+    frame.loc[570:, "Pay"] = np.nan
+    frame.loc[585:, "Customer ID"] = [f"N{number}" for number in range(15)]
+
+    model = xlnn.load(xlnn.fit(frame))
+
+    assert model.heads[0].predictor.familiar
+    assert (model.predict(test)["Predicted Pay"] - test.Pay).abs().mean() < 3.5
+
+
+def test_a_text_that_only_feeds_a_computed_column_is_not_stored(make_book):
+    path = make_book(V2=messages(60).assign(Message=lambda frame: frame.Message + " Vvkzzj"))
+
+    xlnn.fit(path, apply="Size = LEN(Message)", features="Size", model="logistic")
+
+    assert b"Vvkzzj" not in stored_bytes(openpyxl.load_workbook(path))
+
+
 @pytest.fixture(scope="module")
 def secretive(tmp_path_factory):
     frame = messages(200)

@@ -104,8 +104,7 @@ def _target_answers(fit: TargetFit, table: Table) -> TargetAnswers:
     basis[fit.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
     if fit.data.texts:  # the stored word scores have learnt these rows' own answers
         x = x.copy()
-        for text in fit.data.texts:
-            x[fit.labelled, text.score_columns] = np.nan_to_num(fit.data.x[:, text.score_columns])
+        x[fit.labelled] = np.where(np.isnan(fit.data.x), x[fit.labelled], fit.data.x)
     why = reasons(fit.model, fit.head, table, x, outputs)
     why[left_out] = None
     prediction = Prediction(fit.target, outputs, ends if fit.target.has_ranges else None)

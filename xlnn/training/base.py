@@ -42,6 +42,10 @@ class Dataset:
         validation, texts = self.validation.take(rows), tuple(t.take(rows) for t in self.texts)
         return replace(self, x=self.x[rows], y=self.y[rows], validation=validation, texts=texts)
 
+    def for_familiar(self) -> Dataset:
+        """Return the dataset of the model for known groups, which has word scores of its own."""
+        return replace(self, texts=tuple(text.for_familiar() for text in self.texts))
+
     def with_word_scores(self, learnt: WordScores | None) -> Dataset:
         """Fill in the word scores of each text input, which are blank during training."""
         if learnt is None:
@@ -94,6 +98,7 @@ class Trained:
     # For each text input, the held-out rows whose text their model never met.
     new_texts: tuple[NDArray[np.bool_], ...] = ()
     word_scores: WordScores | None = None  # None if there is no text, or it is of no help
+    familiar_word_scores: WordScores | None = None  # those of `predictor.familiar`
     trials: tuple[Trial, ...] = ()  # the cautious way and then the easier, if there were two
 
     @property

@@ -9,7 +9,8 @@ from xlnn.model.inputs import Input, describe_input, input_slices
 from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.text.input import TextInput
 from xlnn.table.base import Mask, Roles, Table
-from xlnn.training.text_columns import CountedText, TextColumn, WordScores
+from xlnn.training.base import Trained
+from xlnn.training.text_columns import CountedText, TextColumn
 
 # What the text inputs may take between them. With the other members' share of a stored model, and
 # a third more for its spelling as text, that stays under 2.5 MB.
@@ -23,37 +24,46 @@ class InputMatrix:
     inputs: tuple[Input, ...]
     x: Floats
     texts: dict[int, CountedText]  # by the number of the input
+    # Each target has a table of word scores in each text input. If it has a second model, for known
+    # groups, that model's table is this many further on.
+    familiar_offset: int = 0
 
     def text_columns(self, target: int, labelled: Mask) -> tuple[TextColumn, ...]:
         """The text inputs of one target's dataset."""
-        slices, found = input_slices(self.inputs), []
-        for number, counted in self.texts.items():
-            own, first = counted.item.score_columns(target), slices[number].start
-            scores = slice(first + own.start, first + own.stop)
-            found.append(TextColumn(counted.bags, counted.text[labelled], slices[number], scores))
-        return tuple(found)
+        return tuple(
+            TextColumn(
+                counted.bags,
+                counted.text[labelled],
+                input_slices(self.inputs)[number],
+                self._score_columns(number, target),
+                self._score_columns(number, target + self.familiar_offset),
+            )
+            for number, counted in self.texts.items()
+        )
 
-    def with_word_scores(
-        self, target: int, labelled: Mask, learnt: WordScores | None
-    ) -> "InputMatrix":
+    def with_word_scores(self, target: int, labelled: Mask, trained: Trained) -> "InputMatrix":
         """Add what one target learnt, so that every row is as the stored model will encode it."""
         if not self.texts:
             return self
+        learnt = {target + self.familiar_offset: trained.familiar_word_scores}
+        learnt[target] = trained.word_scores
         inputs, x = list(self.inputs), self.x.copy("F")
-        columns = self.text_columns(target, np.ones(len(x), bool))
-        for place, (number, column) in enumerate(zip(self.texts, columns, strict=True)):
-            item, scores = inputs[number], x[:, column.score_columns]
+        every_row = self.text_columns(target, np.ones(len(x), bool))
+        for place, (number, column) in enumerate(zip(self.texts, every_row, strict=True)):
+            item = inputs[number]
             assert isinstance(item, TextInput)
-            tables = list(item.scores)
-            if learnt is None:
-                scores[:] = 0
-            else:
-                tables[target] = learnt.weights[place]
-                scores[:] = column.scores(tables[target])
-            average = np.r_[np.nan, item.average]
-            average[item.score_columns(target)] = scores[labelled].mean(0)
+            tables, average = list(item.scores), np.r_[np.nan, item.average]
+            for table, found in learnt.items():
+                tables[table] = found.weights[place] if found else tables[table]
+                x[:, self._score_columns(number, table)] = scores = column.scores(tables[table])
+                average[item.score_columns(table)] = scores[labelled].mean(0)
             inputs[number] = replace(item, scores=tuple(tables), average=average[1:])
         return replace(self, inputs=tuple(inputs), x=x)
+
+    def _score_columns(self, number: int, table: int) -> slice:
+        first = input_slices(self.inputs)[number].start
+        own = self.texts[number].item.score_columns(table)
+        return slice(first + own.start, first + own.stop)
 
 
 def describe_inputs(
@@ -65,7 +75,8 @@ def describe_inputs(
     free text is left to the word model, so that it needs no components.
     """
     columns, texts, rows = [table[name] for name in roles.features], roles.texts, roles.labelled
-    counted = {}
+    counted, familiar_offset = {}, len(class_counts) if roles.validation.identity else 0
+    class_counts = [*class_counts, *class_counts[:familiar_offset]]
     if texts:
         from xlnn.training.text.vocabulary import describe_text, has_levels
 
@@ -87,4 +98,4 @@ def describe_inputs(
         else:
             inputs.append(describe_input(column, rows, roles.plausible.get(column.name)))
             blocks.append(inputs[-1].encode(column.values))
-    return InputMatrix(tuple(inputs), NUMPY.concat(blocks), counted)
+    return InputMatrix(tuple(inputs), NUMPY.concat(blocks), counted, familiar_offset)

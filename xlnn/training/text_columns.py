@@ -29,6 +29,7 @@ class TextColumn:
     text: Indices  # the number of each row's text; 0 for a blank
     columns: slice  # of the matrix, that the input owns
     score_columns: slice  # among them, this target's word scores
+    familiar_columns: slice  # and those of its second model, for known groups, if it has one
 
     @property
     def vector_columns(self) -> slice:
@@ -38,6 +39,10 @@ class TextColumn:
     def take(self, rows: Indices | Mask) -> "TextColumn":
         """Return some of the rows."""
         return replace(self, text=self.text[rows])
+
+    def for_familiar(self) -> "TextColumn":
+        """Return the input as the target's model for known groups sees it."""
+        return replace(self, score_columns=self.familiar_columns)
 
     def unmet(self, train: Indices, held: Indices) -> Indices:
         """Those of the held rows that have a text, and one that no training row has."""

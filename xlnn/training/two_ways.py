@@ -30,7 +30,7 @@ def train_both_ways(data: Dataset, settings: Settings, progress: Progress) -> Tr
         nameless = np.where(np.arange(data.x.shape[1]) == column, np.nan, data.x)
         hard_data = replace(data, x=nameless, validation=replace(validation, strangers=1.0))
     hard = train(hard_data, settings, lambda share, *rest: progress(share / 2, *rest))
-    easy_data = replace(data, validation=validation.easier)
+    easy_data = replace(data.for_familiar(), validation=validation.easier)
     easy = train(easy_data, settings, lambda share, *rest: progress((1 + share) / 2, *rest))
     trials = (_trial(hard, validation.stands_for), _trial(easy, validation.easier.stands_for))
     if not validation.identity:
@@ -43,6 +43,7 @@ def train_both_ways(data: Dataset, settings: Settings, progress: Progress) -> Tr
         f"{easy.description}",
         warnings=tuple(dict.fromkeys((*hard.warnings, *easy.warnings))),
         trials=trials,
+        familiar_word_scores=easy.word_scores,
     )
 
 
@@ -84,5 +85,9 @@ def _mixed(hard: Trained, easy: Trained, strangers: Mask) -> Trained:
         median=pick(hard.median, easy.median),
         linear=pick(hard.linear, easy.linear),
         predict_held_out=predict_held_out,
+        new_texts=tuple(
+            kept & np.where(strangers, first, second)
+            for first, second in zip(hard.new_texts, easy.new_texts, strict=True)
+        ),
         full_outputs=pick_if_any(hard.full_outputs, easy.full_outputs),
     )

@@ -30,7 +30,7 @@ class TextInput(Input):
 
     vocabulary: Vocabulary
     components: NgramWeights
-    scores: tuple[NgramWeights, ...]  # one for each target
+    scores: tuple[NgramWeights, ...]  # one for each target, then for each one's `Familiar` model
     average: Floats  # of the training rows' slices, after the level
 
     @property
