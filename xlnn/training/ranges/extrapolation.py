@@ -33,6 +33,8 @@ def measure_beyond(held: HeldOut, columns: Sequence[int], unit: float) -> Beyond
     `unit` is the reach of a complete row's range.
     """
     x, kinds = held.data.x, held.data.kinds
+    of_texts = {j for text in held.data.texts for j in np.r_[text.columns].tolist()}
+    columns = [j for j in columns if j not in of_texts]
     columns = [j for j in columns if kinds[j] == "number" and not _drifts(held, j)][:_MOST_COLUMNS]
     if not columns:
         return None
