@@ -99,5 +99,15 @@ def with_columns(formula: str, own: str, sheet: str, move: Callable[[Area], Area
     return _TOKEN.sub(shift, formula)
 
 
+def with_areas_replaced(formula: str, spell: Callable[[Area], str]) -> str:
+    """Return a formula in which each reference to its own sheet is spelt in another way."""
+
+    def replaced(token: re.Match[str]) -> str:
+        area = parse_area(token["area"] or "")
+        return spell(area) if area else token[0]
+
+    return _TOKEN.sub(replaced, formula)
+
+
 def _unquoted(sheet: str) -> str:
     return sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet
