@@ -66,7 +66,7 @@ def carried_over(
     texts: Sequence[TextColumn], tested: WordScores | None, last: WordScores | None
 ) -> WordScores | None:
     """Every row's scores under the `tested` weights, with the `last` weights for new rows."""
-    if (either := tested or last) is None:
+    if tested is None or last is None:
         return None
-    by_row = (text.scores(weights) for text, weights in zip(texts, either.weights, strict=True))
-    return WordScores((last or either).weights, tuple(by_row))
+    by_row = (text.scores(weights) for text, weights in zip(texts, tested.weights, strict=True))
+    return WordScores(last.weights, tuple(by_row))

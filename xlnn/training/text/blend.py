@@ -54,7 +54,8 @@ def fit_with_words(
 
     blend = _Blender(data, plan, words, link, alone)
     if (weights := blend.weights(others.outputs)) is None:
-        return others
+        # The components have done it all. The word scores still say which words to quote.
+        return replace(others, word_scores=words.scores)
     fit = replace(
         others,
         predictor=blend.predictor(others.predictor, weights, -1),
