@@ -108,6 +108,8 @@ class Input:
         labels = values.tolist()
         known = {label for label in set(labels) if label is not None and label == label}
         codes = {label: self._codes.get(label_key(label), UNSEEN) for label in known}
+        if self.type.cased:
+            codes |= {level: code for code, level in enumerate(self.levels) if level in known}
         return np.fromiter(map(codes.get, labels, repeat(np.nan)), np.float64, len(labels))
 
     def shown(self, numbers: Floats) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -16,6 +17,8 @@ Task = Literal["regression", "binary", "multiclass"]
 Label = str | bool | float
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
+
+EXCEL_CENTURY = 1930  # Excel reads a year of two digits as one of the hundred from this
 
 
 def all_whole(numbers: NDArray[np.float64]) -> bool:
@@ -33,6 +36,16 @@ class ColumnType:
     tick: bool = False  # a category in which a blank means no; its labels are True and False
     unit: str = ""  # typed beside the numbers, such as "kg"; with "%", 12% is 12 and not 0.12
     answers: tuple[str | bool, ...] = ()  # a yes/no category's labels for no and for yes
+    mark: str = ""  # the `label_key` of a tick category's mark. Without one, any text is a tick.
+    cased: bool = False  # a category in which AA and Aa are different labels
+    century_from: int = EXCEL_CENTURY  # the first of the years that two digits stand for
+    yearless_from: str = ""  # the first of the twelve months for dates with no year, as "2024-11"
+
+    def __post_init__(self) -> None:
+        if not 1800 <= self.century_from <= 2100:
+            raise ValueError("impossible century")
+        if not re.fullmatch(r"([12][0-9]{3}-(0[1-9]|1[0-2]))?", self.yearless_from):
+            raise ValueError("impossible month")
 
     @property
     def formula_kind(self) -> str:
@@ -58,12 +71,13 @@ class Column:
     sources: frozenset[str] = frozenset()  # every column that a computed column is made from
     needs: frozenset[str] = frozenset()  # those in which a blank makes its value a guess
     expression: str | None = None  # a computed column's, with whole-column figures typed out
+    looks_like: str = ""  # "measurements" or "dates", if its labels seem to be such but unreadable
 
     @property
     def filled(self) -> Mask:
         """Which rows hold a value that could be read. An unticked cell holds none."""
         if self.type.tick:
-            return self.values.astype(bool)
+            return np.asarray(np.equal(self.values, np.array(True, object)))
         if self.values.dtype == object:
             return np.asarray(np.not_equal(self.values, np.array(None)))
         return np.asarray(~np.isnan(self.values))
@@ -105,6 +119,7 @@ class Table:
     # Each row's place among the data rows, from 0, before `rows` and `query`. None if all are here.
     places: Indexes | None = None
     formulas: Mapping[tuple[int, int], str] = field(default_factory=dict, repr=False)
+    query: str = ""  # that its rows have passed, with whole-column figures typed out
 
     def take(self, rows: Indexes) -> Table:
         """Return these rows alone, each remembering its place."""

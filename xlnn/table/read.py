@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.books.base import Book, Grid
+from xlnn.books.cells import DURATION as DURATION_FORMAT
 from xlnn.books.number_formats import PERCENT
 from xlnn.common.names import Headers, name_key
 from xlnn.common.wording import counted
@@ -21,7 +22,8 @@ from xlnn.table.selection import ColumnLayout, default_target, find_name, named_
 from xlnn.table.tidy.steps import TidyTable, tidy
 from xlnn.table.tidy.total_formulas import sums_up
 from xlnn.table.timeline import time_names
-from xlnn.table.types.columns import TextFile, build_column
+from xlnn.table.types.amounts import DURATION
+from xlnn.table.types.columns import TextFile, build_column, read_column
 from xlnn.table.types.decimal_and_day_order import decimal_mark
 from xlnn.table.types.dtypes import DtypeRequest, parse_dtype
 from xlnn.table.types.findings import cell_findings
@@ -85,7 +87,7 @@ def _typed(
             continue
         place = Place(grid.sheet, name, position, body.rows)
         try:
-            column = build_column(
+            column, scan = read_column(
                 scan, place, request=requests.get(name), stored=types.get(name), text_file=text_file
             )
         except DataError:
@@ -192,6 +194,8 @@ def _about_the_header_option(source: LocatedTable, settings: Settings) -> list[F
 
 
 def _number_format(grid: Grid, column: Column, scan: ColumnScan, place: Place) -> str | None:
+    if column.type.unit == DURATION:
+        return DURATION_FORMAT
     typed_as_percent = scan.units is not None and (scan.units == "%").any()
     if typed_as_percent and column.type.kind == "number" and not column.type.unit:
         return PERCENT

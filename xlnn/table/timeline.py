@@ -12,7 +12,7 @@ from xlnn.common.serials import to_serials
 from xlnn.errors import OptionError
 from xlnn.table import header_words
 from xlnn.table.base import Column, ColumnType, Table, all_whole
-from xlnn.table.cells.dates import MONTHS
+from xlnn.table.cells.calendar_words import month_number
 from xlnn.table.cells.labels import as_text
 from xlnn.table.cells.scan import distinct
 from xlnn.table.selection import find_column, find_name
@@ -175,7 +175,9 @@ def _of_one_column(column: Column) -> Timeline:
 
 def _is_month_of_year(text: str) -> bool:
     """'Jan 10' is January 2010, where '10-Jan' may number the month."""
-    return bool(re.fullmatch(r"[^\W\d]{3,}\W+\d\d", text)) and re.split(r"\W", text)[0] in MONTHS
+    return bool(
+        re.fullmatch(r"[^\W\d]{3,}\W+\d\d", text) and month_number(re.split(r"\W", text)[0])
+    )
 
 
 def _is_hour(column: Column) -> bool:
@@ -296,13 +298,13 @@ def _spelt_part(column: Column) -> _Part | None:
 
 
 def _spelt(label: str) -> tuple[int, Period | None]:
-    if label in MONTHS:
-        return MONTHS[label], "month"
+    if month := month_number(label):
+        return month, "month"
     if half := _HALF.fullmatch(label):  # it starts with the first or the third quarter
         return 2 * int(half[1] or half[2]) - 1, "quarter"
     if match := _NUMBERED_PART.fullmatch(label):
         number, word = int(match[2]), match[1] or match[4] or match[3]
-        per = "month" if word in MONTHS else _PART_INITIALS.get(word[:1])  # as in 03-Mar
+        per = "month" if month_number(word) else _PART_INITIALS.get(word[:1])  # as in 03-Mar
         if per and 1 <= number <= _IN_A_YEAR[per]:
             return number, per
     return 0, None

@@ -46,9 +46,9 @@ def test_numbers_however_they_are_typed(cells, numbers):
     assert not column.unreadable.any()
 
 
-@pytest.mark.parametrize("odd", ["about 5", "1O0", "1,23,4", "inf", "#DIV/0!", "5 lb", "2M"])
+@pytest.mark.parametrize("odd", ["about 5", "1O0", "1,23,4", "inf", "#DIV/0!", "5 km", "2M"])
 def test_a_cell_that_cannot_be_read_is_listed_by_address(odd):
-    cells = [f"{n} kg" for n in range(3, 9)] if odd == "5 lb" else [5e5 + n for n in range(6)]
+    cells = [f"{n} kg" for n in range(3, 9)] if odd == "5 km" else [5e5 + n for n in range(6)]
     read = table([["a", "b"], *([n, cell] for n, cell in enumerate([*cells[:2], odd, *cells[2:]]))])
     assert read["b"].unreadable.tolist() == [False, False, True, False, False, False, False]
     assert np.isnan(read["b"].values[2])

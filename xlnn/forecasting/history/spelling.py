@@ -19,7 +19,7 @@ from xlnn.forecasting.calendar import DAY, WEEK, Calendar, Dates, Ordinals
 from xlnn.forecasting.history.steps import commonest
 from xlnn.sheet import Field
 from xlnn.table.base import Column
-from xlnn.table.cells.dates import MONTHS
+from xlnn.table.cells.calendar_words import month_number
 from xlnn.table.cells.labels import as_text
 
 Placer = Callable[[Ordinals], Dates]  # the date that stands for each period
@@ -204,7 +204,7 @@ def _year(shift: int, modulus: int, dates: Dates) -> Ordinals:
 
 
 def _month(word: str) -> int:
-    return MONTHS.get(word.casefold(), 0)
+    return month_number(word.casefold()) or 0
 
 
 def _number(part: Callable[[Dates], Ordinals], width: int, dates: Dates) -> list[str]:

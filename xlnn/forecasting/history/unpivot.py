@@ -9,7 +9,8 @@ import numpy as np
 
 from xlnn.forecasting.history.measures import common_words
 from xlnn.table.base import Column, Table
-from xlnn.table.cells.dates import MONTHS, read_date
+from xlnn.table.cells.calendar_words import month_number
+from xlnn.table.cells.dates import read_date
 from xlnn.table.cells.scan import plain_text, scan_column
 from xlnn.table.locate.header_names import unique_names
 from xlnn.table.places import Place
@@ -27,7 +28,7 @@ def period_columns(table: Table, *, has_time: bool, has_dates: bool) -> dict[str
     """
     headers = [c.name for c in table.columns if c.type.kind == "number" or _is_blank(c)]
     dated = [header for header in headers if re.search(r"\d", header)] or headers
-    shared = [word for word in common_words(dated or [""]) if word.casefold() not in MONTHS]
+    shared = [word for word in common_words(dated or [""]) if not month_number(word.casefold())]
     kinds: dict[str, tuple[str, tuple[str, bool]]] = {}
     for header in headers:
         for text in (header, _without(header, shared), _without_count(header)):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xlnn.common.yes_no import UNTICKED, YES
+from xlnn.common.yes_no import TRUE_IN_EXPRESSIONS, UNTICKED
 from xlnn.expr.excel.code import number_code
 from xlnn.model.inputs import UNSEEN, Input, label_text
 from xlnn.report.what_if.formula_cells import MAX_WORKING_CELLS, TOP, WORKING, heading, too_large
@@ -36,7 +36,7 @@ def _spellings(item: Input) -> _Spellings:
         codes |= dict.fromkeys((key, *variants), float(code))
     if not (item.type.tick or item.type.answers):
         return _Spellings(codes)
-    words = [*codes, *sorted({*YES, *UNTICKED})]
+    words = [*codes, *sorted({*TRUE_IN_EXPRESSIONS, *UNTICKED, item.type.mark} - {""})]
     labels, _ = convert(item.type, np.array([*words, None, "anything else"], object))
     *numbers, blank, other = item.numbers(labels).tolist()
     known = {word: code for word, code in zip(words, numbers, strict=True) if not np.isnan(code)}
@@ -92,7 +92,8 @@ class LabelLists:
         blank = '""' if np.isnan(known.blank) else number_code(known.blank).text
         code = f"SUMPRODUCT(EXACT({keys},{key})*{codes}){known.other:+.0f}"
         # On accents and line breaks LOWER and TRIM may differ from xlnn, yet a choice must match.
-        if not all(text.isascii() and text.isprintable() for text in map(str, item.levels)):
+        is_plain = all(text.isascii() and text.isprintable() for text in map(str, item.levels))
+        if item.type.cased or not is_plain:
             choices = self.choices[item.name].address(fixed=True)
             same, place = f"EXACT({choices},{cell})", f"(ROW({choices})-MIN(ROW({choices})))"
             code = f"IF(SUMPRODUCT({same}*1)=1,SUMPRODUCT({same}*{place}),{code})"

@@ -6,7 +6,9 @@ A text is read in each order of day, month and year. Its column then chooses amo
 import datetime as dt
 import re
 
-from xlnn.common.serials import LAST_DAY, MARCH_1900, UNIX_EPOCH, to_span
+from xlnn.common.serials import LAST_DAY, MARCH_1900, SECONDS_A_DAY, UNIX_EPOCH, to_span
+from xlnn.table.base import EXCEL_CENTURY
+from xlnn.table.cells.calendar_words import is_weekday, month_number, zone_offset
 from xlnn.table.cells.numbers import read_clock
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -14,33 +16,21 @@ NO_DATE = -(2**63)  # NaT, as a count of microseconds
 DAY = 86_400_000_000
 Readings = tuple[int, int, int]  # microseconds since 1970, in each of ORDERS
 
-_MONTH_NAMES = (
-    "january januar jänner janvier janv enero ene gennaio gen janeiro januari",
-    "february februar février févr fév febrero febbraio fevereiro fev februari",
-    "march märz mär mrz mars marzo março maart mrt",
-    "april avril avr abril abr aprile",
-    "may mai mayo maggio mag maio mei",
-    "june juni juin junio giugno giu junho",
-    "july juli juillet juil julio luglio lug julho",
-    "august août agosto ago augustus",
-    "september sept septembre septiembre settembre set setembro",
-    "october oktober okt octobre octubre ottobre ott outubro out",
-    "november novembre noviembre novembro",
-    "december dezember dez décembre déc diciembre dic dicembre dezembro",
-)
-MONTHS = {
-    name: number
-    for number, names in enumerate(_MONTH_NAMES, 1)
-    for name in (names[:3], *names.split())
-}
-_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
-DATE_START = rf"(?:{'|'.join(sorted({name[:3] for name in MONTHS}))})[^\W\d]*\W+\d|{_WEEKDAY}|q\d"
+# A month's or a weekday's name before a day or a year, in text that is no code or address.
+DATE_START = r"(?!.*(?:@|\d{5}))(?:[^\s\d]{2,16} )?[^\s\d]{2,14}\W+(?:\d\d?|[12]\d{3})(?!\d)|q\d"
 
-_STAMP = re.compile(
-    rf"(?:{_WEEKDAY})?(?P<day>.+?)"
-    r"(?:(?:t|,? | at )(?P<clock>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]\.?m\.?)?)"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+_ZONE_NAME = r"[a-z]+/[a-z_/-]+|(?:[a-z]+ ){1,4}time|z|utc|msk|wib|(?!oct|sat|sept)[a-z]{1,4}t"
+_TIME = re.compile(
+    r"(?:^|(?<=\d)t|[ ,:_]+|(?<=[日일]))(?:at |um |à |- )?"
+    r"(?:(?P<half>上午|下午|오전|오후|午前|午後) ?)?"
+    r"(?P<clock>\d\d?[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.? ?m\b\.?)?|\d\d? ?[ap]\.?m\b\.?)"
+    rf"(?: uhr)?(?: ?\(?(?P<zone>{_ZONE_NAME})\b\)?)?"
+    r"(?: ?(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>\d\d)?(?: [a-z]{2,4}t$)?)?"
+    r"(?: ?[(\[][^()\[\]]*[)\]])?"
 )
+_MAY_HOLD_A_TIME = re.compile(r":|\dh\d|\d ?[ap]\.?m")
+_AFTERNOON = ("下午", "오후", "午後")
+_BESIDE_FIGURES = re.compile(r"(?:(?P<weekday>[^\W\d]+)\.?,? )?(?P<day>.*?)(?: ?\(\w+\))?")
 _FIGURES = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?")
 _YEAR_FIRST = re.compile(
     r"((?:19|20)\d\d)(?:[-/](0[1-9]|1[0-2])|[年년] ?(\d\d?)[月월] ?(?:(\d\d?)[日일])?)"
@@ -48,17 +38,18 @@ _YEAR_FIRST = re.compile(
 _MONTH_FIRST = re.compile(r"(\d\d?)[-/]((?:19|20)\d\d)")
 _QUARTER = re.compile(r"(\d{4})[- /]?q([1-4])|q([1-4])[- /](\d{4})")
 _WEEK = re.compile(r"((?:19|20)\d\d)[- ]?w(0[1-9]|[1-4]\d|5[0-3])")
-_FILLER = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de)\b")
+_FILLER = re.compile(r"(?<=\d)(?:st|nd|rd|th|er|o|г|r)\b|\b(?:of|del?|the|den|г|года|р|r)\b|-feira")
 _START = dt.datetime(1970, 1, 1)
 _START_UTC = _START.replace(tzinfo=dt.UTC)
 _EPOCH = _START.toordinal()
 _MICROSECOND = dt.timedelta(microseconds=1)
+_LAST_MOMENT = (dt.datetime.max - _START) // _MICROSECOND
 
 
 def midnight(year: int, month: int, day: int) -> int:
     """Return the start of a day in microseconds since 1970, or NO_DATE if there is none."""
     if year < 100:
-        year += 2000 if year < 30 else 1900  # as Excel reads two digits
+        year = EXCEL_CENTURY + (year - EXCEL_CENTURY) % 100
     try:
         start = (dt.date(year, month, day).toordinal() - _EPOCH) * DAY
     except ValueError:
@@ -87,20 +78,25 @@ def _in_words(text: str) -> int:
     if match := _QUARTER.fullmatch(text):
         return midnight(int(match[1] or match[4]), 3 * int(match[2] or match[3]) - 2, 1)
     parts = re.findall(r"\d+|[^-\d\s/.,']+", _FILLER.sub(" ", text))
-    months = [MONTHS[part] for part in parts if part in MONTHS]
     figures = [part for part in parts if part.isdecimal()]
-    if len(months) != 1 or len(parts) != len(figures) + 1:
+    words = [part for part in parts if not part.isdecimal()]
+    if not 1 <= len(words) <= len(figures):
         return NO_DATE
     match [len(figure) for figure in figures]:
-        case [4]:
-            return midnight(int(figures[0]), months[0], 1)
-        case [2] if parts[0] in MONTHS and re.search(r"[-']", text):  # Excel's mmm-yy
-            return midnight(int(figures[0]), months[0], 1)
+        case [4] if figures[0][0] in "12":
+            year, day = figures[0], "1"
+        case [2] if parts[0] == words[0] and re.search(r"[-']", text):  # Excel's mmm-yy
+            year, day = figures[0], "1"
         case [4, 1 | 2]:
-            return midnight(int(figures[0]), months[0], int(figures[1]))
+            year, day = figures
         case [1 | 2, 2 | 4]:
-            return midnight(int(figures[1]), months[0], int(figures[0]))
-    return NO_DATE
+            day, year = figures
+        case _:
+            return NO_DATE
+    if len(words) == 2:  # a weekday comes first, or else last
+        words = words[1:] if is_weekday(words[0]) else words[:1] if is_weekday(words[1]) else [""]
+    month = month_number(words[0])
+    return midnight(int(year), month, int(day)) if month else NO_DATE
 
 
 def read_iso(text: str) -> Readings | None:
@@ -120,19 +116,46 @@ def microseconds(moment: dt.date) -> int:
 
 
 def read_date(text: str) -> Readings | None:
-    """Read text that is in lower case, with single plain spaces. An offset gives UTC."""
-    if not (stamp := _STAMP.fullmatch(text)):
+    """Read text that is in lower case, with single plain spaces. An offset or a zone gives UTC."""
+    time = _TIME.search(text) if _MAY_HOLD_A_TIME.search(text) else None
+    if time:
+        text = f"{text[: time.start()]} {text[time.end() :]}".strip(" ,")
+    days = _days(text)
+    if max(days) == NO_DATE or time is None:
+        return None if max(days) == NO_DATE else days
+    seconds = _seconds(time)
+    if seconds is None or seconds > SECONDS_A_DAY:
         return None
-    figures = _FIGURES.fullmatch(stamp["day"])
-    days = _in_figures(*figures.groups()) if figures else (_in_words(stamp["day"]),) * 3
-    seconds = read_clock(stamp["clock"]) if stamp["clock"] else 0
-    if seconds is None or seconds > 86_400 or max(days) == NO_DATE:
-        return None
-    if stamp["sign"]:
-        offset = int(stamp["hours"]) * 3600 + int(stamp["minutes"] or 0) * 60
-        seconds -= offset if stamp["sign"] == "+" else -offset
-    dmy, mdy, ymd = (day if day == NO_DATE else day + round(seconds * 1e6) for day in days)
+    dmy, mdy, ymd = (day if day == NO_DATE else _in_utc(day, seconds, time) for day in days)
     return dmy, mdy, ymd
+
+
+def _days(text: str) -> Readings:
+    figures = _FIGURES.fullmatch(text)
+    if not figures and (beside := _BESIDE_FIGURES.fullmatch(text)):
+        figures = _FIGURES.fullmatch(beside["day"])
+        if figures and beside["weekday"] and not is_weekday(beside["weekday"]):
+            return (NO_DATE,) * 3
+    return _in_figures(*figures.groups()) if figures else (_in_words(text),) * 3
+
+
+def _seconds(time: re.Match[str]) -> float | None:
+    clock = time["clock"].replace("h", ":").replace(",", ".").replace(" ", "")
+    if ":" not in clock:
+        clock = re.sub(r"\d+", r"\g<0>:00", clock)
+    if time["half"]:
+        clock += "pm" if time["half"] in _AFTERNOON else "am"
+    return read_clock(clock)
+
+
+def _in_utc(day: int, seconds: float, time: re.Match[str]) -> int:
+    local, offset = day + round(seconds * 1e6), 0.0
+    if time["sign"]:
+        offset = int(time["hours"]) * 3600 + int(time["minutes"] or 0) * 60
+        offset *= -1 if time["sign"] == "-" else 1
+    elif time["zone"]:
+        offset = zone_offset(time["zone"], _START + min(local, _LAST_MOMENT) * _MICROSECOND)
+    return local - round(offset * 1e6)
 
 
 def date_of_number(number: float) -> int:

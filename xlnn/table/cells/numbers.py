@@ -1,4 +1,4 @@
-"""Numbers as people type them: $1,234.50, 1.234,50, 12%, (45), 45-, 12 kg and 8:30.
+"""Numbers as people type them: $1,234.50, 1.234,50, 12%, (45), 45-, $ -, 12 kg and 8:30.
 
 A text is read under both decimal marks. Its column then chooses between the two readings.
 """
@@ -7,7 +7,7 @@ import math
 import re
 from typing import NamedTuple
 
-_CURRENCY = (
+CURRENCY = (
     r"(?:us|au|ca|nz|hk|[acrs])?\$|[€£¥₹₩₽₺₪₫₱฿₦₴¢]|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr"
     r"|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|sgd|hkd|krw|rs\.?|kr\.?|zł|kč|元|円"
     r"|rub|руб\.?|грн\.?|лв\.?|aed|sar|idr|thb|php|원"
@@ -18,18 +18,21 @@ _MEASURE = (
     r"|km/h|m/s|mph|kph|mpg|rpm|[km]?wh?|b?hp|[km]?v|mah|[kmg]?hz|[kmgt]b|[khm]?pa|bar|psi|k?cal"
     r"|°\s?[cf]?|ppm|db|pcs|units?"
 )
-UNIT = re.compile(rf"{_CURRENCY}|{_MEASURE}|%")
+UNIT = re.compile(rf"{CURRENCY}|{_MEASURE}|%")
 MEASURE = re.compile(_MEASURE)
-NUMBER_START = rf"(?:{_CURRENCY})\W*\d"
+NUMBER_START = rf"(?:{CURRENCY})\W*[-–—\d]"
 
 _POINTED = frozenset("$£¥₹₩円元원")  # never seen with a decimal comma, but for Quebec's 1,25 $
 _SCALES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}  # of money
 _NUMBER = re.compile(
-    rf"(?P<before>[-+(]? ?(?P<currency>{_CURRENCY})? ?[-+(]?) ?"
+    rf"(?P<before>[-+(]? ?(?P<currency>{CURRENCY})? ?[-+(]?) ?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<exponent>e[-+]?\d{1,3})?"
     rf"(?(currency) ?(?P<scale>{'|'.join(_SCALES)})?)"
     rf"(?P<after> ?[-)]? ?(?P<unit>{UNIT.pattern})? ?[-)]?)"
 )
+_DASH = r"\(?-(?: ?\?\?)?\)?"
+_ACCOUNTING_ZERO = re.compile(rf"\(?({CURRENCY}) ?{_DASH}|{_DASH} ?({CURRENCY})")
+_NO_CENTS = re.compile(r"(?<=\d)([.,])--?(?!\d)")  # 12,- and CHF 12.-
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?")
 _PUNCTUATION = str.maketrans("−–—‐’‘`٫٬", "----'''.'")
 
@@ -65,7 +68,11 @@ def read_clock(text: str) -> float | None:
 def read_figure(text: str) -> Figure | None:
     """Read text that is in lower case, with single plain spaces."""
     text = text.translate(_PUNCTUATION)
+    if "-" in text:
+        text = _NO_CENTS.sub(r"\g<1>00", text)
     if not (match := _NUMBER.fullmatch(text)):
+        if zero := _ACCOUNTING_ZERO.fullmatch(text):
+            return Figure(0, 0, zero[1] or zero[2])
         seconds = read_clock(text)
         return None if seconds is None else Figure(seconds / 86_400, seconds / 86_400)
     signs = re.sub(r"[^-+()]", "", match["before"] + match["after"])

@@ -34,12 +34,13 @@ T = TypeVar("T", bound=Hashable)
 # These stand for a blank among numbers or dates. Among text they are labels like any other.
 _MISSING = (
     r"[-–—−?._*…]+|n[/.]?[ad]\.?|nan|nat|null|none|nil|missing|unknown|tb[acd]|k\.a\.|<na>|\\n"
-    r"|\(blank\)|not (?:available|applicable|known)|no data|[$€£] ?-"
+    r"|\(blank\)|not (?:available|applicable|known)|no data"
 )
 _ERRORS = (
     "value|ref|name|num|null|spill|calc|wert|bezug|zahl|valeur|nom|nombre|valor|valore|nome|rif"
     "|núm|waarde|verw|naam|getal|знач|ссылка|имя|число"
 )
+MISSING_WORDS = re.compile(_MISSING)
 _WORDS = re.compile(
     rf"(?P<missing>{_MISSING})|(?P<bool>true|false)"
     # A text file spells error values in the language of the Excel that saved it.
@@ -49,6 +50,8 @@ _WORDS = re.compile(
 _WORTH_READING = re.compile(
     rf"\W*(?:$|\d|{NUMBER_START}|{DATE_START}|(?:{_WORDS.pattern})\s*$)", re.IGNORECASE
 )
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff\xad]")
+_PADDED_DASH = re.compile(r" ?- {2,4}")  # zero, as Excel's Accounting and Comma formats save it
 _LONGEST_VALUE = 80
 _CHUNK = 2048
 _PLAIN = {mark: re.compile(rf" ?-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
@@ -83,6 +86,7 @@ class ColumnScan:
     comma: NDArray[np.float64]  # the same array, unless some number is typed as text
     dates: NDArray[np.datetime64] | None = None  # [rows, ORDERS]
     units: NDArray[np.object_] | None = None
+    bounded: Mask | None = None  # the numbers that stand for a limit, such as <0.05
 
     def take(self, rows: Indexes | slice) -> ColumnScan:
         """Return these rows alone."""
@@ -94,6 +98,7 @@ class ColumnScan:
             point if self.comma is self.point else self.comma[rows],
             None if self.dates is None else self.dates[rows],
             None if self.units is None else self.units[rows],
+            None if self.bounded is None else self.bounded[rows],
         )
 
     def holds(self, *kinds: int) -> Mask:
@@ -136,8 +141,13 @@ def distinct(items: Sequence[T]) -> tuple[list[T], Indexes]:
 def plain_text(text: str) -> str:
     """Return text in lower case, with single plain spaces and no wide or invisible characters."""
     if not text.isascii():
-        text = re.sub("[\u200b\u200e\u200f\ufeff\xad]", "", unicodedata.normalize("NFKC", text))
-    return " ".join(text.casefold().split())
+        text = unicodedata.normalize("NFKC", text)
+    return " ".join(visible(text).casefold().split())
+
+
+def visible(text: str) -> str:
+    """Return text without control characters and others that take up no room."""
+    return text if text.isprintable() else _INVISIBLE.sub("", text)
 
 
 def stored_kinds(cells: NDArray[np.object_]) -> Kinds:
@@ -238,7 +248,7 @@ def _scan_texts(scan: ColumnScan, rows: Indexes) -> None:
             kinds[place] = DATE_TEXT
             dates.append(date)
             continue
-        text = plain_text(text).removeprefix("'")
+        text = "0" if _PADDED_DASH.fullmatch(text) else plain_text(text).removeprefix("'")
         if not text:
             kinds[place] = BLANK
         elif figure := read_figure(text):

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from xlnn.common.names import name_key
 from xlnn.sheet import Area, column_letters
 from xlnn.table.cells.labels import as_text
+from xlnn.table.cells.scan import visible
 from xlnn.table.locate.block import CellBlock
 
 
 def header_text(cell: object) -> str:
     """Return a header cell as one line of text."""
-    return "" if cell is None else " ".join(as_text(cell).replace("_x000D_", " ").split())
+    return "" if cell is None else " ".join(visible(as_text(cell)).replace("_x000D_", " ").split())
 
 
 def unnamed(column: int) -> str:

@@ -33,6 +33,8 @@ def useless(table: Table, column: Column, target: TargetColumn) -> Verdict | Non
         return _numbers_rows(table, column, target)
     if column.type.kind == "date" or not (verdict := _names_rows(column, known)):
         return None
+    if column.looks_like:
+        return "unreadable", f"It looks like {column.looks_like}, but its cells cannot be read."
     return None if describes_rows(column, known, target.column.values) else verdict
 
 

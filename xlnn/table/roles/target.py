@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xlnn.common.wording import counted, first_few
-from xlnn.common.yes_no import TICKS
+from xlnn.common.yes_no import NO, TICKS, YES
 from xlnn.errors import DataError, LimitError, OptionError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, Finding, Mask, Table, Task, all_whole
 from xlnn.table.cells.labels import as_text, label_key
-from xlnn.table.cells.scan import distinct
+from xlnn.table.cells.scan import MISSING_WORDS, distinct
 from xlnn.table.places import about_rows, shown
 from xlnn.table.roles.amounts import are_counts
 from xlnn.table.roles.wild_values import wild_targets
@@ -22,6 +22,7 @@ MAX_CLASSES = 1_000
 _MOST_CODES = 10  # up to so many whole numbers in a row may be codes for classes
 _ROWS_A_CODE = 5
 _ASKING = re.compile(r"\?+|tbd|to (?:predict|be (?:predicted|determined))")
+_TWO_FACED, _RARE = ("na", "none", "nil", "-"), 0.1  # above this share, these are classes
 _PICK_ANOTHER = "Name the column to predict with --target."
 
 
@@ -128,7 +129,15 @@ def is_asking(column: Column) -> Mask:
     if column.values.dtype != object:
         return np.zeros(len(column.values), bool)
     labels, places = distinct(column.values.tolist())
-    return np.array([bool(_ASKING.fullmatch(label_key(label))) for label in labels])[places]
+    keys = ["" if label is None else label_key(label) for label in labels]
+    asking = {key for key in keys if _ASKING.fullmatch(key)}
+    markers = {key for key in keys if MISSING_WORDS.fullmatch(key)}
+    # Beside two answers, N/A is no third. But NA may be a region, None a grade and - a sign.
+    if len(answers := {*keys} - markers - asking - {""}) == 2 and markers:
+        shares = dict(zip(keys, np.bincount(places) / len(places), strict=True))
+        common = {key for key in _TWO_FACED if shares.get(key, 0) > _RARE or "+" in answers}
+        asking |= markers if answers <= {*YES, *NO} else markers - common
+    return np.array([key in asking for key in keys])[places]
 
 
 def _is_ticked(column: Column) -> bool:

@@ -10,10 +10,19 @@ from xlnn.common.yes_no import NO, YES
 from xlnn.errors import DataError
 from xlnn.table.base import Column, ColumnType, Mask
 from xlnn.table.cells.labels import as_text, label_key
-from xlnn.table.cells.scan import BLANK, BOOL, DATE, ERROR, NUMBER, NUMBER_TEXT, ColumnScan
-from xlnn.table.cells.unit_words import own_unit, without_unit
+from xlnn.table.cells.scan import (
+    BLANK,
+    BOOL,
+    DATE,
+    DATE_TEXT,
+    ERROR,
+    NUMBER,
+    NUMBER_TEXT,
+    ColumnScan,
+)
 from xlnn.table.places import Place, listing, shown
-from xlnn.table.types.convert import adapted, read_as
+from xlnn.table.types.amounts import KINDS, find_amounts
+from xlnn.table.types.convert import adapted, read_as, respelt
 from xlnn.table.types.decimal_and_day_order import (
     DecimalMark,
     Vote,
@@ -23,7 +32,10 @@ from xlnn.table.types.decimal_and_day_order import (
 )
 from xlnn.table.types.dtypes import DtypeRequest
 from xlnn.table.types.inference import infer_type, label_type, unit_of
+from xlnn.table.types.lookalikes import looks_like
+from xlnn.table.types.short_dates import find_short_dates, with_years_chosen
 
+_USUAL_MARKS: dict[str, DecimalMark] = {",": ".", ";": ","}  # by delimiter
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -46,31 +58,41 @@ def build_column(
     text_file: TextFile | None = None,
 ) -> Column:
     """Read a column as the type that was asked for, else the stored one, else its own."""
-    asked = request and request.dtype != "object"  # which leaves each cell as it is
-    word = stored.unit if stored else own_unit(scan)
-    scan = without_unit(scan, word)
-    if request and asked and (stored is None or request.type.kind != stored.kind):
-        type, reason = _requested(request, scan), f"It was asked for as {request.spelling}."
-    elif stored:
-        type, reason = adapted(stored, scan), "It is read as it was in training."
-        if text_file and text_file.decimal and type.kind == "number":
-            type = replace(type, decimal=decimal_mark(scan).choice or text_file.decimal)
+    return read_column(scan, place, request=request, stored=stored, text_file=text_file)[0]
+
+
+def read_column(
+    scan: ColumnScan,
+    place: Place,
+    *,
+    request: DtypeRequest | None,
+    stored: ColumnType | None,
+    text_file: TextFile | None,
+) -> tuple[Column, ColumnScan]:
+    """Return what `build_column` does, and the cells as they were read in the end."""
+    asked = request if request and request.dtype != "object" else None  # which changes no cell
+    if stored and asked and asked.type.kind != stored.kind:
+        stored = None
+    if stored:
+        scan = respelt(stored, scan)
+        type, reason = _as_in_training(stored, scan, text_file), "It is read as it was in training."
     else:
-        type, reason = infer_type(place.name, scan)
-    if word and type.kind == "number":
-        type = replace(type, unit=word)
+        scan, type, reason = _own_type(scan, place.name, asked)
     if request and (request.type.decimal or request.type.day_order):
         type = replace(type, decimal=request.type.decimal, day_order=request.type.day_order)
     elif type.kind == "number":
         type = _with_decimal_mark(type, scan, place, text_file)
     elif type.kind == "date":
         type = _with_day_order(type, scan, place)
+    if type.kind == "date" and not stored and scan.holds(DATE_TEXT).any():
+        type = with_years_chosen(type, place.name, scan, read_as(type, scan)[0])
     if type.kind == "category" and not type.tick and _only_plain_numbers(scan):
         scan = replace(scan, cells=np.where(np.isnan(scan.point), scan.cells, scan.point))
     values, unreadable = read_as(type, scan)
-    if request and asked:
-        _check(request, scan, place, values, unreadable)
-    return Column(
+    if asked:
+        _check(asked, scan, place, values, unreadable)
+    is_labels = type.kind in ("category", "text") and not (stored or asked)
+    column = Column(
         place.name,
         place.position,
         type,
@@ -79,7 +101,38 @@ def build_column(
         unreadable,
         reason + _convention(type),
         dtype=request.dtype if request else None,
+        looks_like=looks_like(place.name, scan) if is_labels else "",
     )
+    return column, scan
+
+
+def _own_type(
+    scan: ColumnScan, name: str, asked: DtypeRequest | None
+) -> tuple[ColumnScan, ColumnType, str]:
+    """Return the cells as their whole column explains them, their type, and the reason for it."""
+    unit, dates = "", None
+    if asked is None or asked.type.kind == "date":
+        scan, dates = find_short_dates(name, scan, asked=asked is not None)
+    if not dates and (asked is None or asked.type.kind == "number"):
+        scan, unit = find_amounts(scan)
+    if asked:
+        type, reason = _requested(asked, scan), f"It was asked for as {asked.spelling}."
+    else:
+        type, reason = infer_type(name, scan)
+    if unit and type.kind == "number":
+        type = replace(type, unit=unit)
+    return scan, dates if dates and type.kind == "date" else type, reason
+
+
+def _as_in_training(stored: ColumnType, scan: ColumnScan, text_file: TextFile | None) -> ColumnType:
+    """Return the stored type, with the decimal mark of the new cells or of their file."""
+    vote = decimal_mark(scan)
+    if not text_file or stored.kind != "number" or vote.choice:
+        return adapted(stored, scan)
+    # A file keeps its decimal mark apart from its delimiter: 2.125,a or 2,125;a.
+    usual = _USUAL_MARKS.get(text_file.delimiter) if stored.decimal else None
+    shows_it = usual and vote.open is not None and usual in str(scan.cells[vote.open[0]])
+    return replace(stored, decimal=text_file.decimal or (usual if shows_it else stored.decimal))
 
 
 def _requested(request: DtypeRequest, scan: ColumnScan) -> ColumnType:
@@ -88,6 +141,8 @@ def _requested(request: DtypeRequest, scan: ColumnScan) -> ColumnType:
     if request.dtype.startswith("bool"):
         ticked = request.dtype == "bool" and label_type(scan)[0].tick
         return ColumnType("category", tick=ticked, answers=(False, True))
+    if request.type.kind == "category":
+        return replace(request.type, cased=label_type(scan)[0].cased)
     return request.type
 
 
@@ -209,4 +264,6 @@ def _convention(type: ColumnType) -> str:
     if type.day_order:
         return f" Those typed as text are read {_ORDER_WORDS[type.day_order]}."
     comma = " The decimal mark is a comma." if type.decimal == "," else ""
+    if type.unit in KINDS:
+        return f"{comma} {KINDS[type.unit]}"
     return comma + (f" The unit is {type.unit}." if type.unit else "")

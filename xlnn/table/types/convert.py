@@ -6,14 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.common.yes_no import NO, UNTICKED, YES
+from xlnn.common.yes_no import NO, TRUE_IN_EXPRESSIONS, UNTICKED, YES
 from xlnn.table.base import ColumnType, Label, Mask
 from xlnn.table.cells.dates import NO_DATE, ORDERS, date_of_number
-from xlnn.table.cells.labels import as_label, as_text, commonest, label_key
+from xlnn.table.cells.labels import as_label, as_text, cased_key, commonest, label_key
 from xlnn.table.cells.numbers import MEASURE
-from xlnn.table.cells.scan import BLANK, BOOL, ERROR, MISSING, ColumnScan, distinct, scan_column
-from xlnn.table.cells.unit_words import without_unit
+from xlnn.table.cells.scan import (
+    BLANK,
+    BOOL,
+    ERROR,
+    MISSING,
+    ColumnScan,
+    distinct,
+    scan_column,
+    visible,
+)
+from xlnn.table.types.amounts import read_amounts
 from xlnn.table.types.decimal_and_day_order import day_order, decimal_mark
+from xlnn.table.types.short_dates import read_short_dates, with_years
 
 
 def convert(type: ColumnType, cells: NDArray[np.object_]) -> tuple[NDArray[Any], Mask]:
@@ -23,8 +33,15 @@ def convert(type: ColumnType, cells: NDArray[np.object_]) -> tuple[NDArray[Any],
         infinite = np.isinf(numbers)
         numbers[infinite] = np.nan
         return numbers, infinite
-    scan = without_unit(scan_column(cells), type.unit)
+    scan = respelt(type, scan_column(cells))
     return read_as(adapted(type, scan), scan)
+
+
+def respelt(type: ColumnType, scan: ColumnScan) -> ColumnScan:
+    """Read again the cells that mean something only in a column of this type."""
+    if type.kind == "number":
+        return read_amounts(scan, type.unit)
+    return read_short_dates(scan, type) if type.kind == "date" else scan
 
 
 def adapted(type: ColumnType, scan: ColumnScan) -> ColumnType:
@@ -77,7 +94,7 @@ def _dates(type: ColumnType, scan: ColumnScan) -> NDArray[np.datetime64]:
     if (counted := ~np.isnan(scan.numbers)).any():
         stamps = [date_of_number(number) for number in scan.numbers[counted].tolist()]
         dates[counted] = np.array(stamps, np.int64).view("datetime64[us]")
-    return dates
+    return with_years(type, scan, dates)
 
 
 def _labels(type: ColumnType, scan: ColumnScan) -> NDArray[np.object_]:
@@ -87,15 +104,23 @@ def _labels(type: ColumnType, scan: ColumnScan) -> NDArray[np.object_]:
     labels: list[Label]
     if type.tick:
         values[scan.kinds == BLANK] = False
-        labels = [label_key(cell) not in UNTICKED for cell in found]
+        labels = [_ticked(cell, type.mark) for cell in found]
     elif type.kind == "text":
-        labels = [as_text(cell) for cell in found]
+        labels = [visible(as_text(cell)) for cell in found]
     else:
         labels = [as_label(cell) for cell in found]
-        keys = [label_key(label) for label in labels]
+        keys = list(map(cased_key if type.cased else label_key, labels))
         chosen = commonest(labels, keys, np.bincount(places))
         if type.answers:
             chosen |= dict.fromkeys(NO, type.answers[0]) | dict.fromkeys(YES, type.answers[1])
         labels = [chosen[key] for key in keys]
     values[filled] = np.array(labels, object)[places]
     return values
+
+
+def _ticked(cell: object, mark: str) -> Label:
+    """Return whether a cell is ticked, or its own label if the column never had such an answer."""
+    key = label_key(cell)
+    if key in UNTICKED:
+        return False
+    return True if key in (mark, *TRUE_IN_EXPRESSIONS) or not mark else as_label(cell)

@@ -5,10 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from xlnn.common.wording import counted
-from xlnn.table.base import Column, Finding, Mask
+from xlnn.table.base import EXCEL_CENTURY, Column, Finding, Mask
 from xlnn.table.cells.labels import as_text
-from xlnn.table.cells.scan import DATE_TEXT, ERROR, MISSING, NUMBER, NUMBER_TEXT, ColumnScan
+from xlnn.table.cells.scan import (
+    DATE_TEXT,
+    ERROR,
+    MISSING,
+    NUMBER,
+    NUMBER_TEXT,
+    ColumnScan,
+    visible,
+)
 from xlnn.table.places import IN_FULL, IN_MESSAGE, Place, listing, shown
+from xlnn.table.types.lookalikes import lookalike_findings
 
 
 def cell_findings(
@@ -36,12 +45,35 @@ def cell_findings(
         if not from_text:
             typed = scan.holds(NUMBER_TEXT, DATE_TEXT) & read
             yield from about(typed, f"stored as text, read as {kind}s", warning=False)
+        if scan.bounded is not None:
+            what = "with a limit, read as half of it after < and as itself after >"
+            yield from about(scan.bounded, what)
         if kind == "date":
+            yield from _about_the_years(column, scan, place)
             yield from about(scan.holds(NUMBER) & read, "with a number, read as a date")
-    elif kind == "category" and not column.type.tick:
+    yield from lookalike_findings(column, scan, place)
+    if kind == "category" and not column.type.tick:
         respelt = (scan.kinds > ERROR) & (column.values != scan.cells)
         respelt[respelt] = [
-            isinstance(label, str) and label != as_text(cell).strip()
+            isinstance(label, str) and label != visible(as_text(cell)).strip()
             for label, cell in zip(column.values[respelt], scan.cells[respelt], strict=True)
         ]
         yield from about(respelt, "read as a commoner spelling of the same label")
+
+
+def _about_the_years(column: Column, scan: ColumnScan, place: Place) -> Iterator[Finding]:
+    """Warn of a year that was assumed, or of a century that Excel would not have chosen."""
+    type, years = column.type, column.values.astype("M8[Y]").astype(np.int64) + 1970
+    assumed = (scan.kinds == DATE_TEXT) & column.filled
+    if not type.yearless_from:
+        assumed &= (years < EXCEL_CENTURY) | (years >= EXCEL_CENTURY + 100)
+        assumed &= (years >= type.century_from) & (years < type.century_from + 100)
+    if assumed.any() and (type.yearless_from or type.century_from != EXCEL_CENTURY):
+        row = int(assumed.argmax())
+        lack = "no year" if type.yearless_from else "two digits for the year"
+        yield Finding(
+            f"Column '{column.name}' has dates with {lack}. {place.cell(row)} "
+            f"({shown(scan.cells[row])}) is read as {column.values[row].astype('M8[D]')}. "
+            "If that is wrong, type the years in full.",
+            place.cell(row),
+        )

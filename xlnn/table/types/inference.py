@@ -11,7 +11,7 @@ from xlnn.common.yes_no import NO, YES
 from xlnn.table import header_words
 from xlnn.table.base import ColumnType, Mask, all_whole
 from xlnn.table.cells.dates import NO_DATE, date_of_number
-from xlnn.table.cells.labels import as_label, as_text, commonest, label_key
+from xlnn.table.cells.labels import as_label, as_text, case_matters, cased_key, commonest, label_key
 from xlnn.table.cells.numbers import MEASURE
 from xlnn.table.cells.scan import (
     BLANK,
@@ -21,9 +21,11 @@ from xlnn.table.cells.scan import (
     DATE_TEXT,
     ERROR,
     MISSING,
+    MISSING_WORDS,
     NUMBER,
     NUMBER_TEXT,
     ColumnScan,
+    visible,
 )
 from xlnn.table.types.convert import in_unit
 
@@ -81,16 +83,22 @@ def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
         return ColumnType("text"), "Nearly every cell holds different text."
     keys = [label_key(cell) for cell in found]
     levels = set(keys)
+    labels, counts = [as_label(cell) for cell in found], np.bincount(places)
+    if len(levels) < len(keys) and case_matters(labels, counts):
+        reason = f"It holds {len({*map(cased_key, labels)}):,} labels, which case tells apart."
+        return ColumnType("category", cased=True), reason
     ticked = len(levels) == 1 and scan.holds(BLANK).any() and not scan.holds(MISSING).any()
     if ticked and levels.isdisjoint(NO):
-        mark = as_text(found[0]).strip()
-        return ColumnType("category", tick=True), f"'{mark}' means yes, and a blank means no."
-    if levels <= {*YES, *NO} and levels & {*YES} and levels & {*NO}:
-        labels = [as_label(cell) for cell in found]
-        sides = commonest(labels, [str(key in YES) for key in keys], np.bincount(places))
+        reason = f"'{as_text(found[0]).strip()}' means yes, and a blank means no."
+        # A model stores its types, and so no text that is in one row only.
+        return ColumnType("category", tick=True, mark=keys[0] if len(places) > 1 else ""), reason
+    answered = {key for key in levels if not MISSING_WORDS.fullmatch(key)}
+    if answered <= {*YES, *NO} and answered & {*YES} and answered & {*NO}:
+        meanings = ["yes" if key in YES else "no" if key in NO else "" for key in keys]
+        sides = commonest(labels, meanings, counts)
         no, yes = (
             label if isinstance(label, bool) else as_text(label)
-            for label in (sides["False"], sides["True"])
+            for label in (sides["no"], sides["yes"])
         )
         return ColumnType("category", answers=(no, yes)), "Its cells say yes or no."
     return ColumnType("category"), f"It holds {counted(len(levels), 'different label')}."
@@ -154,7 +162,7 @@ def _are_codes(scan: ColumnScan, numbers: Mask) -> bool:
     values, typed = scan.numbers[numbers], scan.kinds == NUMBER_TEXT
     if not typed.any() or not all_whole(values) or (values < 0).any():
         return False
-    texts = list(map(str, scan.cells[typed].tolist()))
+    texts = [visible(str(cell)) for cell in scan.cells[typed].tolist()]
     if values.max() >= 1e15 and all(text.strip().isdecimal() for text in texts):
         return True
     if not (padded := len(_PADDED.findall("\n".join(texts)))):

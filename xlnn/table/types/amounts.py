@@ -1,0 +1,266 @@
+"""Amounts that only their whole column explains: 14 nights, 500 g, 3h 25m, 63 Lakh, 871 DR, <0.05.
+
+One such cell could be anything, such as the header '2024 Sales' or the seat '12C'. A column of
+them, whose words are all of one kind, holds numbers. `ColumnType.unit` keeps that kind.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xlnn.table.base import Mask
+from xlnn.table.cells.numbers import CURRENCY, MEASURE, UNIT
+from xlnn.table.cells.scan import (
+    MISSING,
+    NUMBER_TEXT,
+    WORD,
+    ColumnScan,
+    distinct,
+    plain_text,
+    scan_column,
+)
+from xlnn.table.cells.units import Conversion, conversion
+
+# Kinds that are no unit. Units are in lower case, so these cannot be taken for one.
+SCALED, DURATION, CREDIT_NEGATIVE, DEBIT_NEGATIVE = "Scaled", "Duration", "CR", "DR"
+KINDS = {
+    SCALED: "Words such as K, million and lakh are multiplied out.",
+    DURATION: "They are lengths of time, counted in days as Excel counts them.",
+    CREDIT_NEGATIVE: "Credits (CR) are negative.",
+    DEBIT_NEGATIVE: "Debits (DR) are negative.",
+}
+
+_SCALES = {
+    **dict.fromkeys(("k", "thousand", "tsd", "тыс", "千"), 1e3),
+    **dict.fromkeys(("万", "萬", "만"), 1e4),
+    **dict.fromkeys(("l", "lakh", "lakhs", "lac", "lacs"), 1e5),
+    **dict.fromkeys(("m", "mm", "mn", "mln", "mio", "million", "millions", "млн"), 1e6),
+    **dict.fromkeys(("cr", "crs", "crore", "crores"), 1e7),
+    **dict.fromkeys(("亿", "億", "억"), 1e8),
+    **dict.fromkeys(("b", "bn", "mrd", "billion", "billions", "млрд"), 1e9),
+}
+_CREDITS, _DEBITS = {"cr", "c", "credit"}, {"dr", "db", "d", "debit"}
+_TIME_WORDS = {"h", "hr", "hrs", "hour", "hours", "d", "day", "days", "s", "sec", "secs", "min"}
+_NEXT_SMALLER = {"h": "min", "min": "s", "'": '"', "ft": "in"}  # 3h25, 5'11
+
+_LEAD = re.compile(r"(?P<bound>[<>≤≥]=?|=[<>])? ?(?P<sign>[^\d.,]{0,5}\.? ?)(?=[.,]?\d)")
+_SIGN = re.compile(rf"[-+(]? ?(?:{CURRENCY})? ?[-+(]? ?")
+_TERM = re.compile(
+    r"([.,]?\d(?:\d|[.,](?=\d)|[ '](?=\d{3}))*(?:e[-+]?\d+)?\)?) ?([^\d:]*(?:(?<=[mt])[23]\b)?)"
+)
+_REWRITINGS = (
+    (re.compile(r"^(cr|dr)\.? ?(.*\d.*)"), r"\2 \1"),
+    (re.compile(r"^pt?(?=\d.*[dhms]$)|(?<=\dd)t(?=\d)"), ""),  # ISO 8601's PT3H25M
+    (
+        re.compile(r"(?<=[a-z,] )(\d\d?):(\d\d):(\d\d(?:\.\d+)?)$"),
+        r"\1h\2min\3s",
+    ),  # 2 days 03:04:05
+)
+_AROUND_A_WORD = re.compile(rf"^\(|(?:[.,)]| and|(?<=[^\W\d_])\.? ?(?<![a-z])(?:{CURRENCY})| )+$")
+_LONGEST = 60
+_SAMPLE = 200
+_MOST = 0.8  # the share of a column's cells that must be amounts of one kind
+_FEWEST_AMOUNTS = 11  # fewer are as well off as labels
+_FEWEST_MEASURES = 4  # and fewer of known units are bands, such as '1 month' and '1 year'
+_MOST_WORDS = 16
+# Plain numbers so many times larger show that a word is a scale. CR is more often a credit.
+_SCALE_RATIO, _CRORE_RATIO = 10, 1_000
+
+
+class _Amount(NamedTuple):
+    """A cell as numbers, each with the word after it."""
+
+    terms: tuple[tuple[str, str], ...]
+    bound: str  # such as "<"
+    plain: str  # the text without its bound
+
+
+def find_amounts(scan: ColumnScan) -> tuple[ColumnScan, str]:
+    """Return the column with such amounts read, if it holds them, and their unit or kind."""
+    if not scan.holds(WORD).any() and len(_units_in(scan)) < 2:
+        return scan, ""
+    rows = np.flatnonzero(scan.kinds > MISSING)
+    sample = scan.take(rows[:: len(rows) // _SAMPLE + 1])
+    worded = _with_words(sample)
+    amounts = [amount for amount in map(_parse, sample.cells[worded]) if amount]
+    plain = sample.numbers[~worded & ~np.isnan(sample.numbers)]
+    if len(amounts) + len(plain) < _MOST * len(sample.cells):
+        return scan, ""
+    # A rare unit may be missing from the sample.
+    missed = _units_in(scan) - {word for amount in amounts for _, word in amount.terms}
+    amounts += [_Amount((("1", word),), "", "") for word in sorted(missed)]
+    unit = _kind(amounts, plain)
+    unbounded = [*plain.tolist(), *(amount.plain for amount in amounts if not amount.bound)]
+    is_measured = len(set(unbounded)) >= _FEWEST_AMOUNTS or (plain != np.rint(plain)).any()
+    return (read_amounts(scan, unit), unit) if unit or is_measured else (scan, "")
+
+
+def read_amounts(scan: ColumnScan, unit: str) -> ColumnScan:
+    """Read again the cells that are amounts of this kind or unit, or limits such as <0.05."""
+    if not scan.holds(WORD).any() and _units_in(scan) <= {unit} and unit not in KINDS:
+        return scan
+    rows = np.flatnonzero(_with_words(scan))
+    cells, places = distinct(scan.cells[rows].tolist())
+    amounts = [_parse(cell) for cell in cells]
+    parts = [(at, *part) for at, amount in enumerate(amounts) for part in _parts(amount, unit)]
+    units = np.full(len(scan.cells), "", object) if scan.units is None else scan.units.copy()
+    if unit in KINDS:
+        units[~np.isin(units, list(_units_in(scan)))] = ""  # a currency
+    elif not parts:
+        return scan
+    read = replace(scan, kinds=scan.kinds.copy(), units=units)
+    if not parts:
+        return read
+    owners, texts, scales, offsets = (np.array(side, object) for side in zip(*parts, strict=True))
+    owners, numbers = owners.astype(np.intp), scan_column(texts)
+    bounds = np.array([amount.bound if amount else "" for amount in amounts], object)
+    # Half of a detection limit is the usual stand-in for what lies below it.
+    shares = np.array([0.5 if {*bound} & {*"<≤"} else 1 for bound in bounds])
+    point, comma = (
+        np.bincount(owners, (side * scales + offsets).astype(float), len(cells)) * shares
+        for side in (numbers.point, numbers.comma)
+    )
+    done = (np.isin(np.arange(len(cells)), owners) & (np.isfinite(point) | np.isfinite(comma)))[
+        places
+    ]
+    rows, places = rows[done], places[done]
+    read.point, read.comma = scan.point.copy(), scan.comma.copy()
+    read.point[rows], read.comma[rows] = _tidied(point)[places], _tidied(comma)[places]
+    read.kinds[rows] = NUMBER_TEXT
+    signs = np.full(len(cells), "", object)
+    if not unit and numbers.units is not None:
+        signs[owners] = numbers.units
+    units[rows] = signs[places]
+    read.bounded = np.isin(np.arange(len(units)), rows[bounds[places] != ""])
+    return read
+
+
+def _tidied(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Drop the last bits that multiplying leaves, so that 1.17 crore is 11,700,000."""
+    return np.array([float(f"{number:.15g}") for number in numbers.tolist()])
+
+
+def _units_in(scan: ColumnScan) -> set[str]:
+    return set() if scan.units is None else set(filter(MEASURE.fullmatch, set(scan.units.tolist())))
+
+
+def _with_words(scan: ColumnScan) -> Mask:
+    """Which cells are text, or a number with a unit of measure."""
+    worded: Mask = scan.kinds == WORD
+    for unit in _units_in(scan):
+        worded |= scan.units == unit
+    return worded
+
+
+def _parse(cell: object) -> _Amount | None:
+    if len(text := str(cell)) > _LONGEST:
+        return None
+    text = plain_text(text.replace("mW", "milliwatt")).replace("−", "-").replace("’", "'")
+    for pattern, replacement in _REWRITINGS:
+        text = pattern.sub(replacement, text)
+    if not (lead := _LEAD.match(text)) or not _SIGN.fullmatch(lead["sign"]):
+        return None
+    found = list(_TERM.finditer(text, lead.end()))
+    if sum(len(term[0]) for term in found) != len(text) - lead.end():
+        return None
+    terms = [(lead["sign"] + term[1], _AROUND_A_WORD.sub("", term[2])) for term in found]
+    if len(terms) > 1 and not terms[-1][1]:
+        terms[-1] = terms[-1][0], _NEXT_SMALLER.get(terms[-2][1], "")
+    if len(terms) > 1 and not all(word for _, word in terms):
+        return None
+    return _Amount(tuple(terms), lead["bound"] or "", text[lead.start("sign") :])
+
+
+def _kind(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> str:
+    """Return the kind or unit of nearly all these amounts, beside some plain numbers."""
+    amounts = [amount for amount in amounts if amount.terms[0][1]]
+    firsts = Counter(amount.terms[0][1] for amount in amounts)
+    words = {word for amount in amounts for _, word in amount.terms}
+    if not firsts or len(words) > _MOST_WORDS:
+        return ""
+    usual = firsts.most_common(1)[0][0]
+    variety = len({amount.terms for amount in amounts}) + len(np.unique(plain))
+    is_compound = any(len(amount.terms) > 1 for amount in amounts)
+
+    def prevails(unit: str) -> bool:
+        return sum(bool(_parts(amount, unit)) for amount in amounts) >= _MOST * len(amounts)
+
+    if not is_compound and (kind := _kind_of_money(amounts, firsts, plain)):
+        is_plainly_money = max(map(len, firsts)) > 1 or variety >= _FEWEST_AMOUNTS
+        return kind if is_plainly_money and variety >= _FEWEST_MEASURES else ""
+    if not is_compound and firsts[usual] + firsts[usual[:-1]] == len(amounts):
+        return usual if _is_own_unit(usual, amounts, plain) else ""
+    could_be_codes = not is_compound and max(map(len, words)) == 1  # 12m, 14t
+    if variety < (_FEWEST_AMOUNTS if could_be_codes else _FEWEST_MEASURES):
+        return ""
+    if is_compound and words & _TIME_WORDS and prevails(DURATION):
+        return DURATION
+    if words & _TIME_WORDS and usual == "m":
+        usual = "min"
+    is_known = len(usual) > 1 or is_compound or MEASURE.fullmatch(usual)
+    if not is_known or not prevails(usual):
+        return ""
+    converts = any(conversion(word, usual) for word in words - {usual})
+    return usual if converts or _is_own_unit(usual, amounts, plain) else ""
+
+
+def _kind_of_money(
+    amounts: Sequence[_Amount], words: Counter[str], plain: NDArray[np.float64]
+) -> str:
+    """Return the kind, if the words are scales or the two sides of a ledger."""
+    numbers = scan_column(np.array([amount.terms[0][0] for amount in amounts], object)).numbers
+    sizes = [np.abs(side[np.isfinite(side) & (side != 0)]) for side in (plain, numbers)]
+    ratio = np.median(sizes[0]) / np.median(sizes[1]) if all(map(len, sizes)) else 1
+    if words.keys() <= _SCALES.keys():
+        # 2M alone among 500000 and 750000 may be anything, but 2K is 2000.
+        scales = {_SCALES[word] for word in words if not MEASURE.fullmatch(word)}
+        far_smaller = ratio > (_CRORE_RATIO if "cr" in words else _SCALE_RATIO)
+        if scales and (far_smaller or len({_SCALES[word] for word in words}) > 1):
+            return SCALED
+    if not words.keys() <= _CREDITS | _DEBITS:
+        return ""
+    if min(map(len, words)) == 1 and (len(words) == 1 or (numbers == np.rint(numbers)).all()):
+        return ""  # 21.5 C, or seats 12C and 14D
+    # The side that is marked, among plain amounts, is the exception.
+    return CREDIT_NEGATIVE if len(plain) and words.keys() <= _CREDITS else DEBIT_NEGATIVE
+
+
+def _is_own_unit(word: str, amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> bool:
+    """Whether a word that is on no list follows the number in nearly every cell."""
+    if UNIT.fullmatch(word) or not re.fullmatch(r"[^\W\d]\S*", word):
+        return False
+    stands_apart = len(word) > 2 or not word.isascii() or f" {word}" in amounts[0].plain
+    is_varied = len({amount.terms for amount in amounts}) >= _FEWEST_AMOUNTS
+    return stands_apart and is_varied and len(amounts) >= _MOST * (len(amounts) + len(plain))
+
+
+def _parts(amount: _Amount | None, unit: str) -> list[tuple[str, float, float]]:
+    """Return the numbers that add up to an amount, each with its scale and offset."""
+    if amount is None:
+        return []
+    if not unit or unit == "%" or re.fullmatch(CURRENCY, unit):
+        return [(amount.plain, 1, 0)] if amount.bound else []
+    conversions = [_conversion(word, unit) for _, word in amount.terms]
+    if not all(conversions):
+        return []
+    return [(text, *by) for (text, _), by in zip(amount.terms, conversions, strict=True) if by]
+
+
+def _conversion(word: str, unit: str) -> Conversion | None:
+    if word in ("", unit) or (len(word) > 2 and word == unit[:-1]):  # it may be in the singular
+        return Conversion(1)
+    if unit in (CREDIT_NEGATIVE, DEBIT_NEGATIVE):
+        negative = _CREDITS if unit == CREDIT_NEGATIVE else _DEBITS
+        return Conversion(-1 if word in negative else 1) if word in _CREDITS | _DEBITS else None
+    if unit == SCALED or (unit in _SCALES and not MEASURE.fullmatch(unit)):
+        return Conversion(_SCALES[word] / _SCALES.get(unit, 1)) if word in _SCALES else None
+    unit = "day" if unit == DURATION else unit
+    if word in ("m", "w") and conversion(unit, "day"):
+        is_long = word == "w" or (conversion(unit, "day") or (0,))[0] > 1
+        word = "week" if word == "w" else "month" if is_long else "min"
+    return conversion(word, unit)
