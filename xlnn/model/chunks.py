@@ -10,6 +10,9 @@ import numpy as np
 
 from xlnn.model.ops import Floats
 
+CACHED_CELLS = (
+    64_000  # in an array that stays in the cache; larger ones take 3 times as long a cell
+)
 _CHUNK = 512
 _FEW_ROWS = 32  # too few for BLAS to start threads of its own
 _MANY_ROWS = 8_000

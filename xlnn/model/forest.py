@@ -1,10 +1,12 @@
 """Boosted trees as plain arrays, evaluated for many trees and rows at once."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from xlnn.model.chunks import CACHED_CELLS
 from xlnn.model.ops import Array, Floats, Indices, Numbers, Ops
 
 MOST_LEAVES = 256  # so that a leaf's number is one byte
@@ -36,11 +38,17 @@ class Forest:
 
     def __call__(self, xp: Ops, x: Floats) -> Array:
         models, rounds, outputs, size = self.leaves.shape
-        leaf = self._leaf_numbers(x)
-        places = leaf + np.arange(len(leaf))[:, None] * size  # among all trees' leaves
-        values = self.leaves.astype(np.float32).take(places)
-        sums = values.reshape(models * rounds, outputs, len(x)).sum(0, dtype=float)
+        leaf = self._leaf_numbers(x).reshape(models * rounds, outputs, len(x))
+        first_leaves = np.arange(0, self.leaves.size, size).reshape(len(leaf), outputs, 1)
+        sums, step = np.zeros((outputs, len(x))), 1 + CACHED_CELLS // (1 + outputs * len(x))
+        for start in range(0, len(leaf), step):
+            some = slice(start, start + step)
+            sums += self._values.take(first_leaves[some] + leaf[some]).sum(0)
         return sums.T / models + self.bias
+
+    @cached_property
+    def _values(self) -> Floats:
+        return self.leaves.astype(float).ravel()
 
     def first_model(self) -> Self:
         """Return a stand-in that costs a fraction of the time."""
@@ -48,13 +56,20 @@ class Forest:
             self, questions=self.questions[:1], parents=self.parents[:1], leaves=self.leaves[:1]
         )
 
+    def _rows_that_say_no(self, x: Floats) -> Numbers:
+        """[questions, rows / 8]: a bit for each row."""
+        parts, step = [], 1 + CACHED_CELLS // (1 + len(x))
+        for start in range(0, len(self.columns) or 1, step):
+            some = slice(start, start + step)
+            values = x.T[self.columns[some]]
+            yes = (values > self.low[some, None]) & (values <= self.high[some, None])
+            yes |= np.isnan(values) & self.blank[some, None]
+            parts.append(np.packbits(~yes, axis=1))
+        return np.concatenate(parts)
+
     def _leaf_numbers(self, x: Floats) -> Numbers:
         """[trees, rows]. A set of rows is held as one bit for each, so eight move at a time."""
-        values = x.T[self.columns]  # [questions, rows]
-        yes = (values > self.low[:, None]) & (values <= self.high[:, None])
-        yes |= np.isnan(values) & self.blank[:, None]
-        no = np.packbits(~yes, axis=1)
-        size = self.leaves.shape[-1]
+        no, size = self._rows_that_say_no(x), self.leaves.shape[-1]
         trees = np.arange(self.leaves.size // size)
         questions = self.questions.reshape(len(trees), size - 1).T
         parents = self.parents.reshape(len(trees), size - 1).T
@@ -62,7 +77,7 @@ class Forest:
         rows[0] = 0xFF
         for split, (question, parent) in enumerate(zip(questions, parents, strict=True)):
             divided = rows[parent, trees]
-            moved = np.bitwise_and(divided, no[question], out=rows[split + 1])
+            moved = np.bitwise_and(divided, no.take(question, 0), out=rows[split + 1])
             rows[parent, trees] = divided ^ moved
         # A row's leaf number has bit b set if the row is in any leaf whose number has.
         leaf = np.zeros((len(trees), len(x)), np.uint8)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from xlnn.model.chunks import CACHED_CELLS
 from xlnn.model.features import Encoder
 from xlnn.model.graph import Graph
 from xlnn.model.ops import Array, Floats, Indices, Numbers, Ops, sigmoid
@@ -114,10 +115,11 @@ class Kernel:
         return np.asarray(np.add.reduceat(moves, starts).T)
 
     def __call__(self, xp: Ops, x: Floats) -> Array:
-        place = self.places(xp, x)
-        near = nearness(xp, place, self.centres.astype(float), self.smoothness)
-        bumps, slopes = np.split(self.head.weight, [len(self.centres)])
-        return near @ bumps + xp.affine(place, slopes, self.head.bias)
+        place, centres = self.places(xp, x), self.centres.astype(float)
+        bumps, slopes = np.split(self.head.weight, [len(centres)])
+        blocks = np.array_split(place, 1 + len(x) * len(centres) // CACHED_CELLS)
+        near = [nearness(xp, block, centres, self.smoothness) @ bumps for block in blocks]
+        return np.concatenate(near) + xp.affine(place, slopes, self.head.bias)
 
 
 def nearness(xp: Ops, places: Array, centres: Array, smoothness: float) -> Array:

@@ -1,7 +1,7 @@
 """Weigh fitted members by their held-out scores, and join them into one predictor."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
 
 import numpy as np
@@ -175,5 +175,6 @@ def _has_clear_best(losses: Floats, tuning: BlendTuning) -> bool:
 def _stored_bytes(item: object) -> int:
     if isinstance(item, np.ndarray):
         return item.nbytes
-    parts = vars(item).values() if is_dataclass(item) else item if isinstance(item, tuple) else ()
-    return sum(map(_stored_bytes, parts))
+    if is_dataclass(item):
+        return sum(_stored_bytes(getattr(item, field.name)) for field in fields(item))
+    return sum(map(_stored_bytes, item)) if isinstance(item, tuple) else 0
