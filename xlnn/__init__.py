@@ -24,15 +24,18 @@ if TYPE_CHECKING:
     from xlnn.api.fit import fit
     from xlnn.api.forecast import forecast
     from xlnn.api.load import load
+    from xlnn.api.optimize import optimize
     from xlnn.api.predict import predict
     from xlnn.api.read import read
     from xlnn.batch import BatchFunction
     from xlnn.estimators import Classifier, Regressor
+    from xlnn.report.best.sheet import OptimizeResult
     from xlnn.report.forecast.result import ForecastResult
     from xlnn.report.results import FitResult, PredictResult
 
     fit_many: BatchFunction[FitResult]
     forecast_many: BatchFunction[ForecastResult]
+    optimize_many: BatchFunction[OptimizeResult]
     predict_many: BatchFunction[PredictResult]
 
 __version__ = "0.1.0"
@@ -54,6 +57,8 @@ __all__ = [
     "forecast",
     "forecast_many",
     "load",
+    "optimize",
+    "optimize_many",
     "predict",
     "predict_many",
     "read",

@@ -104,6 +104,17 @@ FORECAST = Job(
         'orders.xlsx --target Sales --time "Order Date" --by Region --per month --ahead 6',
     ),
 )
+OPTIMIZE = Job(
+    "optimize",
+    takes=(*_READING, Group.GOALS, "seed", *_WRITING, "model_from"),
+    help="Find the inputs that best meet some goals, into '<name> best'.\n\n"
+    "It uses the stored model, and keeps to combinations like those on the data sheet.",
+    examples=(
+        'trials.xlsx --goal "Yield max" --goal "Cost <= 5"',
+        'sales.xlsx --goal "Price * Units max" --fix "Region = North" --vary "Price = 4:9"',
+    ),
+    button=Button("Optimize"),
+)
 CHECK = Job(
     "check",
     # With every option that changes the task or the roles that `fit` would choose.
@@ -114,4 +125,4 @@ CHECK = Job(
 )
 READ = Job("read", takes=_READING)
 
-JOBS = {job.name: job for job in (FIT, PREDICT, FORECAST, CHECK, READ)}
+JOBS = {job.name: job for job in (FIT, PREDICT, FORECAST, OPTIMIZE, CHECK, READ)}

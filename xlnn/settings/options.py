@@ -28,6 +28,7 @@ class Group(StrEnum):
     VALIDATION = "Validation"
     FORECAST = "Forecast"
     DECISIONS = "Decisions"
+    GOALS = "Goals"
     OUTPUT = "Output"
 
 
@@ -313,6 +314,31 @@ class Settings:
         "SHARE",
         "Of two classes, flag a row from this probability. It outranks the one on the summary.",
         values.as_number("a probability between 0 and 1", lambda number: 0 < number < 1),
+    )
+
+    goal: tuple[str, ...] = _option(
+        Group.GOALS,
+        "GOAL",
+        "What to optimize for, such as Yield max, Cost <= 5 or Price * Units max.",
+        values.as_goals,
+        repeatable=True,
+        default=(),
+    )
+    fix: tuple[str, ...] = _option(
+        Group.GOALS,
+        "COL=VALUE",
+        "Keep an input at one value, such as Line = A.",
+        values.as_assignments,
+        repeatable=True,
+        default=(),
+    )
+    vary: tuple[str, ...] = _option(
+        Group.GOALS,
+        "COL=RANGE",
+        "What an input may be, such as Temp = 40:80 or Line = A,B. By default as in the data.",
+        values.as_assignments,
+        repeatable=True,
+        default=(),
     )
 
     name: str | None = _option(

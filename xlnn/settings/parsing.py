@@ -51,6 +51,8 @@ def option_texts(option: Option, value: Any) -> list[str] | None:
         return [f"{c.name}{at} = {c.expression}" for c, at in zip(value, places, strict=True)]
     if option.name == "dtype":
         return [kind if column == "*" else f"{column}={kind}" for column, kind in value]
+    if option.repeatable:
+        return list(value)
     if callable(value):
         return None
     if isinstance(value, slice):

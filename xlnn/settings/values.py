@@ -151,6 +151,30 @@ def as_computed(value: object) -> tuple[Computed, ...]:
     return tuple(one(item) for item in _lines(value))
 
 
+def as_goals(value: object) -> tuple[str, ...]:
+    """From Python, also {"Yield": "max", "Cost": "<= 5"}."""
+    lines = _lines(value)
+    return tuple(" ".join(map(as_text, g)) if isinstance(g, tuple) else as_text(g) for g in lines)
+
+
+def as_assignments(value: object) -> tuple[str, ...]:
+    """From Python, also {"Line": "A"}, in which a pair of numbers is a range."""
+
+    def spelt(given: object) -> str:
+        if isinstance(given, tuple) and len(given) == 2 and str not in map(type, given):
+            return ":".join("" if end is None else str(end) for end in given)
+        if isinstance(given, list | tuple | set):
+            return ",".join('"' + str(item).replace('"', '""') + '"' for item in given)
+        return str(given)
+
+    return tuple(
+        f"{as_text(item[0])} = {spelt(item[1])}"
+        if isinstance(item, tuple) and len(item) == 2
+        else as_text(item)
+        for item in _lines(value)
+    )
+
+
 def as_model(value: object) -> str | Callable[..., Any]:
     if callable(value):
         return value
