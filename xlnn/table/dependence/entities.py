@@ -23,6 +23,7 @@ _SIGNIFICANT = 6.0  # standard errors; thousands of pairs of columns may be trie
 _MOST_BY_CHANCE = 0.35  # share of a row's companions that independent columns would give it too
 _LEAST_REPEATED = 0.25  # share of the rows that have another of their entity
 _BALANCED = 0.35  # variance over mean of the group sizes; rows drawn one by one give 1 or more
+_GLANCE = 200  # rows, which rule out most columns quickly
 _CONTIGUOUS = 1.1  # runs of rows for each group
 
 
@@ -64,8 +65,9 @@ class Grouping:
         amounts = (v for v in variables if not v.is_label and v.name not in self.names)
         return any(
             len(amount.distinct) > 2
-            and amount.column.filled.mean() > 0.5
+            and is_constant_within(amount.values[:_GLANCE], self.groups[:_GLANCE])
             and is_constant_within(amount.values, self.groups)
+            and amount.column.filled.mean() > 0.5
             for amount in amounts
         )
 

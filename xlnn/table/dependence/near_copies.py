@@ -11,9 +11,10 @@ from xlnn.table.dependence.variables import Floats, Sample, Variable, ranks, squ
 _FEWEST_VALUES = 20  # in a column that counts as continuous
 _QUERIES = 64  # rows whose neighbours are looked at
 _NEIGHBOURS = 24
-_GAP = 3.0  # the next neighbour after a row's copies is this many times as far away
-_LEAST_WITH_GAP = 0.45  # share of the rows. Rows scattered along one line give about 0.4.
+_GAP_BY_CHANCE, _LEAST_WITH_GAP = 0.12, 0.35  # shares of the rows
+_LEAST_GAP = 1.5  # the next neighbour after a row's copies is at least so many times as far away
 _FARTHER = 2.0  # rows to predict are unlike the others if their nearest is this many times as far
+_NO_DISTANCE = 1e-4
 _BLOCK = 1_500  # rows that are compared with each other at once
 _LARGEST_GROUP = 0.15  # share of the rows
 _SHRINK = 0.75  # of the radius, each time that a group grows too large
@@ -26,16 +27,19 @@ def near_copies(sample: Sample, variables: Sequence[Variable]) -> Grouping | Non
     """
     amounts = [v for v in variables if v.column.type.kind == "number"]
     amounts = [v for v in amounts if len(v.distinct) >= _FEWEST_VALUES]
-    if len(amounts) < 2 or sample.labelled.sum() <= _NEIGHBOURS + 1:
+    if len(amounts) < 2:
         return None
     points = np.stack([ranks(variable.values) for variable in amounts], 1)
-    radius = _radius(points[sample.labelled], points[sample.new])
-    if not radius:
+    # Exact copies are left to the search for attributes. On a grid of values they come by chance.
+    known = points[sample.labelled]
+    fingerprints = (known * np.random.default_rng(0).random(len(amounts))).sum(1)
+    known = known[np.unique(fingerprints, return_index=True)[1]]
+    if len(known) <= _NEIGHBOURS + 1 or not (radius := _radius(known, points[sample.new])):
         return None
     first, second, distance = _close_pairs(points, radius)
     while True:
         groups = _components(len(points), first[distance <= radius], second[distance <= radius])
-        if np.bincount(groups).max() <= _LARGEST_GROUP * len(points) or radius < 1e-6:
+        if np.bincount(groups).max() <= _LARGEST_GROUP * len(points) or radius < _NO_DISTANCE:
             break
         radius *= _SHRINK
     grouping = Grouping("near-copies", tuple(variable.name for variable in amounts), groups)
@@ -48,11 +52,16 @@ def _radius(known: Floats, new: Floats) -> float | None:
         far = float(np.median(_nearest(new, known)[:, 0]))
         if far > _FARTHER * np.median(own[:, 0]):
             return far * _SHRINK
-    jumps = own[:, 1:] / (own[:, :-1] + 1e-4)
-    has_gap, place = jumps.max(1) > _GAP, jumps.argmax(1)
+    # Among scattered rows in d dimensions, the distance to the k-th nearest grows as k ** (1 / d),
+    # and the second is g times as far as the first with a chance of g ** -d.
+    growth = np.median(own[:, -1] / (own[:, _NEIGHBOURS // 2 - 1] + _NO_DISTANCE))
+    gap = max(_GAP_BY_CHANCE ** -np.log2(max(growth, 1)), _LEAST_GAP)
+    jumps = own[:, 1:] / (own[:, :-1] + _NO_DISTANCE)
+    has_gap, place = jumps.max(1) > gap, jumps.argmax(1)
     if has_gap.mean() < _LEAST_WITH_GAP:
         return None
-    return float(np.median(own[has_gap, place[has_gap] + 1])) / 2
+    last_copy, next_row = (np.median(own[has_gap, place[has_gap] + k]) for k in (0, 1))
+    return float(last_copy + next_row) / 2
 
 
 def _nearest(queries: Floats, points: Floats) -> Floats:

@@ -20,14 +20,14 @@ from xlnn.table.timeline import Timeline
 _FEWEST_ROWS = 20
 # The optimism that is acted on: when the rows to predict ask for it, and when there are none.
 _ASKED_FOR, _ASSUMED_GROUPS, _ASSUMED_TIME = 1.1, 1.3, 1.2
-_ASSUMED_LOOSE_GROUPS = 2.0  # that nothing names, and that were not collected as groups
+_ASSUMED_LOOSE_GROUPS = 2.0  # that only attributes imply, and that differ in size
 _FEW_GAPS = 0.05  # so small a share of blanks among the rows is missing data, and asks nothing
 _FEWEST_GROUPS = 4  # that can be held out in turn
 _FEWEST_ENTITIES = 10  # fewer are kinds of thing, such as regions or treatments
 _MOST_ROWS_OF_ENTITY = 50  # on average, unless it has one row for each time
 _LEAST_STRANGERS = 0.05  # share of the rows to predict, beyond what the folds test anyway
 _FINER = 1.5  # times as many groups
-_NEARLY_ALL = 0.9
+_MOSTLY, _NEARLY_ALL = 0.5, 0.9
 _BY_CHANCE, _ALL_BY_CHANCE = 0.002, 0.05  # that some rows to predict are strangers, or that all are
 
 
@@ -135,6 +135,8 @@ def _share_of_strangers(search: Search, grouping: Grouping, timeline: Timeline |
     chance = _chance(share, max(usual, 1 / labelled.sum()), int(asked.sum()))
     if chance > (_BY_CHANCE if share < 1 else _ALL_BY_CHANCE) or groups < _FEWEST_GROUPS:
         return 0.0
+    if grouping.kind == "near-copies" and share > _MOSTLY:  # the rest are near others by chance
+        return 1.0
     return (share - usual) / (1 - usual)
 
 
@@ -210,7 +212,9 @@ def _may_be_entities(search: Search, grouping: Grouping, is_panel: bool) -> bool
 
 def _least_optimism(search: Search, grouping: Grouping) -> float:
     """Many an ordinary table has clumps of like rows, which its later rows will fall into too."""
-    loose = grouping.kind != "named" and not grouping.was_collected_by_group(search.sample.labelled)
+    loose = grouping.kind == "implied" and not grouping.was_collected_by_group(
+        search.sample.labelled
+    )
     return _ASSUMED_LOOSE_GROUPS if loose else _ASSUMED_GROUPS
 
 

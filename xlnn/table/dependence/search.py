@@ -49,12 +49,11 @@ class Search:
         key = self.key(grouping)
         if self.is_identified(grouping) or key.is_label:
             return not self.is_text(key)
-        return (
-            key.is_whole
-            and len(key.distinct) >= _FEWEST_CODES
-            and grouping.was_collected_by_group(self.sample.labelled)
-            and not self.sample.target_follows(key.values)
-        )
+        if not key.is_whole or len(key.distinct) < _FEWEST_CODES:
+            return False
+        collected = grouping.was_collected_by_group(self.sample.labelled)
+        is_entity = collected or grouping.has_attribute(self.keys)
+        return is_entity and not self.sample.target_follows(key.values)
 
     def panels(self, timeline: Timeline) -> list[Grouping]:
         """The columns that tell apart the several rows of each time."""
