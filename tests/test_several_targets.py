@@ -92,13 +92,53 @@ def test_a_header_that_holds_a_comma_matches_whole(target, expected):
         (["--target", "Yield,yield"], "names 'Yield' twice"),
         (["--target", "Yield,Flat"], "'Flat' of sheet 'Trials' never varies"),
         (["--target", "Yield,Cost", "--features", "Temp,Cost"], "'Cost' is to be predicted"),
+        (["--target", "Grade,Cost", "--model", "logistic"], "Target 'Cost' cannot be learnt"),
+        (["--target", "Yield,Few", "--folds", "5"], "Target 'Few' cannot be learnt"),
         (["--target", ",".join(["Yield"] * 21)], "the limit is 20"),
     ],
 )
 def test_a_target_that_cannot_be_learnt_is_named_and_nothing_changes(make_book, options, message):
-    path = make_book(Trials=trials().assign(Flat=1))
+    path = make_book(Trials=trials().assign(Flat=1, Few=pd.Series([1.5, 2.5, 4.0])))
     before = path.read_bytes()
     result = xlnn_command("fit", path, *options)
     assert result.exit_code == 2
     assert message in result.output
     assert path.read_bytes() == before
+
+
+def test_the_targets_share_their_folds_whatever_their_blanks_and_classes(frame):
+    result = xlnn.fit(frame, target=TARGETS, test_size=0.3, model="linear")
+    held = (result.predictions.filter(like="Basis") == "held out")[20:140]
+    assert 25 < held["Basis Cost"].sum() < 45
+    assert (held.nunique(axis=1) == 1).all()
+
+
+def test_rows_that_one_target_repeats_are_held_out_together():
+    twice = pd.concat([trials(60, 0)] * 2, ignore_index=True)
+    twice["Yield"] += np.random.default_rng(0).normal(size=120)
+    result = xlnn.fit(twice, target="Yield,Cost", exclude="Grade", test_size=0.3, model="linear")
+    for header in ("Basis Yield", "Basis Cost"):
+        assert result.predictions[header][:60].tolist() == result.predictions[header][60:].tolist()
+
+
+def test_a_target_is_predicted_as_when_it_is_fitted_alone():
+    options = {"features": "Temp,Time,Line"}
+    together = xlnn.fit(trials(), target="Cost,Yield", **options)
+    alone = xlnn.fit(trials(), target="Yield", **options)
+    assert together.targets["Yield"].metrics == pytest.approx(alone.metrics)
+
+
+def test_dates_scores_and_labels_mix_and_task_regression_leaves_the_labels_alone(frame):
+    due = pd.Timestamp("2025-01-01") + pd.to_timedelta(frame.Time, "D")
+    mixed = frame.assign(Due=due, Score=(frame.Temp // 10 - 3))
+    result = xlnn.fit(mixed, target="Due,Score,Grade", task="regression", model="linear")
+    assert [target.task for target in result.targets.values()] == [*["regression"] * 2, "binary"]
+    assert (result.predictions["Predicted Due"] - due).abs().max() < pd.Timedelta(days=1)
+
+
+def test_a_regressor_takes_a_y_of_several_columns(frame):
+    x, y = frame[["Temp", "Time", "Line"]], frame[["Yield", "Cost"]]
+    regressor = xlnn.Regressor("linear").fit(x, y)
+    sheet = xlnn.fit(frame, target="Yield,Cost", exclude="Grade", model="linear").predictions[-10:]
+    assert np.allclose(regressor.predict(x[-10:]), sheet[["Predicted Yield", "Predicted Cost"]])
+    assert np.allclose(regressor.predict_range(x[-10:])[:, 1], sheet[["Low Cost", "High Cost"]])

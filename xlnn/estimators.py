@@ -14,18 +14,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xlnn.common.wording import counted
-from xlnn.errors import DataError
+from xlnn.errors import DataError, LimitError
 from xlnn.learning import learn
 from xlnn.model.ops import Floats
 from xlnn.model.targets import Prediction
 from xlnn.settings import OPTIONS, Group, Settings, parse_options
 from xlnn.table import from_frame
 from xlnn.table.base import Column, ColumnType, Roles, Table, TargetRole, Task
+from xlnn.table.roles.target import MAX_TARGETS
 from xlnn.table.roles.text import describes_rows
 from xlnn.table.roles.text_inputs import choose_texts
 from xlnn.table.roles.validation import given_validation
 
-_TARGET = ""  # no column of X can have this name
+_TARGET = "y[:,  {}]"  # no column of X can have this name, since headers keep single spaces
 
 
 def _parameters() -> type:
@@ -69,28 +70,49 @@ class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
         return np.asarray(check_array(y, dtype=dtype, ensure_2d=False, input_name="y"))
 
     def _fit(self, frame: pd.DataFrame, y: Floats, task: Task) -> None:
+        """`y` is [rows, targets], with NaN where a target is not known."""
         settings = Settings(**parse_options(self.get_params(deep=False)))
         check_consistent_length(frame, y)
         if len(y) < 2:
             raise DataError("There is only 1 sample, and nothing can be learnt from one row.")
-        table = from_frame(frame)
-        roles = _roles(table, settings, task, y)
-        target = Column(_TARGET, None, ColumnType("number"), y, y, roles.new, "")
-        (fit,) = learn(replace(table, columns=(*table.columns, target)), roles, settings).targets
+        table, nowhere = from_frame(frame), np.zeros(len(y), bool)
+        names = [_TARGET.format(number) for number in range(y.shape[1])]
+        answers = dict(zip(names, y.T, strict=True))
+        roles = _roles(table, settings, task, answers)
+        targets = (
+            Column(n, None, ColumnType("number"), v, v, nowhere, "") for n, v in answers.items()
+        )
+        learned = learn(replace(table, columns=(*table.columns, *targets)), roles, settings)
+        results = [fit.trained for fit in learned.targets]
         left_out = (finding.message for finding in roles.findings if finding.warning)
-        for message in (*_unreadable(table, roles.features), *left_out, *fit.trained.warnings):
+        troubles = dict.fromkeys(message for trained in results for message in trained.warnings)
+        for message in (*_unreadable(table, roles.features), *left_out, *troubles):
             warnings.warn(message, stacklevel=3)
-        self._model = fit.model
+        self._model = learned.model
         self.features_ = list(roles.features)
-        self.description_ = fit.trained.description
-        self.loss_log_ = fit.trained.log
+        self.description_ = "\n".join(trained.description for trained in results)
+        self.loss_log_ = [trained.log for trained in results] if results[1:] else results[0].log
 
-    def _prediction(self, X: Any, *, ranges: bool = False) -> Prediction:
+    def _predictions(self, X: Any, *, ranges: bool = False) -> Sequence[Prediction]:
         check_is_fitted(self, "description_")
         table = from_frame(self._frame(X, reset=False), dict(self._model.types))
         for message in _unreadable(table, self.features_):
             warnings.warn(message, stacklevel=3)
-        return self._model.score(table, ranges=ranges).predictions[0]
+        return self._model.score(table, ranges=ranges).predictions
+
+
+def _columns(y: Any) -> Floats:
+    """Check a `y` of [rows, targets]."""
+    columns = np.asarray(
+        check_array(y, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y")
+    )
+    if columns.shape[1] > MAX_TARGETS:
+        raise LimitError(f"y has {columns.shape[1]:,} columns, and the limit is {MAX_TARGETS}.")
+    if (is_empty := np.isnan(columns).all(0)).any():
+        raise DataError(
+            f"Input y contains NaN in every row of column {is_empty.argmax()}. Leave it out."
+        )
+    return columns
 
 
 def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
@@ -103,7 +125,7 @@ def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
     ]
 
 
-def _roles(table: Table, settings: Settings, task: Task, y: Floats) -> Roles:
+def _roles(table: Table, settings: Settings, task: Task, answers: dict[str, Floats]) -> Roles:
     validation, group = given_validation(settings, table)
     every = np.ones(len(table.rows), bool)
     # Identifiers teach nothing, and would be kept in the model word for word.
@@ -111,13 +133,20 @@ def _roles(table: Table, settings: Settings, task: Task, y: Floats) -> Roles:
         column.name
         for column in table.columns
         if column.name != group
-        and (column.type.kind != "text" or describes_rows(column, column.filled, y))
+        and (
+            column.type.kind != "text"
+            or any(
+                describes_rows(column, column.filled & ~np.isnan(y), y) for y in answers.values()
+            )
+        )
     )
     if not features:
         raise DataError("X holds only identifiers or the group. Add another column.")
     texts = choose_texts(table, features, every, settings.formulas)
     features = tuple(name for name in features if name not in texts.left_out)
-    targets = (TargetRole(_TARGET, task, every, ~every),)
+    targets = tuple(
+        TargetRole(name, task, ~np.isnan(y), np.isnan(y)) for name, y in answers.items()
+    )
     return Roles(targets, features, {}, validation, findings=texts.findings, texts=texts.by_words)
 
 
@@ -129,18 +158,33 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     After `fit`, `description_` says what was fitted, `features_` from which columns, and
     `loss_log_` how the loss fell.
+
+    `y` may have several columns, each with its own blanks. Predictions then have as many,
+    `description_` has a line for each, and `loss_log_` is a list.
     """
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def fit(self, X: Any, y: Any) -> Self:
-        self._fit(self._frame(X, reset=True), self._answers(y, np.float64), "regression")
+        frame, is_table = self._frame(X, reset=True), np.asarray(y).ndim == 2
+        self._fit(
+            frame, _columns(y) if is_table else self._answers(y, np.float64)[:, None], "regression"
+        )
+        self._is_table = is_table
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._prediction(X).outputs[:, 0]
+        """Return [rows], or [rows, targets] if `y` had columns."""
+        values = np.hstack([prediction.outputs for prediction in self._predictions(X)])
+        return values if self._is_table else values[:, 0]
 
     def predict_range(self, X: Any) -> Floats:
-        """Return [rows, 2]: the low and high ends of each prediction's 90% range."""
-        return np.asarray(self._prediction(X, ranges=True).ends)
+        """Return [rows, 2] or [rows, targets, 2]: the ends of each prediction's 90% range."""
+        ends = np.stack([np.asarray(p.ends) for p in self._predictions(X, ranges=True)], axis=1)
+        return ends if self._is_table else ends[:, 0]
 
 
 class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -152,13 +196,15 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         classes, numbers = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise DataError(f"y holds only one class, '{classes[0]}'. Add rows of another.")
-        self._fit(frame, numbers.astype(float), "binary" if len(classes) == 2 else "multiclass")
+        self._fit(
+            frame, numbers.astype(float)[:, None], "binary" if len(classes) == 2 else "multiclass"
+        )
         self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Return [rows, classes] of probabilities, in the order of `classes_`."""
-        return self._prediction(X).outputs
+        return self._predictions(X)[0].outputs
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the likeliest class, as scikit-learn expects, however rare the other is."""

@@ -90,7 +90,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
     # Only now, when every mistake in the sheet has been found, is torch worth its second.
     from xlnn.training.targets import train_each
 
-    results = train_each(datasets, settings, progress)
+    results = train_each(datasets, roles, settings, progress)
     for number, (role, trained) in enumerate(zip(roles.targets, results, strict=True)):
         matrix = matrix.with_word_scores(number, role.labelled, trained)
         data = datasets[number].with_word_scores(trained.word_scores)

@@ -25,6 +25,8 @@ class Validation:
     # that was tested in the `easier` way is kept too, for the groups that it knows.
     time_inputs: tuple[str, ...] = ()
     identity: str | None = None
+    # The fold that several targets share for each row, or -1 for one that is never held out.
+    fold: NDArray[np.int64] | None = None
 
     @property
     def is_shuffled(self) -> bool:
@@ -37,9 +39,10 @@ class Validation:
             self,
             groups=None if self.groups is None else self.groups[rows],
             time=None if self.time is None else self.time[rows],
+            fold=None if self.fold is None else self.fold[rows],
             easier=None if self.easier is None else self.easier.take(rows),
         )
 
     def with_default_folds(self) -> Validation:
         """Return the same scheme without the user's `folds` or `test_size`."""
-        return replace(self, folds=None, test_size=None)
+        return replace(self, folds=None, test_size=None, fold=None)

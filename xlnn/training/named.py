@@ -54,7 +54,7 @@ class _Choices:
 def fit_named(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runtime) -> ModelFit:
     """Train one network for each split and, unless there is a single split, one on every row."""
     own = options.own_module
-    _check(data, options)
+    check_options(data, options)
     choices = _choose(options, len(plan.splits[0].train), bool(data.classes))
     splits, watched = list(plan.splits), []
     if len(splits) == 1 and len(plan.held) and not options.network.epochs:
@@ -92,7 +92,8 @@ def _stopping_splits(data: Dataset, rows: Indices) -> list[Split]:
     return [Split(rows[split.train], rows[split.held]) for split in inner[-count:]]
 
 
-def _check(data: Dataset, options: TrainingOptions) -> None:
+def check_options(data: Dataset, options: TrainingOptions) -> None:
+    """Refuse a model that does not suit the target or the other options."""
     if options.model == "logistic" and not data.classes:
         raise OptionError(
             "The logistic model predicts classes, but the target is read as a number. "

@@ -1,6 +1,7 @@
 """Decide which rows each model trains on and which it is tested on."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from xlnn.common.wording import counted
 from xlnn.errors import DataError, OptionError
 from xlnn.model.ops import Floats, Indices
+from xlnn.table.base import Mask
 from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
 from xlnn.training.forward_folds import forward_folds
@@ -88,20 +90,19 @@ def make_plan(data: Dataset) -> Plan:
             f"learnt from all {rows:,}."
         )
         return Plan(splits, told, duplicate_of, nobody, forward=True)
+    groups = _kept_together(validation, duplicate_of)
     if validation.groups is None:
-        groups = duplicate_of
         together = "" if original.all() else " Repeated rows were kept together."
-    else:
-        strangers = as_strangers(validation)
-        groups = np.where(strangers, _first_rows(validation.groups), duplicate_of)
+    elif (strangers := as_strangers(validation)).all():
         together = " Rows of one group were kept together."
-        if not strangers.all():
-            together = f" The groups of {strangers.mean():.0%} of the rows were kept together."
+    else:
+        together = f" The groups of {strangers.mean():.0%} of the rows were kept together."
+    strata = data.y if data.classes else np.zeros(rows)
+    splits = _shared_splits(validation, groups, strata) or _splits(validation, groups, strata)
     if validation.test_size is not None:
-        split = _single_split(groups, validation.test_size, validation)
+        (split,) = splits
         told = f"{len(split.held):,} of the {rows:,} rows were held out once, at random."
         return Plan((split,), told + together, duplicate_of, nobody)
-    splits = _folds(data, groups)
     told = (
         f"The rows were dealt into {len(splits)} parts, and each row was predicted by a model "
         "that had not trained on it."
@@ -109,6 +110,69 @@ def make_plan(data: Dataset) -> Plan:
     return Plan(
         splits, told + together, duplicate_of, (np.bincount(groups)[groups] == 1) & original
     )
+
+
+def shared_fold(
+    datasets: Sequence[Dataset], labelled: Sequence[Mask], validation: Validation
+) -> Indices:
+    """Return one fold for each row of a table, for several targets that have their own blanks.
+
+    Rows that any target keeps together stay together. Each fold has a like share of every target's
+    rows and classes. `validation` is the table's, and has no time.
+    """
+    rows = np.arange(len(labelled[0]))
+    own = [
+        _kept_together(validation.take(mask), _duplicates(data))
+        for data, mask in zip(datasets, labelled, strict=True)
+    ]
+    groups, before = rows.copy(), np.full(len(rows), -1)
+    while (groups != before).any():  # each group takes the lowest number among its rows
+        before = groups.copy()
+        for first, mask in zip(own, labelled, strict=True):
+            lowest = np.full(len(first), len(rows))
+            np.minimum.at(lowest, first, groups[mask])
+            groups[mask] = lowest[first]
+    answers = np.full((len(rows), len(datasets)), -1.0)
+    for column, data, mask in zip(answers.T, datasets, labelled, strict=True):
+        column[mask] = data.y if data.classes else 0
+    known = np.flatnonzero((answers >= 0).any(1))
+    strata = np.unique(answers[known], axis=0, return_inverse=True)[1].ravel().astype(float)
+    fold = np.full(len(rows), -1)
+    for number, split in enumerate(
+        _splits(validation.take(known), _first_rows(groups[known]), strata)
+    ):
+        fold[known[split.held]] = number
+    return fold
+
+
+def _kept_together(validation: Validation, duplicate_of: Indices) -> Indices:
+    """For each row, the first of the rows that are held out with it."""
+    if validation.groups is None:
+        return duplicate_of
+    return np.where(as_strangers(validation), _first_rows(validation.groups), duplicate_of)
+
+
+def _splits(validation: Validation, groups: Indices, strata: Floats) -> tuple[Split, ...]:
+    if validation.test_size is None:
+        return _folds(validation, groups, strata)
+    return (_single_split(groups, validation.test_size, validation),)
+
+
+def _shared_splits(validation: Validation, groups: Indices, strata: Floats) -> tuple[Split, ...]:
+    """The splits that the targets share, or none if they would not be a fair test of this one."""
+    fold = validation.fold
+    if fold is None or (fold != fold[groups]).any():
+        return ()
+    count = 1 if validation.test_size else validation.folds or FOLDS
+    splits = tuple(
+        Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)
+    )
+    classes, sizes = np.unique(strata, return_counts=True)
+    is_fair = all(
+        len(s.held) and len(s.train) and np.isin(classes[sizes > 1], strata[s.train]).all()
+        for s in splits
+    )
+    return splits if is_fair else ()
 
 
 def as_strangers(validation: Validation) -> NDArray[np.bool_]:
@@ -187,9 +251,8 @@ def _single_split(groups: Indices, share: float, validation: Validation) -> Spli
     return Split(order[~held], order[held])
 
 
-def _folds(data: Dataset, groups: Indices) -> tuple[Split, ...]:
+def _folds(validation: Validation, groups: Indices, strata: Floats) -> tuple[Split, ...]:
     """Stratified group k-fold."""
-    validation = data.validation
     first, number, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     what = "different row" if validation.groups is None else "group"
     if len(first) < 2:
@@ -203,9 +266,8 @@ def _folds(data: Dataset, groups: Indices) -> tuple[Split, ...]:
             f"Give {len(first)} or fewer."
         )
     chance = stream(validation.seed, "folds").random(len(first))
-    strata = data.y[first] if data.classes else np.zeros(len(first))
     # Dealing back and forth, in order of size and class, gives each fold a like share of both.
-    order = np.lexsort((chance, strata, -sizes))
+    order = np.lexsort((chance, strata[first], -sizes))
     turn = np.arange(len(first)) % (2 * count)
     fold = np.empty(len(first), int)
     fold[order] = np.minimum(turn, 2 * count - 1 - turn)

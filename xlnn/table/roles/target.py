@@ -19,6 +19,7 @@ from xlnn.table.selection import default_target, find_column, named_targets
 
 MAX_TARGETS = 20
 MAX_CLASSES = 1_000
+_AMOUNTS = ("number", "date")
 _MOST_CODES = 10  # up to so many whole numbers in a row may be codes for classes
 _ROWS_A_CODE = 5
 _ASKING = re.compile(r"\?+|tbd|to (?:predict|be (?:predicted|determined))")
@@ -48,7 +49,17 @@ def choose_targets(table: Table, settings: Settings) -> list[TargetColumn]:
         message = f"Predicting '{name}', the last column. Choose another with --target."
         return [replace(target, findings=[Finding(message, warning=False), *target.findings])]
     columns = _named_columns(table, settings)
-    return [_as_target(table, column, settings, "It was asked for.") for column in columns]
+    # Beside amounts, a column of labels is classes whatever the task.
+    has_amounts = any(column.type.kind in _AMOUNTS for column in columns)
+    for_labels = (
+        replace(settings, task=None) if has_amounts and settings.task == "regression" else settings
+    )
+    return [
+        _as_target(
+            table, c, settings if c.type.kind in _AMOUNTS else for_labels, "It was asked for."
+        )
+        for c in columns
+    ]
 
 
 def _named_columns(table: Table, settings: Settings) -> list[Column]:
@@ -166,7 +177,7 @@ def _levels(table: Table, column: Column, labelled: Mask) -> list[object]:
 
 def _task(column: Column, levels: list[object], labelled: Mask, settings: Settings) -> Task:
     classes: Task = "binary" if len(levels) == 2 else "multiclass"
-    amounts = column.type.kind in ("number", "date")
+    amounts = column.type.kind in _AMOUNTS
     if settings.task == "regression" and not amounts:
         raise OptionError(
             f"Task regression predicts a number, but column '{column.name}' holds labels such as "
