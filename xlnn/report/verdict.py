@@ -152,7 +152,7 @@ def _baselines(head: Head, evaluation: Evaluation) -> str:
             "better on the large values, and so on totals."
         )
     is_line = head.kind in ("linear", "logistic", "perceptron")
-    is_line |= all(isinstance(member, WordModel) for member in head.predictor.members)
+    is_line |= any(isinstance(member, WordModel) for member in head.predictor.members)
     if not evaluation.beats_linear and not is_line:
         return f"{sentence} So the model is no better than a straight line here."
     return sentence

@@ -90,7 +90,8 @@ class Words:
     def terms(self) -> "Words":
         """The words that mean something alone: no numbers, symbols or single letters.
 
-        Unspaced text gives every run of a few characters, so those terms overlap.
+        Unspaced text gives every run of a few characters, so those terms overlap. None starts
+        with a vowel sign or a tone mark.
         """
         length = np.where((self.kind == WordKind.LETTERS) & (self.length > 1), self.length, 0)
         run = np.cumsum(~self.continues)
@@ -99,6 +100,8 @@ class Words:
             whole = (self.kind == kind) & ((left_in_run >= size) | ~self.continues)
             length[whole] = left_in_run[whole].clip(max=size)
         kept = length > 0
+        thai = np.flatnonzero(kept & (self.kind == WordKind.UNSPACED_LETTER))
+        kept[thai] = [self.joined[start].isalpha() for start in self.start[thai].tolist()]
         parts = self.start[kept], length[kept], self.kind[kept], self.text[kept]
         return Words(self.joined, self.points, *parts)
 

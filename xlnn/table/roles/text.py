@@ -20,7 +20,7 @@ _SAMPLE = 2_000  # rows that are enough to judge a column by
 _SEPARATORS = re.compile(r"[;,|/+\n、，；]")
 _FEWEST_COMBINATIONS = 6  # of ticked choices; fewer are as well learnt one by one
 _FEWEST_LABELS = 12
-_FEWEST_SHARED_WORDS = 4
+_FEWEST_SHARED_WORDS = 3
 _PHRASE_WORDS = 4  # on average; names and codes have fewer
 _COMPOUND_WORDS = 1.5  # on average, in labels that are put together from words
 _EVERYWHERE = 0.9  # a word in this share of the labels, as in 'Shop 1' and 'Shop 2', says nothing
@@ -38,6 +38,7 @@ class _WordUse:
     words: int  # in all of them
     label: Indexes  # with `word`: each pair of a label and a shared word in it
     word: Indexes
+    spaced: bool  # unlike web addresses or 'TESCO*2041'
 
     @classmethod
     def of(cls, labels: Sequence[str]) -> "_WordUse":
@@ -49,11 +50,17 @@ class _WordUse:
         renumbered = np.unique(word[shared], return_inverse=True)[1]
         # Unspaced terms overlap, so about every other one is a word.
         words = len(word) - int((terms.kind != WordKind.LETTERS).sum()) // 2
-        return cls(len(labels), max(words, 1), label[shared], renumbered)
+        return cls(len(labels), max(words, 1), label[shared], renumbered, not _are_tokens(labels))
 
     @property
     def are_phrases(self) -> bool:
-        return self.words >= _PHRASE_WORDS * self.labels
+        return self.spaced and self.words >= _PHRASE_WORDS * self.labels
+
+    @property
+    def are_compounds(self) -> bool:
+        """Whether they are put together from a stock of words."""
+        several = self.spaced and self.words >= _COMPOUND_WORDS * self.labels
+        return several and self.shared >= _BUILT_OF_SHARED_WORDS
 
     @property
     def shared(self) -> float:
@@ -75,12 +82,10 @@ def holds_text(column: Column, rows: Mask) -> bool:
     labels = [label for label in sampled if isinstance(label, str)]
     if len(labels) >= _FEWEST_COMBINATIONS and _are_ticked_choices(labels):
         return True
-    if len(labels) < _FEWEST_LABELS or _are_single_tokens(labels):
+    if len(labels) < _FEWEST_LABELS or _are_codes_or_emails(labels):
         return False
     use = _WordUse.of(labels)
-    if use.are_phrases:
-        return True
-    if use.shared >= _BUILT_OF_SHARED_WORDS and use.words >= _COMPOUND_WORDS * use.labels:
+    if use.are_phrases or use.are_compounds:
         return True
     if use.shared < _SOME_SHARED_WORDS:
         return False
@@ -125,8 +130,14 @@ def _sample(rows: Mask) -> Indexes:
     return np.random.default_rng(0).choice(numbers, _SAMPLE, replace=False)
 
 
-def _are_single_tokens(labels: Sequence[str]) -> bool:
-    """Whether they are like 'INV-2041' or 'ann@example.com', in a script that uses spaces."""
+def _are_codes_or_emails(labels: Sequence[str]) -> bool:
+    """Codes, such as 'INV-2041', are all of one length."""
+    alike = max(Counter(map(len, labels)).values()), sum("@" in label for label in labels)
+    return max(alike) >= _EVERYWHERE * len(labels) and _are_tokens(labels)
+
+
+def _are_tokens(labels: Sequence[str]) -> bool:
+    """Whether they hold no space, in a script that uses spaces."""
     unbroken = [label for label in labels if len(label.split(maxsplit=1)) < 2]
     unspaced = sum(
         max(map(character_kind, map(ord, label))) >= WordKind.IDEOGRAPH
@@ -141,6 +152,8 @@ def _are_ticked_choices(labels: Sequence[str]) -> bool:
     choices = {choice.strip().casefold() for parts in lists for choice in parts}
     joined = sum(len(parts) > 1 for parts in lists)
     if joined < len(labels) / 2 or len(choices) > len(labels) / 2 + 1:
+        return False
+    if max(Counter(map(len, lists)).values()) >= _EVERYWHERE * len(labels):  # as in 'Smith, Ann'
         return False
     return sum(any(map(str.isalpha, choice)) for choice in choices) > len(choices) / 2
 

@@ -8,6 +8,7 @@ training rows alone.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 import torch
@@ -36,7 +37,11 @@ _SCALED_PENALTY, _UNSCALED_SHARE = 0.3, 0.1
 _SQUARES_PENALTY, _SQUARES_STEPS = 0.7, 6  # of least squares on 0/1 columns
 _FEW_CLASSES = 16  # with more, only the plain fit and naive Bayes earn their time
 _PSEUDO_COUNT = 0.25  # of an n-gram in each class
-_RIDGE_PENALTIES, _RIDGE_STEPS = (0.2, 1.5, 10.0, 100.0), 20
+_RIDGE_PENALTY, _RIDGE_STEPS = 0.2, 20
+_PENALTY_FACTOR, _PENALTY_MOVES = 7.5, 3
+_TINY = 1e-12
+_PLAIN_GAIN, _SCALED_GAIN, _SQUARES_GAIN = (0.6, 0.5), (0.5, 0.5), (0.0, 4.0)
+_NAIVE_BAYES_GAIN, _BASELINE_GAIN = (0.1, 0.25), (1.0, 0.3)
 _LOGGED_ROWS = 2_000
 
 
@@ -54,8 +59,19 @@ class _Expert:
     """One linear fit of the classes."""
 
     weights: Tensor  # [features, splits, outputs]
-    usual_gain: float  # what its scores tend to be multiplied by in the sum
-    gain_spread: float
+    gain: tuple[float, float]  # the mean and the spread of what its scores tend to be multiplied by
+
+
+@dataclass(frozen=True)
+class _Ridge:
+    """One ridge regression of a value, or of its root."""
+
+    squared: bool
+    penalty: float
+    weights: Tensor  # [features, splits, 1]
+    baseline: Tensor  # [splits, 1]
+    log: LossLog
+    error: float  # the held-out rows' mean squared miss
 
 
 def fit_words(
@@ -94,14 +110,14 @@ class _WordProblem:
         y = link_targets(self.link, self.data.y, self.data.classes)
         plain = Objective(torch.as_tensor(y, dtype=torch.float32), True, _PENALTY, _STEPS)
         weights, log = self._logged(plain)
-        experts = [_Expert(weights, 0.6, 0.5), *self._other_experts(plain)]
+        experts = [_Expert(weights, _PLAIN_GAIN), *self._other_experts(plain)]
         baseline = self.solver.baseline(plain.y, logistic=True)
         rows = stacking_rows(self.plan, y.shape[1])
         fold = self.plan.fold[rows]
         held = [self._own_scores(self.design.times, e.weights)[rows] for e in experts]
         design = np.stack([*held, baseline.numpy()[fold]], dtype=float)
-        usual = np.array([*(e.usual_gain for e in experts), 1.0])
-        precision = np.diag(np.array([*(e.gain_spread for e in experts), 0.3]) ** -2.0)
+        usual, spread = np.array([*(expert.gain for expert in experts), _BASELINE_GAIN]).T
+        precision = np.diag(spread**-2.0)
         # A split's gains come from the other splits' rows, so its own rows stay unseen.
         others = [fold != number for number in range(len(baseline))]
         found = [
@@ -115,18 +131,15 @@ class _WordProblem:
 
     def _other_experts(self, plain: Objective) -> Iterator[_Expert]:
         ratios = self._log_count_ratios(plain.y)
-        yield _Expert(ratios, 0.1, 0.25)  # naive Bayes
+        yield _Expert(ratios, _NAIVE_BAYES_GAIN)
         if self.data.classes > _FEW_CLASSES or self.runtime.out_of_time():
             return
         # Wang and Manning's idea: an n-gram that naive Bayes finds telling may have larger weights.
-        telling = ratios.square().mean(2, keepdim=True)
-        telling /= telling[: self.design.ngrams].mean(0).nan_to_num(0) + 1e-9
-        telling[self.design.ngrams :] = 1
-        scale = (_UNSCALED_SHARE + (1 - _UNSCALED_SHARE) * telling).sqrt()
+        scale = self._prior_scale(ratios.square().mean(2, keepdim=True))
         scaled = replace(plain, penalty=_SCALED_PENALTY, scale=scale)
-        yield _Expert(self.solver.solve(scaled), 0.5, 0.5)
+        yield _Expert(self.solver.solve(scaled), _SCALED_GAIN)
         squares = Objective(plain.y, False, _SQUARES_PENALTY, _SQUARES_STEPS)
-        yield _Expert(self.solver.solve(squares), 0.0, 4.0)
+        yield _Expert(self.solver.solve(squares), _SQUARES_GAIN)
 
     def _log_count_ratios(self, y: Tensor) -> Tensor:
         """How much likelier each n-gram is in each class than in all, as a log."""
@@ -146,33 +159,52 @@ class _WordProblem:
         return logs.diff(dim=2) if y.shape[1] == 1 else logs.sub_(logs.mean(2, keepdim=True))
 
     def fit_values(self) -> WordFit:
-        """Try the target and, if it is never negative, its root; then raise the penalty."""
-        link, y = self.link, self.data.y
-        standard = (y - link.centre) / link.spread
-        held = self.plan.held
+        """Try the target and, if it is skewed, its root; then other penalties; then a refit."""
+        y = self.data.y
+        forms = (False, True) if 0 <= y.min() < self.link.centre / 2 else (False,)
+        first = min((self._ridge(form, _RIDGE_PENALTY) for form in forms), key=attrgetter("error"))
+        best = first
+        for factor in (_PENALTY_FACTOR, 1 / _PENALTY_FACTOR):
+            if best is first:
+                best = self._walked(first, factor)
+        if not self.runtime.out_of_time():
+            # An adaptive ridge: where a few words say it all, it frees them of the others' noise.
+            refit = self._ridge(
+                best.squared, best.penalty, self._prior_scale(best.weights.square())
+            )
+            best = min(best, refit, key=attrgetter("error"))
+        return self._word_fit(best.weights, best.baseline, best.log, best.squared)
 
-        def attempt(squared: bool, penalty: float) -> tuple[float, bool, Callable[[], WordFit]]:
-            root_spread = float(np.sqrt(y / link.spread).std()) + 1e-12 if squared else 1.0
-            target = np.sqrt(y / link.spread) / root_spread if squared else standard
-            column = torch.as_tensor(target[:, None], dtype=torch.float32)
-            weights, log = self._logged(Objective(column, False, penalty, _RIDGE_STEPS))
-            weights, baseline = weights * root_spread, self.solver.baseline(column, False)
-            baseline *= root_spread
-            scores = self._own_scores(self.design.times, weights)[held, 0]
-            scores = scores + baseline.numpy()[self.plan.fold[held], 0]
-            if squared:
-                scores = scores.clip(0) ** 2 - link.centre / link.spread
-            error = float(np.mean((scores - standard[held]) ** 2))
-            return error, squared, lambda: self._word_fit(weights, baseline, log, squared)
-
-        first, *larger = _RIDGE_PENALTIES
-        forms = (False, True) if 0 <= y.min() < link.centre / 2 else (False,)
-        best = min((attempt(squared, first) for squared in forms), key=lambda found: found[0])
-        for penalty in larger:
-            if self.runtime.out_of_time() or (found := attempt(best[1], penalty))[0] >= best[0]:
+    def _walked(self, best: _Ridge, factor: float) -> _Ridge:
+        """Multiply the penalty by a factor for as long as that helps."""
+        for _ in range(_PENALTY_MOVES):
+            if self.runtime.out_of_time():
+                break
+            if (found := self._ridge(best.squared, best.penalty * factor)).error >= best.error:
                 break
             best = found
-        return best[2]()
+        return best
+
+    def _ridge(self, squared: bool, penalty: float, scale: Tensor | None = None) -> _Ridge:
+        link, y, held = self.link, self.data.y, self.plan.held
+        standard = (y - link.centre) / link.spread
+        target = np.sqrt(y / link.spread) if squared else standard
+        spread = float(target.std()) + _TINY
+        column = torch.as_tensor(target[:, None] / spread, dtype=torch.float32)
+        weights, log = self._logged(Objective(column, False, penalty, _RIDGE_STEPS, scale))
+        weights, baseline = weights * spread, self.solver.baseline(column, logistic=False) * spread
+        scores = self._own_scores(self.design.times, weights)[held, 0]
+        scores = scores + baseline.numpy()[self.plan.fold[held], 0]
+        if squared:
+            scores = scores.clip(0) ** 2 - link.centre / link.spread
+        error = float(np.mean((scores - standard[held]) ** 2))
+        return _Ridge(squared, penalty, weights, baseline, log, error)
+
+    def _prior_scale(self, strength: Tensor) -> Tensor:
+        """[features, splits, 1]: larger weights for the n-grams of more than average strength."""
+        strength = strength / (strength[: self.design.ngrams].mean(0).nan_to_num(0) + _TINY)
+        strength[self.design.ngrams :] = 1
+        return (_UNSCALED_SHARE + (1 - _UNSCALED_SHARE) * strength).sqrt()
 
     def _own_scores(self, times: Callable[[Tensor], Tensor], weights: Tensor) -> Floats:
         """[rows, outputs]: each row's scores under the weights of the split that holds it out."""
