@@ -4,7 +4,8 @@ The objects live in another apartment than their caller, so COM marshals each ca
 error through a proxy and a stub, as it does between Python and Excel.
 """
 
-from concurrent.futures import ThreadPoolExecutor
+import queue
+import threading
 
 import pythoncom
 from win32com.server import util
@@ -13,9 +14,7 @@ from win32com.server.policy import BasicWrapPolicy
 
 NOT_GIVEN = -2147352572  # DISP_E_PARAMNOTFOUND, which stands for an argument that is left out
 _DISPATCH = pythoncom.TypeIIDs[pythoncom.IID_IDispatch]
-_apartment = ThreadPoolExecutor(
-    1, initializer=pythoncom.CoInitializeEx, initargs=(pythoncom.COINIT_MULTITHREADED,)
-)
+_requests, _streams = queue.Queue(), queue.Queue()
 
 
 class _Policy(BasicWrapPolicy):
@@ -40,7 +39,8 @@ class _Policy(BasicWrapPolicy):
             if details:
                 words, code = details[2], details[5]
             raise COMException(words, code) from None
-        return _wrapped(answer) if isinstance(answer, type(self._obj_)) else answer
+        # pywin32 takes a tuple for the result and then the arguments that are passed back.
+        return (_wrapped(answer) if isinstance(answer, type(self._obj_)) else answer,)
 
 
 def _received(argument):
@@ -53,12 +53,17 @@ def _wrapped(served):
     return util.wrap(served, usePolicy=_Policy)
 
 
+def _serve():
+    pythoncom.CoInitializeEx(pythoncom.COINIT_MULTITHREADED)
+    while True:
+        interface = pythoncom.IID_IDispatch, _wrapped(_requests.get())
+        _streams.put(pythoncom.CoMarshalInterThreadInterfaceInStream(*interface))
+
+
 def proxy_for(served):
     """Return a real PyIDispatch whose calls reach this object in the other apartment."""
+    _requests.put(served)
+    return pythoncom.CoGetInterfaceAndReleaseStream(_streams.get(), pythoncom.IID_IDispatch)
 
-    def marshal():
-        interface = pythoncom.IID_IDispatch, _wrapped(served)
-        return pythoncom.CoMarshalInterThreadInterfaceInStream(*interface)
 
-    stream = _apartment.submit(marshal).result()
-    return pythoncom.CoGetInterfaceAndReleaseStream(stream, pythoncom.IID_IDispatch)
+threading.Thread(target=_serve, daemon=True).start()

@@ -6,7 +6,9 @@ import stat
 import subprocess
 import sys
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -20,6 +22,7 @@ from xlnn.errors import OptionError, WorkbookError
 from xlnn.sheet import Field, Sheet
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and signals")
+windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 OUT = [plain_sheet("Out", [[1]])]
 
 
@@ -112,6 +115,115 @@ def test_a_kill_at_any_point_leaves_the_old_file_or_the_new(tmp_path):
     assert subprocess.run(command, cwd=ROOT, check=False).returncode == 0
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs extended attributes")
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("output", [None, "out.xlsx"])
+def test_the_attribute_that_says_where_a_file_came_from_is_kept(path, tmp_path, output):
+    try:
+        os.setxattr(path, "user.xdg.origin.url", b"mail")
+    except OSError:
+        pytest.skip("this drive has no extended attributes")
+    book = open_book(path, output=output and tmp_path / output)
+
+    book.write(OUT)
+
+    assert os.getxattr(book.destination, "user.xdg.origin.url") == b"mail"
+
+
+@windows
+@pytest.mark.parametrize("output", [None, "new.xlsx", "earlier.xlsx"])
+def test_the_mark_of_the_web_is_kept(path, tmp_path, monkeypatch, output):
+    def stream(file):
+        return Path(f"{file}:Zone.Identifier")
+
+    def replace_with_stream(old, new, replace=os.replace):
+        replace(old, new)
+        stream(new).unlink(missing_ok=True)
+        if stream(old).exists():
+            replace(stream(old), stream(new))
+
+    open_book(path, output=tmp_path / "earlier.xlsx").write(OUT)
+    stream(path).write_text("[ZoneTransfer]\nZoneId=3\n")
+    if stream(path) in tmp_path.iterdir():  # Wine takes a stream for a file of its own
+        monkeypatch.setattr(os, "replace", replace_with_stream)
+    book = open_book(path, output=output and tmp_path / output)
+
+    book.write(OUT)
+
+    assert "ZoneId=3" in stream(book.destination).read_text()
+
+
+@windows
+@pytest.mark.parametrize("output", [None, "out.xlsx"])
+def test_a_file_that_only_its_owner_may_read_stays_so(path, tmp_path, output):
+    import win32security as security
+
+    def readers(file):
+        descriptor = security.GetFileSecurity(str(file), security.DACL_SECURITY_INFORMATION)
+        entries = descriptor.GetSecurityDescriptorDacl()
+        return {str(entries.GetAce(place)[-1]) for place in range(entries.GetAceCount())}
+
+    usual = readers(path)
+    owner = security.GetFileSecurity(str(path), security.OWNER_SECURITY_INFORMATION)
+    private = f"D:P(A;;FA;;;{security.ConvertSidToStringSid(owner.GetSecurityDescriptorOwner())})"
+    descriptor = security.ConvertStringSecurityDescriptorToSecurityDescriptor(private, 1)
+    security.SetFileSecurity(str(path), security.DACL_SECURITY_INFORMATION, descriptor)
+    expected = readers(path)
+    book = open_book(path, output=output and tmp_path / output)
+
+    book.write(OUT)
+
+    assert readers(book.destination) == expected != usual
+
+
+@windows
+def test_a_write_waits_for_a_program_that_holds_the_file_for_a_moment(path):
+    def hold():
+        threading.Timer(0.5, path.open("rb").close).start()
+
+    open_book(path).write([while_writing(hold)])
+
+    assert names(path) == ["V2", "Out"]
+
+
+@windows
+def test_a_file_that_a_program_keeps_open_is_refused_before_training(path, monkeypatch):
+    import win32file
+
+    monkeypatch.setattr(atomic, "_PAUSES", ())
+    book = open_book(path)
+    sharing, opening = win32file.FILE_SHARE_READ, win32file.OPEN_EXISTING
+    held = win32file.CreateFile(str(path), win32file.GENERIC_READ, sharing, None, opening, 0, None)
+
+    with pytest.raises(WorkbookError, match="Close it if it is open"):
+        book.check_writable(["Out"])
+    held.Close()
+
+
+def test_what_is_saved_while_a_write_waits_for_the_file_is_kept(path, monkeypatch):
+    def held_by_a_program_that_saves(*_):
+        monkeypatch.undo()
+        change(path, "Added")
+        raise PermissionError(13, "The file is being used by another process")
+
+    monkeypatch.setattr(os, "replace", held_by_a_program_that_saves)
+
+    open_book(path).write(OUT)
+
+    assert names(path) == ["V2", "Added", "Out"]
+
+
+def test_a_folder_that_refuses_new_files_is_reported_before_training(path, monkeypatch):
+    def refused(*_, **__):
+        raise PermissionError(13, "Access is denied")
+
+    book = open_book(path)
+    monkeypatch.setattr(os, "open", refused)  # as on a share, where os.access sees nothing amiss
+
+    with pytest.raises(WorkbookError, match=r"folder of 'book\.xlsx' is read-only"):
+        book.check_writable(["Out"])
+
+
 def test_a_full_disk_is_reported_before_training(path, monkeypatch):
     full = shutil.disk_usage(path.parent)._replace(free=100)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: full)
@@ -137,7 +249,6 @@ def test_what_was_saved_in_the_middle_of_the_write_is_kept(path):
     assert names(path) == ["V2", "Added", "Out"]
 
 
-@posix
 def test_runs_at_once_lose_none_of_their_sheets(path):
     def run(number):
         open_book(path).write([plain_sheet(f"Run {number}", [[number]])])

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
-import stat
 import sys
 import tempfile
+import time
+import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
+from xlnn.books.files.access import inherit
 from xlnn.errors import WorkbookError
 
+T = TypeVar("T")
+
 _ATTEMPTS = 50
-_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+# Antivirus tools, OneDrive and search indexers hold a file for a moment after it has changed.
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 2.0)  # seconds
+_NEW_FILE = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 ELSEWHERE = "write to another file with --output"
 
 
@@ -26,7 +33,7 @@ def check_replaceable(path: Path) -> None:
     if not real.parent.is_dir() or real.is_dir():
         cause = "is a folder" if real.is_dir() else "is in a folder that does not exist"
         raise WorkbookError(f"'{path}' {cause}. Give --output a file in a folder that exists.")
-    if not _is_writable(real.parent):
+    if not _takes_new_files(real.parent):
         raise WorkbookError(
             f"The folder of '{path.name}' is read-only. Move the file, or {ELSEWHERE}."
         )
@@ -47,7 +54,7 @@ def check_replaceable(path: Path) -> None:
                     f"open, delete the hidden file '{sign.name}' beside it."
                 )
     try:
-        real.open("r+b").close()  # Windows refuses while another program holds the file
+        _when_free(lambda: real.open("r+b").close())  # Windows refuses while a program holds it
     except OSError as error:
         raise _refused(path, error) from error
 
@@ -55,7 +62,8 @@ def check_replaceable(path: Path) -> None:
 def replace(path: Path, write: Callable[[IO[bytes]], None], like: Path | None = None) -> None:
     """Put what `write` writes at `path`. It is called again if the file changed meanwhile.
 
-    A file that is replaced keeps its permissions, and a new one is as private as `like`.
+    A file that is replaced keeps its permissions, and a new one is as private as `like`. It is
+    marked as coming from the internet if either was.
     """
     real = Path(os.path.realpath(path))
     try:
@@ -71,8 +79,8 @@ def replace(path: Path, write: Callable[[IO[bytes]], None], like: Path | None = 
                 draft.flush()
                 os.fsync(draft.fileno())
                 with _locked(real):
-                    if _version(real) == before:
-                        return _commit(draft, real, like)
+                    if _commit(draft, real, like, before):
+                        return
     except OSError as error:
         raise _refused(path, error) from error
     raise WorkbookError(f"Another program keeps changing '{path.name}'. Try again, or {ELSEWHERE}.")
@@ -82,6 +90,24 @@ def _is_writable(path: Path) -> bool:
     # An administrator may write anywhere, but read-only still says what the owner wants.
     flagged = not path.stat().st_mode & 0o222 and not (os.name == "nt" and path.is_dir())
     return os.access(path, os.W_OK) and not flagged
+
+
+def _takes_new_files(folder: Path) -> bool:
+    """Only trying tells: os.access knows nothing of Windows' access lists and shares."""
+    try:
+        _unnamed_file(folder).close()
+    except OSError as error:
+        return error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS)
+    return _is_writable(folder)
+
+
+def _when_free(action: Callable[[], T]) -> T:
+    """Do something to a file, waiting a few seconds if another program holds it."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
 
 
 def _refused(path: Path, error: OSError) -> WorkbookError:
@@ -105,6 +131,9 @@ def _unnamed_file(folder: Path) -> IO[bytes]:
     if sys.platform == "linux":
         with suppress(OSError):  # unlike tempfile's, this one can be given a name later
             return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    if sys.platform == "win32":  # where tempfile, if it is refused, tries two billion other names
+        name = folder / f".xlnn-{uuid.uuid4().hex}.tmp"
+        return os.fdopen(os.open(name, _NEW_FILE | os.O_TEMPORARY), "w+b")
     return tempfile.TemporaryFile(dir=folder)
 
 
@@ -129,19 +158,28 @@ def _locked(path: Path) -> Iterator[None]:
             os.close(folder)
 
 
-def _commit(draft: IO[bytes], path: Path, like: Path | None) -> None:
+def _commit(
+    draft: IO[bytes], path: Path, like: Path | None, version: tuple[int, ...] | None
+) -> bool:
+    """Put the draft in the file's place, unless the file is no longer that version."""
+
+    def rename() -> bool:
+        if is_unchanged := _version(path) == version:
+            named.replace(path)
+        return is_unchanged
+
     # The name is always the same, so what a kill leaves here goes at the next write.
     named = path.with_name(f".xlnn-{zlib.crc32(os.fsencode(path.name)):08x}.tmp")
     named.unlink(missing_ok=True)
     try:
         if not _name(draft, named, path, like):
             with os.fdopen(os.open(named, _NEW_FILE, 0o666), "wb") as file:
-                _set_access(file, path, like)
+                inherit(file.fileno(), named, path, like)
                 draft.seek(0)
                 shutil.copyfileobj(draft, file)
                 file.flush()
                 os.fsync(file.fileno())
-        named.replace(path)
+        return _when_free(rename)
     finally:
         named.unlink(missing_ok=True)
 
@@ -150,29 +188,8 @@ def _name(draft: IO[bytes], name: Path, path: Path, like: Path | None) -> bool:
     """Give the draft a name where the system can, which spares a copy."""
     if sys.platform == "linux":
         with suppress(OSError):
-            _set_access(draft, path, like)
+            inherit(draft.fileno(), name, path, like)
             # Given a folder, even one it does not use, os.link follows the link in /proc.
             os.link(f"/proc/self/fd/{draft.fileno()}", name, src_dir_fd=draft.fileno())
             return True
     return False
-
-
-def _set_access(file: IO[bytes], path: Path, like: Path | None) -> None:
-    if sys.platform == "win32":
-        return  # there a file takes its folder's permissions
-    handle = file.fileno()
-    if not path.exists():
-        allowed = like.stat().st_mode | 0o600 if like else 0o666
-        with suppress(PermissionError):  # a FAT drive has no permissions to set
-            os.fchmod(handle, stat.S_IMODE(os.fstat(handle).st_mode & allowed))
-        return
-    old = path.stat()
-    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-        with suppress(OSError):  # only an administrator may give a file away
-            os.fchown(handle, owner, group)
-    with suppress(PermissionError):
-        os.fchmod(handle, stat.S_IMODE(old.st_mode))
-    if sys.platform == "linux":
-        with suppress(OSError):  # access lists are extended attributes
-            for name in os.listxattr(path):
-                os.setxattr(handle, name, os.getxattr(path, name))
