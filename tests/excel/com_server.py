@@ -29,18 +29,18 @@ class _Policy(BasicWrapPolicy):
 
     def _invokeex_(self, member, language, how, arguments, named, provider):
         given = map(_received, arguments)
-        return self._answer(self._obj_.Invoke, member, language, how, True, *given)
+        answer = self._answer(self._obj_.Invoke, member, language, how, True, *given)
+        # pywin32 takes a tuple for the result and then the arguments that are passed back.
+        return (_wrapped(answer) if isinstance(answer, type(self._obj_)) else answer,)
 
     def _answer(self, method, *arguments):
         try:
-            answer = method(*arguments)
+            return method(*arguments)
         except pythoncom.com_error as error:
             code, words, details, _ = error.args
             if details:
                 words, code = details[2], details[5]
             raise COMException(words, code) from None
-        # pywin32 takes a tuple for the result and then the arguments that are passed back.
-        return (_wrapped(answer) if isinstance(answer, type(self._obj_)) else answer,)
 
 
 def _received(argument):
