@@ -6,7 +6,9 @@ refuses what Excel refuses: a stand-in that answers more kindly hides faults.
 
 import copy
 import re
+from functools import partial
 
+from pyopenvba._a1 import quote_sheet
 from pyopenvba.apps.excel import Application, Workbook
 from pyopenvba.exceptions import VBARuntimeError
 from pyopenvba.interpreter import EMPTY, MISSING, VBAArray, VBAErrorValue, VBAInt, VBAObject
@@ -15,7 +17,7 @@ from pyopenvba.interpreter._objects import MemberSpec
 
 EVERY_CELL = "$1:$1048576"
 LONGEST_ADDRESS, LONGEST_TITLE, LONGEST_TEXT_IN_ARRAY, LAST_DAY = 255, 255, 8_192, 2_958_465
-A1_STYLE, SCATTER, X_AXIS = 1, -4169, 1
+A1_STYLE, SCATTER, X_AXIS, CHART, FORM_CONTROL = 1, -4169, 1, 3, 8
 # The member that gives each recorded object, and that object's type.
 PARTS = {name: name for name in ("Chart", "TickLabels", "Legend", "Border", "Interior")}
 PARTS |= {name: name for name in ("SeriesCollection", "PageSetup", "ChartObjects", "PivotTables")}
@@ -66,6 +68,8 @@ class Recorded(VBAObject):
                 if not self.items:
                     raise refusal("Delete method of ChartObjects class failed")
                 self.items.clear()
+            case "Shape", "Delete", _:
+                self.told["on_delete"]()
             case "Chart", "ChartWizard", _:
                 self._run_wizard(dict(zip(WIZARD, args, strict=False)))
             case "Chart", "Legend", _ if not self.told.get("HasLegend"):
@@ -125,15 +129,13 @@ def has_member(inner, name):
 
 def put(inner, name, value):
     """Set a property."""
-    if (inner.vba_type_name, name) == ("Worksheet", "Name") and not re.fullmatch(
-        r"(?!')[^\\/?*\[\]:]{1,31}(?<!')", value
-    ):
-        raise refusal("You typed an invalid name for a sheet or chart")
+    if (inner.vba_type_name, name) == ("Worksheet", "Name"):
+        return _rename(inner, value)
     if isinstance(value, VBAArray) and any(
         isinstance(item, str) and len(item) > LONGEST_TEXT_IN_ARRAY for item in value.items
     ):
         raise refusal("Out of memory", 7)
-    (lacking(inner) if name in LACKING else inner).vba_set(name, value)
+    return (lacking(inner) if name in LACKING else inner).vba_set(name, value)
 
 
 def get(inner, name, args=(), named=None):
@@ -143,6 +145,10 @@ def get(inner, name, args=(), named=None):
             raise refusal("Method 'Range' of object '_Worksheet' failed")
         case "Worksheet", "Delete", _:
             return _delete_sheet(inner)
+        case "Worksheet", "Copy", [_, after]:
+            return _copy_sheet(inner, after)
+        case "Worksheet", "Shapes", []:
+            return _shapes(inner)
         case "Range", "Copy", [to] if inner.vba_get("Address") == EVERY_CELL:
             return _copy_every_cell(inner.sheet, to.sheet)
         case "Range", "Merge", _:
@@ -164,6 +170,18 @@ def _told(sheet, setting):
     return lacking(sheet.book.application).told[setting]
 
 
+def _rename(sheet, name):
+    """The sheet's own defined names follow it."""
+    if not re.fullmatch(r"(?!')[^\\/?*\[\]:]{1,31}(?<!')", name):
+        raise refusal("You typed an invalid name for a sheet or chart")
+    old = f"{quote_sheet(sheet.name)}!"
+    sheet.vba_set("Name", name)
+    for entry in sheet.book.names_.entries:
+        if entry.name.startswith(old):
+            entry.name = f"{quote_sheet(name)}!{entry.name.removeprefix(old)}"
+    sheet.shape_changed()
+
+
 def _delete_sheet(sheet):
     book = sheet.book
     assert not (sheet.cells_ and book.application.vba_get("DisplayAlerts")), "Excel would ask"
@@ -175,8 +193,41 @@ def _delete_sheet(sheet):
     return True
 
 
+def charts_of(sheet):
+    """The chart objects of a sheet."""
+    return lacking(sheet).vba_get("ChartObjects").items
+
+
+def _shapes(sheet):
+    """Besides charts and notes, Excel lists the arrows of a filter and of drop-downs."""
+    shapes = Recorded("Shapes")
+    has_arrows = sheet.validations or sheet.auto_filter
+    shapes.items = [Recorded("Shape", Type=VBAInt(FORM_CONTROL))] if has_arrows else []
+    for chart in charts_of(sheet):
+        remove = partial(charts_of(sheet).remove, chart)
+        shapes.items.append(Recorded("Shape", Type=VBAInt(CHART), on_delete=remove))
+    shapes.items += sheet.vba_get("Shapes").vba_iterate()
+    return shapes
+
+
+def _copy_sheet(sheet, after):
+    """The copy goes before any hidden sheets that it was to follow."""
+    book = sheet.book
+    before = book.sheets_[: book.sheets_.index(after) + 1]
+    last_shown = [other for other in before if other.visible][-1]
+    # pyOpenVBA copies no sheet that has these.
+    apart = {part: vars(sheet)[part] for part in ("validations", "notes", "shapes_", "part_name")}
+    vars(sheet).update({part: type(value)() for part, value in apart.items()})
+    sheet.vba_get("Copy", [MISSING, last_shown])
+    vars(sheet).update(apart)
+    made = book.sheets_[book.sheets_.index(last_shown) + 1]
+    made.validations, made.notes = copy.deepcopy(sheet.validations), copy.copy(sheet.notes)
+    charts_of(made).extend(charts_of(sheet))
+    return True
+
+
 def _copy_every_cell(source, target):
-    """Cells.Copy: values, formulas, formats, sizes, merges and drop-downs."""
+    """Cells.Copy: values, formulas, formats, sizes, merges, drop-downs, notes and links."""
     assert not any(sheet.vba_get("FilterMode") for sheet in (source, target)), "rows are skipped"
     assert not _told(source, "CopyObjectsWithCells"), "charts would be copied too"
     target.cells_ = {place: copy.copy(cell) for place, cell in source.cells_.items()}
@@ -184,6 +235,7 @@ def _copy_every_cell(source, target):
     target.dims = source.dims.copied(target)
     target.merged_areas, target.merges_dirty = list(source.merged_areas), True
     target.validations, target.validations_changed = copy.deepcopy(source.validations), True
+    target.notes, target.hyperlinks = copy.copy(source.notes), copy.copy(source.hyperlinks)
     target.shape_changed()
     return True
 

@@ -266,11 +266,15 @@ def connected():
 def start(path=None):
     """Start a new Excel with this file or a blank workbook, and return (Excel, xlwings Book)."""
     excel = ExcelApplication.open(path, with_vba=False) if path else ExcelApplication()
-    if path:  # pyOpenVBA does not load these two
+    if path:  # pyOpenVBA loads neither the date system nor visibility, and has no ChartObjects
         saved = openpyxl.load_workbook(path, read_only=True)
         lacking(excel.workbook).told["Date1904"] = saved.epoch.year == 1904
         for sheet in excel.workbook.sheets_:
             sheet.vba_set("Visible", saved[sheet.name].sheet_state == "visible")
+            for shape in list(sheet.vba_get("Shapes").vba_iterate()):
+                if shape.vba_get("Type") == object_model.CHART:
+                    shape.vba_get("Delete")
+                    object_model.charts_of(sheet).append(object_model.Recorded("ChartObject"))
         saved.close()
     else:
         excel.add_workbook()

@@ -21,6 +21,7 @@ BUSY = {
     "ignored": ComError("", -2146777998),
     "ignored, bare": ComError("", -2146777998, wrapped=False),
 }
+KEEP = {"summary": "summary kept", "table": "table kept"}
 SETTINGS = ("ScreenUpdating", "EnableEvents", "DisplayAlerts", "Calculation", "ReferenceStyle")
 
 
@@ -34,6 +35,7 @@ def results(run):
             blocks=(heading, Block(2, run, [[Formula("=table!A2", None)]])),
             drop_downs=(DropDown(3, run, Area(1, 1, 2, 1)),),
             widths={1: 20 * run},
+            record=f"record of run {run} " * (40 - 15 * run),
         ),
         Sheet("table", (Field("x", np.arange(5.0 - run) + run),), charts=(chart,)),
         *([Sheet("extra", blocks=(heading,))] if run == 2 else []),
@@ -76,7 +78,7 @@ def states():
     """The workbook before and after a second run that goes well, and that run's calls."""
     workbook = after_first_run()
     old = contents(workbook)
-    open_book(workbook).write(results(2))
+    open_book(workbook).write(results(2), KEEP)
     calls = stand_in.calls.total()
     assert all(old[name] != contents(workbook)[name] for name in ("summary", "table", "model"))
     return old, contents(workbook), calls
@@ -91,7 +93,7 @@ def test_a_write_waits_at_every_call_while_excel_is_busy(states, error, monkeypa
     stand_in.refusals |= {number: [error] for number in range(1, 2 * calls, 2)}
 
     with warnings.catch_warnings(action="error", category=LayoutWarning):
-        open_book(workbook).write(results(2))
+        open_book(workbook).write(results(2), KEEP)
 
     assert not any(stand_in.refusals.values())
     assert contents(workbook) == new
@@ -99,23 +101,26 @@ def test_a_write_waits_at_every_call_while_excel_is_busy(states, error, monkeypa
 
 def test_a_refusal_of_any_one_call_leaves_all_the_old_sheets_or_all_the_new(states):
     old, new, calls = states
-    outcomes = []
+    outcomes, workbook = [], after_first_run()
     for number in range(1, calls + 1):
-        workbook = after_first_run()
-        before, drawn = settings(workbook), charts(workbook)
+        if "extra" in workbook.sheet_names:  # the last write went through
+            workbook = after_first_run()
+        before, drawn, listed = settings(workbook), charts(workbook), open_book(workbook).sheets()
         stand_in.calls.clear()
         stand_in.refusals[number] = [ComError("Out of memory")]
 
         try:
             with warnings.catch_warnings(action="ignore", category=LayoutWarning):
-                open_book(workbook).write(results(2))
+                open_book(workbook).write(results(2), KEEP)
         except xlnn.WorkbookError as error:
             outcomes.append(str(error))
             assert (contents(workbook), charts(workbook)) == (old, drawn), number
+            assert open_book(workbook).sheets() == listed, number
         else:
             assert contents(workbook) == new, number
+            assert all(info.mark for info in open_book(workbook).sheets()[1:]), number
         assert settings(workbook) == before, number
-        assert all(info.mark for info in open_book(workbook).sheets()[1:]), number
+        stand_in.refusals.clear()
 
     assert len(outcomes) > calls / 2
     assert all("Out of memory" in message for message in outcomes)
@@ -127,12 +132,12 @@ def test_an_interrupt_among_the_swaps_puts_the_old_sheets_back(states, monkeypat
 
     def interrupted(self, member, **arguments):
         call(self, member, **arguments)
-        if member == "Copy" and next(copies) == 4:
+        if "Destination" in arguments and next(copies) == 4:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(com.ComObject, "call", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        open_book(workbook).write(results(2))
+        open_book(workbook).write(results(2), KEEP)
 
     assert contents(workbook) == states[0]
 
@@ -147,7 +152,7 @@ def test_if_python_dies_at_any_call_each_sheet_is_wholly_old_or_wholly_new(state
         return invoke(*arguments)
 
     monkeypatch.setattr(com.ComObject, "invoke", watched)
-    open_book(workbook).write(results(2))
+    open_book(workbook).write(results(2), KEEP)
 
     assert len(seen) > calls / 2
     assert all(state[name] in (old[name], new[name]) for state in seen for name in old)

@@ -66,9 +66,9 @@ def test_all_that_is_asked_on_windows_has_words_in_the_dictionary(mac, monkeypat
 
         def on_both(self, *arguments, **named):
             if not set(arguments) & {"Application", "WorksheetFunction", "CalculateFull", "Count"}:
-                is_added_name = "RefersTo" in named  # each system has its own way
+                has_own_way = named.keys() & {"RefersTo", "SubAddress", "Before"}  # on each system
                 sent = {key: _on_mac(value, mac) for key, value in named.items()}
-                is_added_name or getattr(mac.workbook, name)(*arguments, **sent)
+                has_own_way or getattr(mac.workbook, name)(*arguments, **sent)
                 asked.update(arguments[:1], named)
             return on_windows(self, *arguments, **named)
 
@@ -78,8 +78,8 @@ def test_all_that_is_asked_on_windows_has_words_in_the_dictionary(mac, monkeypat
         mirror(name)
     book = open_book(stand_in.start()[1])
 
-    for scale in (1, 2):
-        book.write(samples.results(scale))
+    book.write(samples.results(1))
+    book.write(samples.results(2), {"V2 summary": "One kept", "V2 loss": "Another kept"})
     book.regions()
     assert book.read("V2 summary").formulas
 
@@ -99,6 +99,8 @@ def test_the_jobs_that_a_mac_does_in_its_own_way_use_only_words_of_the_dictionar
     mac.add_hidden_name("name", "=1")
     mac.add_chart(sheet, (0, 0, 10, 10))
     mac.delete_charts(sheet)
+    mac.add_links(sheet, [(cells, "New!A1")])
+    mac.copy_sheet(sheet, after=sheet)
 
     assert (mac.areas(cells), mac.count_filled(cells)) == (["$A$1"], 0)
 

@@ -51,18 +51,19 @@ if sys.platform == "win32":
         import win32security as security
 
         with suppress(security.error):  # FAT has no lists, and a share may not let us set one
-            descriptor = security.GetFileSecurity(str(original), rights.DACL_SECURITY_INFORMATION)
+            descriptor = security.GetFileSecurity(str(original), security.DACL_SECURITY_INFORMATION)
             if is_new and (entries := descriptor.GetSecurityDescriptorDacl()):
                 # The copy of a workbook that its user may only read is theirs to write.
                 for place in reversed(range(entries.GetAceCount())):
                     (kind, _), mask, *_ = entries.GetAce(place)
                     if kind == rights.ACCESS_DENIED_ACE_TYPE and not mask & rights.FILE_READ_DATA:
                         entries.DeleteAce(place)
-                token = security.OpenProcessToken(win32api.GetCurrentProcess(), rights.TOKEN_QUERY)
+                process = win32api.GetCurrentProcess()
+                token = security.OpenProcessToken(process, security.TOKEN_QUERY)
                 user, _ = security.GetTokenInformation(token, security.TokenUser)
                 entries.AddAccessAllowedAce(security.ACL_REVISION, rights.FILE_ALL_ACCESS, user)
                 descriptor.SetSecurityDescriptorDacl(True, entries, False)
-            security.SetFileSecurity(str(draft), rights.DACL_SECURITY_INFORMATION, descriptor)
+            security.SetFileSecurity(str(draft), security.DACL_SECURITY_INFORMATION, descriptor)
 
 else:
 

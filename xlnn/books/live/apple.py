@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from xlnn.books.live.remote import A1_STYLE, HIDDEN, MANUAL, VISIBLE, Colour, Constant, Remote
+from xlnn.books.live.remote import ANSWERS, Colour, Constant, Remote
 
 # AppleScript's names are Excel's with spaces between the words, but for these.
 _TERMS = {
@@ -27,7 +28,6 @@ _TERMS = {
     "ShowTotals": "total",
     "Size": "font_size",
 }
-_COMPARED = (VISIBLE, HIDDEN, MANUAL, A1_STYLE)  # the constants that callers look for in answers
 _EVERY_CELL = "A1:XFD1048576"
 
 
@@ -43,10 +43,10 @@ class AppleObject:
             return self.reference.get_address()
         if member == "RefersTo":  # Excel gives it only along with the other properties
             return self.reference.properties().get(self.keywords.references)
-        value = getattr(self.reference, _term(member)).get()
+        value = getattr(self.reference, "shape_type" if member == "Type" else _term(member)).get()
         if value == self.keywords.missing_value:
             return None
-        known = (item for item in _COMPARED if value == self._sent(item))
+        known = (item for item in ANSWERS if value == self._sent(item))
         return next(known, value)
 
     def put(self, **members: Any) -> None:
@@ -76,10 +76,13 @@ class AppleObject:
                 found = getattr(own, _term(member))[key]
         return AppleObject(found, self.keywords)
 
+    def count(self, collection: str) -> int:
+        return len(self.items(collection))
+
     def items(self, collection: str) -> list[Remote]:
         names = self.part(collection).get("Name") or ()
-        # Places shift when something is added or deleted, but defined names may be spelt alike.
-        keys = range(1, len(names) + 1) if collection == "Names" else names
+        # Places shift when something is added or deleted, but names and shapes may be spelt alike.
+        keys = range(1, len(names) + 1) if collection in ("Names", "Shapes") else names
         return [self.part(collection, key) for key in keys]
 
     def _sent(self, value: Any) -> Any:
@@ -112,11 +115,23 @@ class AppleConnection:
     def add_sheet(self, name: str, after: Any) -> Remote:
         sheet = self.workbook.reference.make(new=self._keywords.worksheet, at=after.reference.after)
         try:
-            sheet.name.set(name)
+            return self.renamed(AppleObject(sheet, self._keywords), name)
         except BaseException:
             sheet.delete()
             raise
+
+    def copy_sheet(self, sheet: Any, after: Any) -> None:
+        sheet.reference.copy_worksheet(after_=after.reference)
+
+    def renamed(self, sheet: Remote, name: str) -> Remote:
+        sheet.put(Name=name)
         return self.workbook.part("Worksheets", name)
+
+    def add_links(self, sheet: Remote, links: Iterable[tuple[Any, str]]) -> None:
+        k = self._keywords
+        for cell, place in links:
+            properties = {k.address: "", k.sub_address: place}
+            cell.reference.make(new=k.hyperlink, at=cell.reference, with_properties=properties)
 
     def add_hidden_name(self, name: str, formula: str) -> None:
         workbook, k = self.workbook.reference, self._keywords

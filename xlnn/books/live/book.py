@@ -6,8 +6,10 @@ OneDrive or one that was never saved works like any other.
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
@@ -70,15 +72,32 @@ class LiveBook:
     def attachments(self, sheet: str) -> int:
         """Return how many notes, charts, pictures and shapes a sheet has."""
         with explained(f"look at sheet '{sheet}'"):
-            return len(self.worksheet(sheet).items("Shapes"))
+            found = self._survey.worksheets[sheet.lower()]
+            shapes = found.remote.count("Shapes")
+            are_charts = not shapes or shapes == found.remote.count("ChartObjects")
+            return shapes if are_charts else len(found.attachments())
 
     def is_as_written(self, sheet: str) -> bool:
         """Return False: an open sheet can be changed without a trace."""
         return False
 
     def is_referred_to(self, sheet: str, ignoring: Collection[str]) -> bool:
-        """Return True, which is always safe."""
-        return True
+        """Whether a name or formula mentions the sheet, or a chart or PivotTable might."""
+        mention = re.compile(re.escape(sheet.replace("'", "''")) + "'?[!:]", re.IGNORECASE)
+        passed_over = {name.lower() for name in (sheet, *ignoring)}
+        with explained(f"look for references to sheet '{sheet}'"):
+            survey = self._survey
+            others = [other for key, other in survey.worksheets.items() if key not in passed_over]
+            names = (name for name in survey.names if name.scope.lower() not in passed_over)
+            formulas = chain(
+                (name.formula for name in names),
+                (text for other in others for text in self.read(other.info.name).formulas.values()),
+            )
+            return (
+                len(survey.tabs) > len(survey.worksheets)
+                or any(other.may_draw_on_other_sheets() for other in others)
+                or any(map(mention.search, formulas))
+            )
 
     def check_writable(self, names: Sequence[str]) -> None:
         """Raise what `write` would for sheets of these names."""
@@ -101,7 +120,7 @@ class LiveBook:
         self.check_writable([sheet.name for sheet in sheets])
         survey, self._survey = self._survey, Survey(self.excel.workbook)
         with explained(f"write the results to '{self.label}'"):
-            put_sheets(self.excel, survey, sheets)
+            put_sheets(self.excel, survey, sheets, keep or {})
 
     def _check_replaceable(self, old: OpenSheet) -> None:
         if old.remote.get("ProtectContents"):
@@ -109,5 +128,5 @@ class LiveBook:
                 f"Sheet '{old.info.name}' is protected, so it cannot be replaced. Choose Review > "
                 "Unprotect Sheet there, or give the results another name with --name."
             )
-        if old.remote.items("PivotTables"):
+        if old.remote.count("PivotTables"):
             raise would_be_lost(old.info.name, self.label, "a PivotTable")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -62,6 +62,9 @@ class ComObject:
     def part(self, member: str, key: int | str | None = None) -> ComObject:
         return self.made_by(member) if key is None else self.made_by(member, key)
 
+    def count(self, collection: str) -> int:
+        return int(self.made_by(collection).get("Count"))
+
     def items(self, collection: str) -> list[Remote]:
         every = self.made_by(collection)
         return [every.made_by("Item", number + 1) for number in range(every.get("Count"))]
@@ -104,6 +107,18 @@ class ComConnection:
             sheet.call("Delete")
             raise
         return sheet
+
+    def copy_sheet(self, sheet: Remote, after: Remote) -> None:
+        sheet.call("Copy", Before=None, After=after)
+
+    def renamed(self, sheet: Remote, name: str) -> Remote:
+        sheet.put(Name=name)
+        return sheet
+
+    def add_links(self, sheet: Remote, links: Iterable[tuple[Remote, str]]) -> None:
+        every = sheet.part("Hyperlinks")
+        for cell, place in links:
+            every.call("Add", Anchor=cell, Address="", SubAddress=place)
 
     def add_hidden_name(self, name: str, formula: str) -> None:
         self._names.call("Add", Name=name, RefersTo=formula, Visible=False)

@@ -18,7 +18,7 @@ from xlnn.books.live.remote import Connection, Constant, Remote, excel_errors
 from xlnn.books.live.values import cell_error, is_duration, is_overflow
 from xlnn.books.references import parse_area
 from xlnn.common.serials import from_cell_serial
-from xlnn.sheet import Area
+from xlnn.sheet import MAX_ROWS, Area
 
 Cells = NDArray[np.object_]
 
@@ -38,8 +38,6 @@ def read_sheet(excel: Connection, sheet: Remote, name: str, date1904: bool) -> G
     rows = columns = np.empty(0, np.int64)
     for area in reader.filled_parts(used):
         piece = reader.piece(area)
-        if not piece.cells.size:
-            continue
         pieces.append(piece)
         rows, columns = np.union1d(rows, piece.rows), np.union1d(columns, piece.columns)
         check_cells(name, len(rows), len(columns))
@@ -47,13 +45,15 @@ def read_sheet(excel: Connection, sheet: Remote, name: str, date1904: bool) -> G
     for piece in pieces:
         places = np.ix_(rows.searchsorted(piece.rows), columns.searchsorted(piece.columns))
         cells[places] = piece.cells
+    hidden = [reader.hidden(piece.area) for piece in pieces]
     return Grid(
         name,
         rows,
         columns,
         cells,
         formulas=_Formulas(reader, pieces),
-        hidden_rows=sorted({row for piece in pieces for row in reader.hidden_rows(piece.area)}),
+        hidden_rows=sorted({row for found, _ in hidden for row in found}),
+        hidden_columns=sorted({column for _, found in hidden for column in found}),
         merged=list(dict.fromkeys(area for p in pieces for area in reader.merged(p.area))),
         number_format=reader.number_format,
     )
@@ -100,15 +100,18 @@ class _Reader:
         text = self.get(Area(row, column, row, column), "NumberFormat")
         return None if text == "General" else text
 
-    def hidden_rows(self, area: Area) -> list[int]:
+    def hidden(self, area: Area) -> tuple[set[int], set[int]]:
+        """Return the area's hidden rows and its hidden columns."""
+        rows, columns = set(range(area.top, area.bottom + 1)), set(range(area.left, area.right + 1))
         try:
             shown = self.excel.areas(self._cells(area).part("SpecialCells", _VISIBLE_CELLS))
-        except excel_errors():  # a protected sheet does not say
-            return []
-        is_hidden = np.ones(_shape(area)[0], bool)
+        except excel_errors():  # the sheet is protected, or none of these cells is shown
+            whole = {at: Area(1, at, MAX_ROWS, at) for at in columns}
+            return set(), {at for at in columns if self.get(whole[at], "Hidden")}
         for part in filter(None, map(parse_area, shown)):
-            is_hidden[part.top - area.top : part.bottom - area.top + 1] = False
-        return list((np.flatnonzero(is_hidden) + area.top).tolist())
+            rows.difference_update(range(part.top, part.bottom + 1))
+            columns.difference_update(range(part.left, part.right + 1))
+        return rows, columns
 
     def merged(self, area: Area) -> Iterator[Area]:
         is_merged = self.get(area, "MergeCells")  # None when only some cells are

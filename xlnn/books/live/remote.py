@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from xlnn.errors import WorkbookError
+
+T = TypeVar("T")
 
 
 class LayoutWarning(UserWarning):
@@ -45,6 +47,8 @@ class Colour:
 
 VISIBLE, HIDDEN = Constant(-1, "sheet_visible"), Constant(0, "sheet_hidden")
 MANUAL, A1_STYLE = Constant(-4135, "calculation_manual"), Constant(1, "A1")
+FORM_CONTROL = Constant(8, "shape_type_form_control")
+ANSWERS = (VISIBLE, HIDDEN, MANUAL, A1_STYLE, FORM_CONTROL)  # those that `Remote.get` may give
 
 
 class Remote(Protocol):
@@ -61,6 +65,9 @@ class Remote(Protocol):
 
     def part(self, member: str, key: int | str | None = None) -> Remote:
         """Return an object that belongs to this one, or one of a collection of them."""
+
+    def count(self, collection: str) -> int:
+        """Return how many objects a collection has."""
 
     def items(self, collection: str) -> list[Remote]:
         """Return every object of a collection."""
@@ -86,6 +93,15 @@ class Connection(Protocol):
 
     def add_sheet(self, name: str, after: Remote) -> Remote:
         """Add one worksheet. If that fails, none is left behind."""
+
+    def copy_sheet(self, sheet: Remote, after: Remote) -> None:
+        """Copy a sheet with all that is on it, under a name of Excel's choosing."""
+
+    def renamed(self, sheet: Remote, name: str) -> Remote:
+        """Rename a sheet, and return what now leads to it."""
+
+    def add_links(self, sheet: Remote, links: Iterable[tuple[Remote, str]]) -> None:
+        """Have each cell lead to a place in the workbook, and keep its value."""
 
     def add_hidden_name(self, name: str, formula: str) -> None:
         """Define a name, or give it another formula."""
@@ -141,6 +157,19 @@ def explained(job: str) -> Iterator[None]:
             f"Excel could not {job}: {complaint(error)}. Keep the workbook open, close any dialog "
             "in Excel, and try again. If it keeps happening, run xlnn doctor in a terminal."
         ) from error
+
+
+def twice(action: Callable[[], T]) -> T:
+    """Do something that does no harm if it is repeated, and try again if Excel refuses."""
+    with suppress(*excel_errors()):
+        return action()
+    return action()
+
+
+def insist(job: str, action: Callable[[], None]) -> None:
+    """Do a step of tidying up. If Excel will not, that is a warning, and the other steps go on."""
+    with optional(job):
+        twice(action)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from xlnn.books.base import Region, SheetInfo, is_own_name, sheet_info
-from xlnn.books.live.remote import VISIBLE, Remote
+from xlnn.books.live.remote import FORM_CONTROL, VISIBLE, Remote
 from xlnn.books.references import named_region, parse_area
 
 # Excel drops the _xlnm prefix that marks its own names in a file.
@@ -20,6 +20,17 @@ class OpenSheet:
 
     info: SheetInfo
     remote: Remote
+    own_names: dict[str, str]  # the formulas of those that hold its mark and record
+
+    def may_draw_on_other_sheets(self) -> bool:
+        """Whether it has a PivotTable, or is the user's and has a chart."""
+        has_own_charts = self.info.mark is None and self.remote.count("ChartObjects")
+        return bool(has_own_charts or self.remote.count("PivotTables"))
+
+    def attachments(self) -> list[Remote]:
+        """Return its notes, charts, pictures and shapes."""
+        # Excel lists the arrows of filters and drop-downs among the shapes, as controls of a form.
+        return [shape for shape in self.remote.items("Shapes") if shape.get("Type") != FORM_CONTROL]
 
 
 @dataclass(frozen=True)
@@ -53,12 +64,12 @@ class Survey:
         own: dict[str, dict[str, str]] = defaultdict(dict)
         for defined in self.names:
             if is_own_name(defined.name):
-                own[defined.scope][defined.name] = defined.formula
+                own[defined.scope][defined.name.lower()] = defined.formula
         found = {}
         for sheet in self._workbook.items("Worksheets"):
             name = sheet.get("Name")
             info = sheet_info(name, sheet.get("Visible") != VISIBLE, own[name])
-            found[name.lower()] = OpenSheet(info, sheet)
+            found[name.lower()] = OpenSheet(info, sheet, own[name])
         return found
 
     @cached_property

@@ -8,19 +8,20 @@ fails, the sheets that have already been swapped get their old cells back.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import count
 
-from xlnn.books.base import MARK_NAME
+from xlnn.books.base import own_names
 from xlnn.books.live.canvas import Canvas
+from xlnn.books.live.new_sheets import SheetAdder
 from xlnn.books.live.remote import (
     A1_STYLE,
     MANUAL,
     Connection,
     Remote,
     excel_errors,
+    insist,
     optional,
 )
 from xlnn.books.live.survey import OpenSheet, Survey
@@ -37,30 +38,40 @@ _WHILE_WRITING = {
 }
 
 
-def put_sheets(excel: Connection, survey: Survey, sheets: Sequence[Sheet]) -> None:
-    """Add the sheets last, or replace in place those of the same names."""
+def put_sheets(
+    excel: Connection, survey: Survey, sheets: Sequence[Sheet], keep: Mapping[str, str]
+) -> None:
+    """Do what `Book.write` describes, to the workbook that `survey` has just listed."""
     replaced = [survey.worksheets.get(sheet.name.lower()) for sheet in sheets]
-    with _held_still(excel) as settings, ExitStack() as drafts:
-        adder = _SheetAdder(excel, survey, drafts)
+    with held_still(excel) as settings, ExitStack() as drafts:
+        adder = SheetAdder(excel, survey)
         with ExitStack() as undo:
             # Every sheet exists before any is filled: Excel answers a formula that names a
             # missing sheet with a dialog that asks for a file.
-            canvases = [
-                Canvas(excel, old.remote, is_new=False) if old else adder.sheet(sheet, undo)
-                for sheet, old in zip(sheets, replaced, strict=True)
-            ]
+            canvases = []
+            for sheet, old in zip(sheets, replaced, strict=True):
+                if old:
+                    canvases.append(Canvas(excel, old.remote, is_new=False))
+                else:
+                    canvases.append(adder.empty(sheet.name, undo))
+                    for name, formula in own_names(sheet).items():
+                        _define(excel, sheet.name, name, f"={formula}")
+            adder.copies(keep, undo)
             swaps = []
             for sheet, canvas in zip(sheets, canvases, strict=True):
-                written = canvas if canvas.is_new else adder.draft()
+                written = canvas if canvas.is_new else adder.draft(drafts)
                 write_cells(written, sheet, survey.date1904)
                 if not canvas.is_new:
                     swaps.append((canvas.sheet, written.sheet))
             if swaps:
-                _swap(swaps, adder.draft().sheet, undo)
+                _swap(swaps, adder.draft(drafts).sheet, undo)
+            for sheet, old in zip(sheets, replaced, strict=True):
+                if old:
+                    _replace_own_names(excel, old, sheet, undo)
             undo.pop_all()
         for sheet, canvas, old in zip(sheets, canvases, replaced, strict=True):
             if old:
-                _relabel(excel, old, sheet)
+                _clear_remains(old, sheet, was_kept=old.info.name in keep)
             finish(canvas, sheet, was_hidden=bool(old and old.info.hidden))
     with optional("calculate the new sheets"):
         if settings["Calculation"] == MANUAL:  # the user's own choice
@@ -68,33 +79,6 @@ def put_sheets(excel: Connection, survey: Survey, sheets: Sequence[Sheet]) -> No
                 canvas.sheet.call("Calculate")
         if any(sheet.hidden for sheet in sheets):
             excel.refresh_functions()
-
-
-class _SheetAdder:
-    """Adds empty sheets after the workbook's last."""
-
-    def __init__(self, excel: Connection, survey: Survey, drafts: ExitStack) -> None:
-        self._excel, self._drafts = excel, drafts
-        self._last = excel.workbook.part("Sheets", len(survey.tabs))
-        taken = {tab.name.lower() for tab in survey.tabs}
-        names = (f"xlnn draft {number}" for number in count(1))
-        self._draft_names = (name for name in names if name not in taken)
-
-    def sheet(self, wanted: Sheet, undo: ExitStack) -> Canvas:
-        """Add a sheet that stays, unless `undo` is unwound."""
-        canvas = self._add(wanted.name, undo)
-        if wanted.mark:
-            _mark(self._excel, wanted)
-        return canvas
-
-    def draft(self) -> Canvas:
-        """Add a sheet that goes when the write ends."""
-        return self._add(next(self._draft_names), self._drafts)
-
-    def _add(self, name: str, removal: ExitStack) -> Canvas:
-        self._last = sheet = self._excel.add_sheet(name, after=self._last)
-        removal.callback(_insist, f"remove sheet '{name}'", partial(sheet.call, "Delete"))
-        return Canvas(self._excel, sheet, is_new=True)
 
 
 def _swap(swaps: Sequence[tuple[Remote, Remote]], empty: Remote, undo: ExitStack) -> None:
@@ -106,28 +90,41 @@ def _swap(swaps: Sequence[tuple[Remote, Remote]], empty: Remote, undo: ExitStack
             sheet.call("ShowAllData")
         old.call("Copy", Destination=spare)
         put_back = partial(spare.call, "Copy", Destination=old)
-        undo.callback(_insist, "put an earlier sheet back", put_back)
+        undo.callback(insist, "put an earlier sheet back", put_back)
         new.call("Copy", Destination=old)
         spare = new
 
 
-def _mark(excel: Connection, sheet: Sheet) -> None:
-    excel.add_hidden_name(f"{quoted(sheet.name)}!{MARK_NAME}", f'="{sheet.mark}"')
+def _define(excel: Connection, sheet: str, name: str, formula: str | None) -> None:
+    """Give a sheet a hidden name, or with no formula, take it away."""
+    if formula is None:
+        excel.workbook.part("Names", f"{quoted(sheet)}!{name}").call("Delete")
+    else:
+        excel.add_hidden_name(f"{quoted(sheet)}!{name}", formula)
 
 
-def _relabel(excel: Connection, old: OpenSheet, wanted: Sheet) -> None:
-    """Give a replaced sheet the letter case of its new name, and its new mark."""
-    with optional(f"rename or mark sheet '{wanted.name}'"):
-        if wanted.name != old.info.name:
+def _replace_own_names(excel: Connection, old: OpenSheet, wanted: Sheet, undo: ExitStack) -> None:
+    """Give a replaced sheet its new mark and record."""
+    formulas = {name: f"={formula}" for name, formula in own_names(wanted).items()}
+    for name in old.own_names | formulas:
+        if formulas.get(name) != old.own_names.get(name):
+            define = partial(_define, excel, old.info.name, name)
+            define(formulas.get(name))
+            undo.callback(insist, "mark an earlier sheet", partial(define, old.own_names.get(name)))
+
+
+def _clear_remains(old: OpenSheet, wanted: Sheet, was_kept: bool) -> None:
+    """Remove what new cells do not replace. What was the user's is on the copy that was kept."""
+    with optional(f"remove all that was on the earlier sheet '{wanted.name}'"):
+        if wanted.name != old.info.name:  # in letter case
             old.remote.put(Name=wanted.name)
-        if not wanted.mark:
-            excel.workbook.part("Names", f"{quoted(wanted.name)}!{MARK_NAME}").call("Delete")
-        elif wanted.mark != old.info.mark:
-            _mark(excel, wanted)
+        if was_kept:
+            for shape in reversed(old.attachments()):
+                shape.call("Delete")
 
 
 @contextmanager
-def _held_still(excel: Connection) -> Iterator[dict[str, object]]:
+def held_still(excel: Connection) -> Iterator[dict[str, object]]:
     """Stop Excel from redrawing, calculating and running macros. Yield the user's own settings."""
     app = excel.app
     settings = {member: app.get(member) for member in _WHILE_WRITING}
@@ -135,7 +132,7 @@ def _held_still(excel: Connection) -> Iterator[dict[str, object]]:
         for member, value in _WHILE_WRITING.items():
             if settings[member] != value:
                 restore = partial(app.put, **{member: settings[member]})
-                stack.callback(_insist, f"put its {member} setting back", restore)
+                stack.callback(insist, f"put its {member} setting back", restore)
                 app.put(**{member: value})
         for owner in (app, excel.workbook):  # another workbook may be in front
             with suppress(*excel_errors()):  # if all are hidden, none is
@@ -147,12 +144,3 @@ def _bring_to_front(sheet: Remote | None) -> None:
     with suppress(*excel_errors()):
         if sheet:
             sheet.call("Activate")
-
-
-def _insist(job: str, action: Callable[[], None]) -> None:
-    """Do a step of tidying up, trying twice. If it fails, the other steps are still done."""
-    try:
-        action()
-    except excel_errors():
-        with optional(job):
-            action()

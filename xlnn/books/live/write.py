@@ -17,10 +17,10 @@ from xlnn.books import cells
 from xlnn.books.cells import Strip
 from xlnn.books.live.canvas import Canvas, joined, joined_sideways
 from xlnn.books.live.charts import draw_charts
-from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, Constant, optional
+from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, Constant, Remote, optional
 from xlnn.books.live.values import as_typed
 from xlnn.books.xlsx.styles import RULE_COLOUR
-from xlnn.sheet import MAX_FORMULA, Area, Formula, Sheet, Style, address
+from xlnn.sheet import MAX_FORMULA, Area, Formula, Link, Sheet, Style, address, quoted
 
 _BAND = 100_000  # cells entered in one call
 _WIDTH_STEP = 4  # characters: fitted widths are rounded up, so that many columns share a call
@@ -75,6 +75,9 @@ def finish(canvas: Canvas, wanted: Sheet, was_hidden: bool) -> None:
     if not wanted.hidden:
         with optional(f"freeze the headers or hide the gridlines of {where}"):
             _set_view(canvas, wanted)
+    if wanted.links:
+        with optional(f"add the links to {where}"):
+            canvas.excel.add_links(sheet, (_link(canvas, link) for link in wanted.links))
     if not canvas.is_new:
         with optional(f"remove the earlier charts of {where}"):
             canvas.excel.delete_charts(sheet)
@@ -87,19 +90,23 @@ def finish(canvas: Canvas, wanted: Sheet, was_hidden: bool) -> None:
             sheet.put(Visible=HIDDEN)
 
 
+def _link(canvas: Canvas, link: Link) -> tuple[Remote, str]:
+    return canvas.range(address(link.row, link.column)), f"{quoted(link.sheet)}!{link.cell}"
+
+
 def _set_view(canvas: Canvas, wanted: Sheet) -> None:
     """These belong to the window, which applies them to the sheet in front."""
     window = canvas.excel.window
     view: dict[str, Any] = {}
     if not canvas.is_new:
-        view |= {"FreezePanes": False, "Split": False, "ScrollRow": 1}
+        view |= {"FreezePanes": False, "Split": False, "ScrollRow": 1, "ScrollColumn": 1}
     if not (canvas.is_new and wanted.gridlines):
         view["DisplayGridlines"] = wanted.gridlines
     if view or wanted.fields:
         canvas.sheet.call("Activate")
         window.put(**view)
     if wanted.fields:
-        window.put(SplitColumn=0, SplitRow=1, FreezePanes=True)
+        window.put(SplitColumn=wanted.frozen_columns, SplitRow=1, FreezePanes=True)
 
 
 def _lay_out_pages(canvas: Canvas, area: Area, breaks: Sequence[int]) -> None:
