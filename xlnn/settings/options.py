@@ -252,7 +252,7 @@ class Settings:
     folds: int | None = _option(
         Group.VALIDATION,
         "N",
-        "Cross-validate in this many parts. By default 5.",
+        "Cross-validate in this many parts. By default 5, or 3 from 50,000 rows.",
         values.as_whole(2, 100),
     )
     test_size: float | None = _option(

@@ -17,6 +17,8 @@ from xlnn.training.base import Dataset
 from xlnn.training.forward_folds import forward_folds
 
 FOLDS = 5
+# From so many rows, fewer folds take three fifths of the time, for next to no added error.
+_LONG_ROWS, _LONG_FOLDS = 50_000, 3
 _CHANCE_COPIES = 0.7  # a row is a duplicate if chance would give it fewer copies than this
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -259,7 +261,8 @@ def _folds(validation: Validation, groups: Indices, strata: Floats) -> tuple[Spl
         raise DataError(
             f"There is only 1 {what}, so none can be held out. Add more, or drop group."
         )
-    count = validation.folds or min(FOLDS, len(first))
+    usual = _LONG_FOLDS if len(groups) >= _LONG_ROWS else FOLDS
+    count = validation.folds or min(usual, len(first))
     if count > len(first):
         raise OptionError(
             f"Option folds is {count}, but there are only {counted(len(first), what)}. "
