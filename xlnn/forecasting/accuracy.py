@@ -110,7 +110,7 @@ def _lags(panel: Panel, known: int) -> list[tuple[str, str, int]]:
         (key, f"The same as last {name}", lag)
         for key, (name, lag) in zip(keys, usable, strict=False)
     ]
-    return [*seasonal, ("naive", f"The same as the last {calendar.name}", 1)]
+    return [*seasonal, ("naive", f"The same as last {calendar.name}", 1)]
 
 
 def _coverage(trials: Sequence[Trial]) -> float:

@@ -78,7 +78,7 @@ def make_outlook(history: History) -> Outlook:
         floor[:, 0] += rows.or_zero(history.so_far).clip(min=0)
     forecast = np.maximum(prediction.mean * scale, floor)
     low, high = np.maximum((prediction.mean - below) * scale, floor), forecast + above * scale
-    series = Band(forecast, low, high)
+    series = Band(*(np.minimum(part, history.ceiling) for part in (forecast, low, high)))
 
     total = None
     if len(forecast) > 1 and history.adds_up:

@@ -68,7 +68,7 @@ def _predict_batch(panel: Panel) -> Prediction:
 
     parts = _decomposed(values, panel)
     left_out = outliers.one_offs(parts.rest, parts.season[:, :length], parts.scale, panel)
-    dropped = outliers.drops_at_the_end(parts.rest, parts.scale)
+    dropped = panel.may_be_unfinished and outliers.drops_at_the_end(parts.rest, parts.scale)
     left_out[:, -1:] |= dropped & (rows.count(values) > 1)
     if left_out.any():
         parts = _decomposed(np.where(left_out, np.nan, values), panel)

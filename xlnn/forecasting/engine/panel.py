@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Panel:
     values: Floats  # (S, T); NaN before a series starts, and in its gaps
     ends: Ordinals  # (S,) the period in each row's last column
     drivers: Floats  # (S, T + H, D); NaN where unknown
+    may_be_unfinished: bool = True  # the values are sums, and the last may still be growing
 
     @property
     def length(self) -> int:
@@ -56,7 +57,8 @@ class Panel:
 
     def take(self, series: Indexes) -> Panel:
         """Return some of the series."""
-        return Panel(self.calendar, self.values[series], self.ends[series], self.drivers[series])
+        values, drivers = self.values[series], self.drivers[series]
+        return replace(self, values=values, ends=self.ends[series], drivers=drivers)
 
     def as_of(self, origin: int, horizon: int) -> Panel:
         """Return the panel as it was known at an earlier period. Drivers stay known further on."""
@@ -64,7 +66,7 @@ class Panel:
         periods = np.arange(origin + 1 - length, origin + 1 + horizon)
         values = self.during(self.values, periods[:length])
         ends = np.full_like(self.ends, origin)
-        return Panel(self.calendar, values, ends, self.during(self.drivers, periods))
+        return replace(self, values=values, ends=ends, drivers=self.during(self.drivers, periods))
 
     def during(self, array: Floats, periods: Ordinals) -> Floats:
         """Return `values` or `drivers` for the same periods in every row; NaN where unknown."""

@@ -20,7 +20,7 @@ SKEW_DOUBT = 30.0  # and to half believe that one side is longer
 OWN_DOUBT = 40.0  # and that one series differs from the pool
 WILDEST = 10.0  # a score beyond this says no more about the others
 USUAL_CORRELATION = 0.3  # between the errors of two series
-CORRELATIONS = (0.02, 0.95)
+CORRELATION_DOUBT = 2.0
 
 
 def margins(deviation: Floats, sparse: Mask, trials: Sequence[Trial]) -> tuple[Floats, Floats]:
@@ -45,16 +45,20 @@ def floor(values: Floats) -> Floats:
 
 def total_margin(margin: Floats, trials: Sequence[Trial]) -> Floats:
     """Return the (H,) margin of the series' sum. Errors cancel, unless they are shared."""
-    shared = possible = evidence = 0.0
+    own = shared = possible = evidence = 0.0
     for trial in trials:
         errors = rows.or_zero(trial.errors)
         sizes = np.sqrt(rows.mean(trial.errors**2)) * ~np.isnan(trial.errors)
+        own += (errors**2).sum()
         shared += _cross_products(errors).sum()
         possible += _cross_products(sizes).sum()
-        evidence += np.sqrt((sizes.any(0)).sum())
-    belief = evidence / (evidence + POOL_DOUBT)
-    measured = shared / possible if possible > 0 else USUAL_CORRELATION
-    correlation = np.clip(belief * measured + (1 - belief) * USUAL_CORRELATION, *CORRELATIONS)
+        evidence += np.sqrt(sizes.any(0).sum())
+    correlation = USUAL_CORRELATION
+    if possible > 0:
+        # The two are blended as variances of the sum, whose errors are in proportion to them.
+        measured, usual = own + max(shared, 0), own + USUAL_CORRELATION * possible
+        belief = evidence / (evidence + CORRELATION_DOUBT)
+        correlation = np.clip((measured**belief * usual ** (1 - belief) - own) / possible, 0, 1)
     return np.asarray(np.sqrt((margin**2).sum(0) + correlation * _cross_products(margin)))
 
 

@@ -105,7 +105,7 @@ def sure_timelines(columns: Sequence[Column]) -> list[Timeline]:
 def _time(
     table: Table, found: Sequence[Timeline], settings: Settings
 ) -> tuple[Timeline, list[Finding]]:
-    if settings.time is not None:
+    if settings.time is not None and name_key(settings.time) != "none":
         named = (t for t in found if name_key(",".join(t.names)) == name_key(settings.time))
         return next(named, None) or named_timeline(table, settings.time), []
     if not found:

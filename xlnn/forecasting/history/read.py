@@ -19,8 +19,9 @@ from xlnn.forecasting.history.records import Records, read_records, series_name,
 from xlnn.forecasting.history.spelling import Spelling
 from xlnn.settings import Settings
 from xlnn.sheet import MAX_ROWS
-from xlnn.table.base import Finding, Table
+from xlnn.table.base import Column, Finding, Table
 from xlnn.table.cells.labels import as_text
+from xlnn.table.header_words import names_a_percentage
 from xlnn.table.places import about_rows
 
 FEWEST_PERIODS = 4
@@ -50,6 +51,7 @@ class History:
     spelling: Spelling
     combine: Combine
     adds_up: bool  # whether the sum of the series means anything
+    ceiling: float
     ended: Mask  # its rows stopped well before the others'
     so_far: Floats  # what an unfinished last period has reached; NaN without one
     periods_across: bool
@@ -75,6 +77,8 @@ def read_history(table: Table, settings: Settings) -> History:
     future = ~known & (records.ordinals > _last_known(records)[records.series])
     candidates = [column for column in long.others if column.name not in records.key]
     asks = future & (records.ordinals > last)
+    if records.periods.are_transactions and not (asks.any() or settings.features):
+        candidates = []
     drivers, about_drivers = choose_drivers(
         long.table, candidates, records.rows, future if asks.any() else asks, settings
     )
@@ -100,7 +104,8 @@ def read_history(table: Table, settings: Settings) -> History:
         driven = np.stack([cells.combine(driver.values, "mean") for driver in drivers], -1)
         about_drivers += _about_unknown_drivers(driven[~ended & (lags == 0), length:], drivers)
         driven = _filled(driven, drivers)
-    panel = Panel(calendar, _delayed(values, lags), last - lags, _delayed(driven, lags))
+    is_open = combine in ("sum", "count") and not is_unfinished
+    panel = Panel(calendar, _delayed(values, lags), last - lags, _delayed(driven, lags), is_open)
     so_far = rows.or_zero(combined[:, length]) if is_unfinished else np.full(len(values), np.nan)
     return History(
         panel=panel,
@@ -111,6 +116,7 @@ def read_history(table: Table, settings: Settings) -> History:
         spelling=spelling,
         combine=combine,
         adds_up=combine != "mean" and not measures.is_rate(long.target) and _are_alike(records),
+        ceiling=np.inf if is_open and counts.max() > 1 else _ceiling(long.target),
         ended=ended,
         so_far=so_far,
         periods_across=long.periods_across,
@@ -247,12 +253,14 @@ def _is_steady(counts: Floats) -> Mask:
 
 
 def _own_ends(records: Records, values: Floats, last: int) -> Indexes:
-    """Return how long before the others each series ends, if its own future rows ask from there."""
+    """Return how long before the others each series ends, if it is to be forecast from there.
+
+    The sheet asks for that by giving it as many future rows as the others have.
+    """
     final_row = np.full(records.count, records.ordinals.min())
     np.maximum.at(final_row, records.series, records.ordinals)
-    idle = grid.idle_periods(values)
-    asks = (final_row > last - idle) & (final_row < records.ordinals.max())
-    return np.asarray(idle * (asks & (records.ordinals.max() > last)))
+    idle, asked = grid.idle_periods(values), records.ordinals.max() - last
+    return np.asarray(idle * (final_row - (last - idle) == asked) * (asked > 0))
 
 
 def _delayed(array: Floats, lags: Indexes) -> Floats:
@@ -286,3 +294,12 @@ def _are_alike(records: Records) -> bool:
     return not any(
         len(names) <= _MOST_MEASURES and measures.are_measures(names) for names in levels
     )
+
+
+def _ceiling(target: Column) -> float:
+    """A percentage that has never passed 100% is a share of something, and cannot."""
+    as_fraction = "%" in (target.number_format or "")
+    if not (as_fraction or target.type.unit == "%" or names_a_percentage(target.name)):
+        return np.inf
+    highest = np.nanmax(target.values)
+    return 1.0 if highest <= 1 else 100.0 if highest <= 100 and not as_fraction else np.inf

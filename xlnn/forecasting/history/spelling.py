@@ -155,12 +155,11 @@ def _pattern(cells: Sequence[object], dates: Dates) -> list[Piece]:
     alike = [place for place, pieces in enumerate(split) if len(pieces) == len(split[-1])]
     pattern = []
     for texts in zip(*(split[place] for place in alike), strict=True):
-        for piece in _pieces(texts):
-            if np.mean(np.array(piece(dates[alike])) == texts) >= _AGREEING:
-                pattern.append(piece)
-                break
-        else:
+        pieces = list(_pieces(texts))
+        agreeing = [np.mean(np.array(piece(dates[alike])) == texts) for piece in pieces]
+        if max(agreeing) < _AGREEING:
             return []
+        pattern.append(pieces[np.argmax(agreeing)])
     return pattern
 
 

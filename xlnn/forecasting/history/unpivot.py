@@ -28,7 +28,8 @@ def period_columns(table: Table, *, has_time: bool, has_dates: bool) -> dict[str
     """
     headers = [c.name for c in table.columns if c.type.kind == "number" or _is_blank(c)]
     dated = [header for header in headers if re.search(r"\d", header)] or headers
-    shared = [word for word in common_words(dated or [""]) if not month_number(word.casefold())]
+    uses = Counter(word for header in dated for word in common_words([header]))
+    shared = [w for w, n in uses.items() if 2 * n > len(dated) and not month_number(w.casefold())]
     kinds: dict[str, tuple[str, tuple[str, bool]]] = {}
     for header in headers:
         for text in (header, _without(header, shared), _without_count(header)):

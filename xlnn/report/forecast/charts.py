@@ -2,6 +2,7 @@
 
 import calendar as gregorian
 from collections.abc import Sequence
+from typing import Final, Literal
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from xlnn.report.page import Page, short
 from xlnn.sheet import Axis, Chart, Style, Value
 
 _SHOWN_HORIZONS, _SHOWN_SEASONS, _LEAST_SHOWN = 4, 4, 48  # how much of the past is drawn
+_MARKS: Final = ("line", "line", "guide", "guide")  # actual, forecast, low and high
 _FAINT = 0.005  # a seasonal swing below this share of the level is none
 _MOST_COLUMNS = 31  # a longer cycle is drawn as a line
 
@@ -44,8 +46,7 @@ def history_and_forecast(
     x, y = page.figures(title, header, _rows(when, lines), Style(number_format))
     time = Axis("", history.spelling.date_format if is_dated else None)
     amounts = Axis(short(history.target), number_format)
-    marks = ("line", "line", "guide", "guide")
-    return Chart("line", short(title), x, y, time, amounts, 0, 0, marks=marks, legend=True)  # type: ignore[arg-type]
+    return Chart("line", short(title), x, y, time, amounts, 0, 0, marks=_MARKS, legend=True)
 
 
 def seasonal_pattern(page: Page, outlook: Outlook) -> list[Chart]:
@@ -64,8 +65,8 @@ def seasonal_pattern(page: Page, outlook: Outlook) -> list[Chart]:
     figures = _rows([names[n] for n in places], shares[phases[places], None])
     x, y = page.figures("Seasonal pattern", ["", "Against the average"], figures, Style(PERCENT))
     axes = Axis(""), Axis("Against the average", "+0%;-0%;0%")
-    kind = "column" if len(pattern) <= _MOST_COLUMNS else "line"
-    return [Chart(kind, "Seasonal pattern", x, y, *axes, 0, 0)]  # type: ignore[arg-type]
+    kind: Literal["column", "line"] = "column" if len(pattern) <= _MOST_COLUMNS else "line"
+    return [Chart(kind, "Seasonal pattern", x, y, *axes, 0, 0)]
 
 
 def error_by_horizon(page: Page, outlook: Outlook, accuracy: Accuracy) -> Chart:

@@ -16,7 +16,7 @@ from xlnn.report.forecast import charts
 from xlnn.report.forecast.result import ForecastResult
 from xlnn.report.forecast.tables import amount_format
 from xlnn.report.page import CAUTION, CELL, COLUMNS, HEADLINE, Page
-from xlnn.sheet import ASIDE, HEADER, TITLE, Chart, Sheet, Style, Value
+from xlnn.sheet import ASIDE, HEADER, TITLE, Sheet, Style, Value
 
 _CHARTED = 4  # of the largest series
 _SERIES_ACROSS, _SERIES_DOWN = 9, 20  # on the page; the whole grid is beside it
@@ -32,21 +32,25 @@ def outlook_sheet(
 ) -> Sheet:
     """`source` says which cells were read."""
     history, page = outlook.history, Page()
-    past = counted(history.panel.length, history.panel.calendar.name)
+    length = counted(history.panel.length, history.panel.calendar.name)
     page.paragraph(f"Outlook for {history.target}", TITLE)
-    page.paragraph(f"From {past} in {source}.", ASIDE)
+    page.paragraph(f"From {length} in {source}.", ASIDE)
     page.heading("Verdict")
     headline, *details = result.verdict
     page.paragraph(headline, HEADLINE)
     page.paragraph(" ".join(details))
     for warning in result.warnings:
-        if warning not in details:
-            page.paragraph(warning, CAUTION)
+        page.paragraph(warning, CAUTION)
 
     largest = np.argsort(-rows.or_zero(np.abs(outlook.series.forecast)).sum(1), kind="stable")
     is_partial = _whole_grid(page, outlook)
-    _forecast_charts(page, outlook, largest[:_CHARTED])
+    if band := outlook.whole:
+        title = f"Total {history.target}" if outlook.total else history.target
+        past = outlook.past_total if outlook.total else history.panel.values[0]
+        end = int(history.panel.ends.max())
+        page.wide_chart(charts.history_and_forecast(page, outlook, title, past, band, end))
     _by_period(page, outlook, largest, is_partial)
+    _largest_series(page, outlook, largest[:_CHARTED])
     evidence = charts.seasonal_pattern(page, outlook)
     if accuracy:
         _back_test(page, outlook, accuracy)
@@ -65,22 +69,16 @@ def outlook_sheet(
     return page.sheet(name)
 
 
-def _forecast_charts(page: Page, outlook: Outlook, largest: Indexes) -> None:
-    history, panel, names = outlook.history, outlook.history.panel, outlook.history.names
-
-    def chart(series: int) -> Chart:
-        band = outlook.series.of(series)
-        return charts.history_and_forecast(
-            page, outlook, names[series], panel.values[series], band, int(panel.ends[series])
-        )
-
-    if outlook.total:
-        title, past, end = f"Total {history.target}", outlook.past_total, int(panel.ends.max())
-        page.wide_chart(charts.history_and_forecast(page, outlook, title, past, outlook.total, end))
+def _largest_series(page: Page, outlook: Outlook, largest: Indexes) -> None:
+    panel, names = outlook.history.panel, outlook.history.names
     if len(names) == 1:
-        page.wide_chart(chart(0))
-    else:
-        page.charts([chart(series) for series in largest[: len(largest) // 2 * 2].tolist()])
+        return
+    page.heading("Each series" if len(names) == len(largest) else "The largest series", keep=18)
+    drawn = []
+    for series in largest.tolist():
+        past, band, end = panel.values[series], outlook.series.of(series), int(panel.ends[series])
+        drawn.append(charts.history_and_forecast(page, outlook, names[series], past, band, end))
+    page.charts([replace(chart, legend=not outlook.total) for chart in drawn])
 
 
 def _grid(outlook: Outlook, chosen: Sequence[int]) -> tuple[list[str], list[str], Floats]:

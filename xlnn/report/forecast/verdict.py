@@ -11,7 +11,9 @@ from xlnn.forecasting.engine.rows import Mask
 from xlnn.forecasting.outlook import Outlook
 
 _FEW_TESTS = 12  # forecasts in the back-test
-_POOR_COVERAGE = 0.7
+_POOR_COVERAGE = 0.6
+_FLAT = 1e-6
+_MUCH = 0.25  # of all the series, by size
 
 
 def verdict(outlook: Outlook, accuracy: Accuracy | None) -> list[str]:
@@ -22,12 +24,12 @@ def verdict(outlook: Outlook, accuracy: Accuracy | None) -> list[str]:
     return [
         _headline(outlook),
         *_performance(outlook, accuracy),
-        *no_better(accuracy),
+        *_no_better(accuracy),
         *_reach(outlook, accuracy),
     ]
 
 
-def no_better(accuracy: Accuracy) -> list[str]:
+def _no_better(accuracy: Accuracy) -> list[str]:
     """Say so if the forecast does not clearly beat every baseline."""
     if not (equals := [guess for guess in accuracy.baselines if not accuracy.beats(guess)]):
         return []
@@ -45,6 +47,12 @@ def cautions(outlook: Outlook, accuracy: Accuracy | None) -> list[str]:
             "may be incomplete, so it was not learnt from. If the drop is real and lasts, the "
             "forecast is too high; if it is not, clear those cells."
         )
+    elif _ends_unusually(outlook):
+        found.append(
+            f"The last {period}, {history.spelling.caption(panel.ends.max())}, is far from the "
+            "others, and was taken as a one-off. If it is the start of something, the forecast "
+            "misses that."
+        )
     if outlook.discontinued.all():
         found.append(
             f"{history.target} has been 0 for so long that it is forecast to stay so. If those "
@@ -60,10 +68,11 @@ def cautions(outlook: Outlook, accuracy: Accuracy | None) -> list[str]:
             f"Some future values of {names} lie outside the history, which cannot show their "
             "effect. It is held near what has been seen: see the Note column."
         )
-    if 1 < panel.calendar.season >= panel.length:
+    is_short = 1 < panel.calendar.season > panel.length / 2
+    if is_short and (rows.sd(outlook.prediction.season) < _FLAT * rows.sd(panel.values)).all():
         found.append(
-            f"With only {counted(panel.length, period)} of history, a seasonal pattern cannot be "
-            "told from a trend, so the forecast has none."
+            f"With only {counted(panel.length, period)} of history, no seasonal pattern can be "
+            "told from trend and noise, so the forecast has none."
         )
     if accuracy and accuracy.coverage < _POOR_COVERAGE and accuracy.count >= _FEW_TESTS:
         found.append(
@@ -71,6 +80,11 @@ def cautions(outlook: Outlook, accuracy: Accuracy | None) -> list[str]:
             "The ranges have been widened to match, but this history holds surprises."
         )
     return found
+
+
+def _ends_unusually(outlook: Outlook) -> bool:
+    sizes = rows.mean(np.abs(outlook.history.panel.values))
+    return bool(sizes[~np.isnan(outlook.prediction.expected[:, -1])].sum() > _MUCH * sizes.sum())
 
 
 def _headline(outlook: Outlook) -> str:
@@ -106,18 +120,18 @@ def _performance(outlook: Outlook, accuracy: Accuracy) -> list[str]:
     ours = accuracy.metrics(accuracy.ours)
     spell = amount_writer(history.number_format, ours[key] or 0)
     share = f" ({percent(ours['wape'])})" if ours["wape"] and not accuracy.by_squares else ""
-    subject = "one series" if len(history.panel.values) > 1 else history.target
+    subject = "each series" if len(history.panel.values) > 1 else history.target
     sentence = (
         f"Made again from {counted(len(outlook.trials), 'earlier date')}, the forecast typically "
-        f"missed {subject} by {spell(ours[key] or 0)} a {history.panel.calendar.name}{share}"
-    ).replace(" a hour", " an hour")
+        f"missed {subject} by {spell(ours[key] or 0)} per {history.panel.calendar.name}{share}"
+    )
     if outlook.total and (whole := accuracy.of_total()["wape"]) is not None:
         sentence += f", and the total by {percent(whole)}"
     guesses = [
-        f'"{guess.label.lower()}" by {spell(accuracy.metrics(guess)[key] or 0)}'
+        f'"{guess.label.lower()}" missed by {spell(accuracy.metrics(guess)[key] or 0)}'
         for guess in accuracy.baselines
     ]
-    return [f"{sentence}.", f"Simple guesses missed: {first_few(guesses)}."]
+    return [f"{sentence}.", f"For comparison, {first_few(guesses)}."]
 
 
 def _reach(outlook: Outlook, accuracy: Accuracy) -> list[str]:

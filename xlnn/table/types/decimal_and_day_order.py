@@ -14,6 +14,7 @@ Order = Literal["dmy", "mdy", "ymd"]
 T = TypeVar("T")
 
 _SLIPS = 0.1  # up to this share of the telling cells may disagree, and count as typing mistakes
+_FEWEST_MONTHS = 6
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,26 @@ def day_order(scan: ColumnScan, expected: Order | None = None) -> Vote[Order]:
         if 5 * spans[2] < spans[0 if dmy.sum() >= mdy.sum() else 1]:
             return Vote(open=np.flatnonzero(typed))
     either = dmy & mdy & (scan.dates[:, 0] != scan.dates[:, 1])
-    return _count_votes("dmy", dmy & ~mdy, "mdy", mdy & ~dmy, either)
+    vote: Vote[Order] = _count_votes("dmy", dmy & ~mdy, "mdy", mdy & ~dmy, either)
+    if vote.open is not None and expected is None:
+        orders: tuple[Order, ...] = ("dmy", "mdy")
+        for place, order in enumerate(orders):
+            if _are_months(scan.dates[dmy & mdy, place]):
+                return Vote(order)
+    return vote
+
+
+def _are_months(dates: NDArray[np.datetime64]) -> bool:
+    """Whether they are evenly spaced firsts of months, over the turn of a year.
+
+    Read the other way, they would be the first days of one January and then of the next.
+    """
+    months = np.unique(dates.astype("datetime64[M]"))
+    if len(months) < _FEWEST_MONTHS or not np.isin(dates, months).all():
+        return False
+    steps = np.diff(months.astype(np.int64))
+    is_even = (steps == steps.min()).mean() >= 1 - 2 * _SLIPS
+    return bool(is_even and np.ptp(months.astype("datetime64[Y]").astype(np.int64)))
 
 
 def swapped_by_excel(scan: ColumnScan, dates: NDArray[np.datetime64]) -> int | None:
