@@ -3,7 +3,7 @@
 import numbers
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +14,14 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import counted
 from xlnn.errors import DataError, ExpressionError, OptionError
 from xlnn.expr import Expression, evaluate, parse, with_totals_fixed
-from xlnn.expr.tree import Call, ConstantNode, Node, Reference, walk
+from xlnn.expr.tree import Call, ConstantNode, Node, PlacedError, Reference, walk
 from xlnn.settings import Computed, Settings
-from xlnn.table.base import Column, Finding, Table
+from xlnn.table.base import Column, Finding, Mask, Table
 from xlnn.table.frames import array_column, is_whole, to_frame
 
 PREDICTION = "prediction"
 _SKIP_BLANKS = ("iferror", "min", "max", "sum", "average", "count")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _WATCHED_ROWS = 200  # a Python function is watched on so many rows, to see which columns it uses
 
 
@@ -63,8 +64,24 @@ def columns_mentioned(names: Sequence[str], settings: Settings) -> set[str]:
             return {*names}
         if source is not None:
             with blamed(option):
-                used |= parse(source, known, condition=option == "query").columns
+                expression = parse(source, known, condition=option == "query")
+                _refuse_numbers_that_are_headers(expression, known)
+                used |= expression.columns
     return used
+
+
+def _refuse_numbers_that_are_headers(expression: Expression, names: Sequence[str]) -> None:
+    """2024 may be a column. Beside [1] or [2], a small number is plainly meant as one."""
+    knows_brackets = any(_NUMBER.fullmatch(name) for name in expression.columns)
+    for node in walk(expression.root):
+        typed = isinstance(node, ConstantNode) and _NUMBER.match(expression.text, node.at)
+        if typed and typed[0] in names and (len(typed[0]) >= 4 or not knows_brackets):
+            as_number = typed[0] + ("0" if "." in typed[0] else ".0")
+            cause = (
+                f"{typed[0]} may be a number or the column of that name. Write [{typed[0]}] for "
+                f"the column, or {as_number} for the number."
+            )
+            raise PlacedError(node.at, cause).shown_in(expression.text)
 
 
 @contextmanager
@@ -93,6 +110,31 @@ def _operands(columns: Mapping[str, Column], expression: Expression) -> dict[str
     return {column.name: column.filled if column.type.tick else column.values for column in used}
 
 
+def fails_query(table: Table, text: str, names: Sequence[str]) -> Mask:
+    """Which rows a query on columns of these names leaves out, as far as their cells can tell.
+
+    A condition on a column that is missing or blank, as a target is, counts against no row.
+    """
+    columns = {column.name: column for column in table.columns}
+    failed = np.zeros(len(table.rows), bool)
+    with suppress(ExpressionError):  # the new table's cells may be of another type
+        query = parse(text, names, condition=True)
+        for node in _conjuncts(query.root):
+            used = frozenset(item.name for item in walk(node) if isinstance(item, Reference))
+            if used <= columns.keys():
+                part = replace(query, root=node, columns=used)
+                fails = ~evaluate(part, _operands(columns, part), len(failed))
+                known = [columns[name].filled | columns[name].type.tick for name in used]
+                failed |= np.all([fails, *known], axis=0)
+    return failed
+
+
+def _conjuncts(node: Node) -> list[Node]:
+    if isinstance(node, Call) and node.name == "and":
+        return [part for argument in node.arguments for part in _conjuncts(argument)]
+    return [node]
+
+
 def _filter(table: Table, query: Expression) -> Table:
     columns = {column.name: column for column in table.columns}
     if late := sorted(query.columns - columns.keys()):
@@ -101,15 +143,17 @@ def _filter(table: Table, query: Expression) -> Table:
             "chosen before anything is predicted, so filter on other columns."
         )
     count = len(table.rows)
+    operands = _operands(columns, query)
     with blamed("query"):
-        kept = np.flatnonzero(evaluate(query, _operands(columns, query), count))
+        kept = np.flatnonzero(evaluate(query, operands, count))
+        fixed = with_totals_fixed(query, operands).text
     if not len(kept):
         raise DataError(
             f"No rows are left: none of the {counted(count, 'row')} of sheet '{table.sheet}' "
             f"passes the query {query.text}. Loosen the query, or drop it."
         )
     finding = Finding(f"The query keeps {len(kept):,} of {counted(count, 'row')}.", warning=False)
-    return replace(table.take(kept), findings=(*table.findings, finding))
+    return replace(table.take(kept), findings=(*table.findings, finding), query=fixed)
 
 
 def _add(

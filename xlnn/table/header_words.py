@@ -52,6 +52,10 @@ _PERCENTAGES = word_set("percent percentage pct prozent pourcentage porcentaje")
 _SHARES = word_set("share rate proportion fraction probability occupancy utilisation utilization")
 _YEAR = word_set("year yr fy jahr année annee año ano anno jaar år rok season 年")
 _ORIGINS = word_set("birth birthday born dob built founded")
+_EVENTS = word_set(
+    "holiday holidays event events note notes comment comments remark remarks promo promotion "
+    "flag feiertag bemerkung férié festivo feriado"
+)
 _DATE = word_set("date datum fecha dob timestamp")
 _POSTCODE = word_set("zip zipcode postcode postal plz pincode fips")
 
@@ -129,6 +133,16 @@ def names_a_percentage(name: str) -> bool:
 def names_a_share(name: str) -> bool:
     """'Market share' or 'Pass rate', but also 'Hourly rate': the values must bear it out."""
     return not _SHARES.isdisjoint(split_words(name))
+
+
+def names_a_group(name: str) -> bool:
+    """'Region', 'Month' or a pivot table's 'Row Labels'."""
+    return names_a_category(name) or names_a_period(name) or name.casefold() == "row labels"
+
+
+def names_an_event(name: str) -> bool:
+    """'Holiday' or 'Comment', which belongs to its own row alone."""
+    return not _EVENTS.isdisjoint(split_words(name))
 
 
 def names_a_measurement(name: str) -> bool:

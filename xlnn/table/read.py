@@ -64,7 +64,9 @@ def _typed(
     trained = {headers.find(name): name for name in types}
     names = [trained.get(name, name) for name in found.names]
     positions = body.columns.tolist()
-    layout = ColumnLayout(grid.sheet, names, positions, source.origin)
+    layout = ColumnLayout(
+        grid.sheet, names, positions, source.origin, {*names} - {*source.found.texts}
+    )
     if not len(body.rows):
         raise _no_rows(grid, found)
     used = layout.used(settings.usecols)
@@ -101,6 +103,8 @@ def _typed(
             place = replace(place, rows=body.rows[kept])
         for finding in cell_findings(column, scan, place, text_file is not None):
             findings.append(finding if name in needed else replace(finding, warning=False))
+        if name in needed:
+            findings += _about_formulas_saved_as_zero(grid, column, place)
         columns.append(column)
     rows = body.rows if kept is None else body.rows[kept]
     extent = found.area.address()
@@ -182,6 +186,19 @@ def _refuse_unsaved(grid: Grid, found: TidyTable, columns: Sequence[int]) -> Non
     ]
     if missing:
         raise unsaved_error(grid.sheet, missing)
+
+
+def _about_formulas_saved_as_zero(grid: Grid, column: Column, place: Place) -> list[Finding]:
+    """Some programs save 0 for each formula, with no sign that it was never worked out."""
+    if column.type.kind != "number" or column.values.any() or place.position is None:
+        return []
+    if not all((int(row), place.position) in grid.formulas for row in place.rows[[0, -1]]):
+        return []
+    message = (
+        f"Column '{column.name}' holds formulas whose saved results are all 0. If they were never "
+        "worked out, open the file in Excel, press Ctrl+Alt+F9 and save it."
+    )
+    return [Finding(message)]
 
 
 def _about_the_header_option(source: LocatedTable, settings: Settings) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from xlnn.books.references import parse_area
@@ -95,6 +95,7 @@ class ColumnLayout:
     names: Sequence[str]
     positions: Sequence[int]
     origin: int  # the sheet column that position 0 stands for
+    renamed: Collection[str] = ()  # the names that were made for repeated headers
 
     def used(self, usecols: Sequence[str | int] | Callable[[str], bool] | None) -> list[str]:
         """Return the names that `usecols` keeps, in the sheet's order as pandas does."""
@@ -153,8 +154,14 @@ class ColumnLayout:
     def one_of(self, used: Sequence[str], item: str | int, option: str) -> str:
         """Return the name that a header, or a position among the columns read, stands for."""
         if isinstance(item, str) and (name := find_name(self.names, self.positions, item)):
-            if name in used or option == "dtype":
+            if name in used:
                 return name
+            if option == "dtype":  # of twin headers, it means the one that is read
+                twin = re.compile(rf"{re.escape(name)} \d+")
+                return next(
+                    (other for other in used if other in self.renamed and twin.fullmatch(other)),
+                    name,
+                )
             raise OptionError(f"Option {option} names '{name}', which usecols leaves out. Add it.")
         if not re.fullmatch(r"-?\d+", str(item)):
             raise no_such_column(self.sheet, str(item), option, self.names)

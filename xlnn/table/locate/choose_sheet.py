@@ -15,6 +15,7 @@ from xlnn.sheet import address
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.search import Candidate, TableSearch
 from xlnn.table.places import IN_MESSAGE, listing
+from xlnn.table.selection import find_name, named_targets
 
 
 @dataclass(frozen=True)
@@ -128,11 +129,12 @@ def _only_source(
                 tables[name] = error
         else:
             (tables if _is_table(source.found) else lesser)[name] = source
-        if len(tables) > 1:
+        if len(tables) > 1 and not settings.target:
             break
-    choices = tables or lesser
+    having = {name: table for name, table in tables.items() if _has_the_target(table, settings)}
+    choices = having or tables or lesser
     if len(choices) > 1:
-        listed = first_few((f"'{name}'" for name in names), 12)
+        listed = first_few((f"'{name}'" for name in having or names), 12)
         raise OptionError(
             f"More than one sheet of '{book.label}' holds data. Say which of {listed} to read, "
             f'such as --sheet "{next(iter(choices))}".'
@@ -146,6 +148,13 @@ def _only_source(
     if isinstance(only, DataError):
         raise only
     return only
+
+
+def _has_the_target(table: LocatedTable | DataError, settings: Settings) -> bool:
+    if isinstance(table, DataError) or not settings.target or not table.found.heading.rows:
+        return False
+    names, columns = table.found.texts, table.found.block.columns.tolist()
+    return all(find_name(names, columns, name) for name in named_targets(names, columns, settings))
 
 
 def _is_table(found: Candidate) -> bool:

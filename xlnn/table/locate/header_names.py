@@ -10,6 +10,8 @@ from xlnn.table.cells.labels import as_text
 from xlnn.table.cells.scan import visible
 from xlnn.table.locate.block import CellBlock
 
+FILLERS = ("response", "open-ended response")  # beneath a question, in SurveyMonkey's exports
+
 
 def header_text(cell: object) -> str:
     """Return a header cell as one line of text."""
@@ -29,6 +31,8 @@ def header_texts(block: CellBlock, rows: Sequence[int], merged: Sequence[Area]) 
     if not rows:
         return [""] * len(block.columns)
     texts, _ = _spread(block, rows[-1], merged, onward=False)
+    if len(rows) > 1:
+        texts = ["" if text.casefold() in FILLERS else text for text in texts]
     for row in reversed(rows[:-1]):
         groups, starts = _spread(block, row, merged, onward=True)
         uses = Counter(map(name_key, texts))

@@ -1,6 +1,7 @@
 """Find the rows that head a block of cells."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -9,13 +10,13 @@ from numpy.typing import NDArray
 
 from xlnn.common.names import name_key
 from xlnn.sheet import Area
-from xlnn.table.base import Mask
+from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.labels import label_key
 from xlnn.table.cells.numbers import UNIT
-from xlnn.table.cells.remarks import is_note
+from xlnn.table.cells.remarks import STATISTIC, is_note
 from xlnn.table.cells.scan import DATE, DATE_TEXT, MISSING, among, plain_text
 from xlnn.table.locate.block import CellBlock
-from xlnn.table.locate.header_names import header_text
+from xlnn.table.locate.header_names import FILLERS, header_text
 
 _SAMPLE = 400  # rows that are enough to show what the columns hold
 _MOST_HEADER_ROWS = 3
@@ -23,6 +24,9 @@ _FULL = 0.7  # a row with over this share of the usual number of cells is no tit
 _NEARBY = 10  # rows beneath the likely header in which the expected names are looked for
 _GLANCE = 30  # rows that show whether a row of values is like the data
 _LONGEST_GROUP_NAME = 40
+_MOST_STATISTICS = 20  # rows of them above a header
+_ROWS_A_LABEL = 4  # on average, in a column of a few labels
+_SENTENCE_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -78,8 +82,10 @@ def _main_row(top: CellBlock, first_full: int, full: Mask) -> int | None:
     words, values = top.words[:, measured].sum(axis=1), top.values[:, measured].sum(axis=1)
     data = full & (values > words)
     if not data.any():
-        return None if _recurs(top, first_full) else first_full
+        return None if _is_like_the_rest(top, first_full) else first_full
     first = int(data.argmax())
+    if (beneath := _beneath_statistics(top, first, words, measured)) is not None:
+        return beneath
     wide = top.counts >= min(2, top.counts.max())
     # A lone word above a column of values heads it, where one in the first column is a title.
     wide |= ~top.filled[:, 0] & (len(top.columns) == 2)
@@ -94,8 +100,30 @@ def _main_row(top: CellBlock, first_full: int, full: Mask) -> int | None:
     if best:
         return int(best[0])
     # 'Shop', 'Size', 10, 25: mostly numbers, but with a word that no column of values would hold.
-    has_names = words[first] and not measured.all() and not _recurs(top, first)
+    has_names = words[first] and not measured.all() and not _is_like_the_rest(top, first)
     return first if has_names else None
+
+
+def _beneath_statistics(top: CellBlock, first: int, words: Indexes, measured: Mask) -> int | None:
+    """Return the header, if the first rows of figures only sum up the table beneath it.
+
+    `words` counts, in each row, the words that stand over the `measured` columns.
+    """
+    end = min(first + _MOST_STATISTICS, len(top.rows) // 2) + 1
+    for row in range(first + 1, end):
+        names = [name_key(header_text(cell)) for cell in top.cells(row) if cell is not None]
+        if words[row] <= measured.sum() / 2 or len(set(names)) < len(names):
+            continue
+        figures = first + np.flatnonzero(top.values[first:row].any(axis=1))
+        labels = [
+            [str(cell) for cell in top.cells(at) if isinstance(cell, str)]
+            for at in figures.tolist()
+        ]
+        are_named = np.mean([any(map(STATISTIC.search, texts)) for texts in labels]) >= 0.5
+        # Under a header of their own, or beside one word that is a typo, figures are data.
+        stand_alone = not (words[:first] >= words[row]).any() and words[row] > 1
+        return row if are_named or (stand_alone and not _recurs(top, row)) else None
+    return None
 
 
 def _is_preamble(top: CellBlock, row: int, rival: int) -> bool:
@@ -130,6 +158,22 @@ def _recurs(top: CellBlock, row: int) -> bool:
     if len(columns) > 1:
         same = same[:, ~same.all(axis=0)]  # a repeated header proves nothing
     return bool(same.any(axis=1).mean() > 0.5)
+
+
+def _is_like_the_rest(top: CellBlock, row: int) -> bool:
+    """Whether a row of words is data. 'Male', 'Smoker', 'Churn' is not, for its last word."""
+    return _recurs(top, row) and not _strangers(top, row).any()
+
+
+def _strangers(top: CellBlock, row: int) -> Mask:
+    """Which of a row's words stand over a few labels that all repeat, and are none of them."""
+    found = np.zeros(len(top.columns), bool)
+    for column in np.flatnonzero(top.words[row] & ~top.value_columns).tolist():
+        cell, *below = top.scans[column].cells[row:][top.filled[row:, column]].tolist()
+        uses = Counter(map(label_key, below[1:]))  # the next may be part of the header too
+        repeat = uses.total() >= _ROWS_A_LABEL * len(uses) > 0 and min(uses.values()) > 1
+        found[column] = repeat and label_key(cell) not in uses
+    return found
 
 
 def _values_are_names(top: CellBlock, row: int) -> bool:
@@ -181,6 +225,8 @@ def _groups_columns(top: CellBlock, row: int, merged: Sequence[Area]) -> bool:
     texts = [header_text(cell) for cell in top.cells(row) if cell is not None]
     if any(is_note(text) or len(text) > _LONGEST_GROUP_NAME for text in texts):
         return False
+    if top.values[row].any() and top.values[row, top.value_columns].all():
+        return False  # a figure over each column sums it up
     number, (left, right) = top.rows[row], top.columns[[0, -1]]
     merges = [area for area in merged if area.top == number]
     not_only_at_the_left = bool(filled[-1] > 0)  # where a title would stand
@@ -226,9 +272,33 @@ def _continues_header(top: CellBlock, row: int) -> bool:
     names_span_columns = "" in above[1:] or len(set(above)) < len(above)  # 'Sales', blank
     if top.values[row].any():  # 2023, 2024 beneath 'Sales'
         return names_span_columns and _values_are_names(top, row)
+    is_repeated = top.cells(row) == top.cells(row - 1)
+    if not is_repeated and _is_survey_heading(top, row, names_span_columns):
+        return True
     words_over_values = int(top.words[row, top.value_columns].sum())  # 'Price' beneath 'Unit'
-    if not words_over_values or _recurs(top, row) or top.cells(row) == top.cells(row - 1):
+    if not words_over_values or _recurs(top, row) or is_repeated:
         return False
     # 'closed', 'closed', 'closed' is a first row of data.
     varies = len({label_key(cell) for cell in top.cells(row) if cell is not None}) > 1
     return varies and (names_span_columns or words_over_values > 1)
+
+
+def _is_survey_heading(top: CellBlock, row: int, names_span_columns: bool) -> bool:
+    """Whether a row holds what surveys put beneath a name: its question, or its choices."""
+    over_values = top.words[row, top.value_columns].any()
+    if not over_values and top.filled[row, top.value_columns].any():
+        return False
+    if any(header_text(cell).casefold() in FILLERS for cell in top.cells(row)):
+        return not _recurs(top, row) or bool(_strangers(top, row).any())
+    strangers = int(_strangers(top, row).sum())
+    if describes_columns(top, row) and (over_values or strangers) and not _recurs(top, row):
+        return True
+    return not over_values and strangers > 0 and names_span_columns
+
+
+def describes_columns(top: CellBlock, row: int) -> bool:
+    """Whether a row holds questions, descriptions or a program's tags, as opposed to names."""
+    texts = [header_text(cell) for cell in top.cells(row) if cell is not None]
+    tags = sum(text.startswith(("{", "#")) for text in texts)
+    sentences = sum("?" in text or len(text.split()) >= _SENTENCE_WORDS for text in texts)
+    return tags > len(texts) / 2 or sentences >= max(1, min(2, len(texts) / 2))

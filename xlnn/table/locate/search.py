@@ -11,7 +11,7 @@ from xlnn.errors import DataError, OptionError
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import header_texts
-from xlnn.table.locate.header_rows import Heading, find_heading
+from xlnn.table.locate.header_rows import Heading, describes_columns, find_heading
 from xlnn.table.locate.split_sheet import MOST_PIECES, cut_up, trimmed
 
 Header = int | str | None  # the option: a row number or "none"
@@ -162,7 +162,11 @@ class TableSearch:
         choices = [heading.rows, *((row,) for row in heading.rows)]
         founds = [Candidate(block, heading, header_texts(block, rows, merged)) for rows in choices]
         distinct = [found for found in founds[1:] if len(found.keys) == len(found.texts)]
-        return max([founds[0], *distinct], key=self._matches)
+        # So are the questions and tags beneath a full row of names, as in a survey's export.
+        described = any(describes_columns(block, row) for row in heading.rows[1:])
+        is_full = bool(distinct) and distinct[0] is founds[1]
+        usual = founds[1] if described and is_full else founds[0]
+        return max([usual, *distinct, founds[0]], key=self._matches)
 
     def _candidates(self, sheet: CellBlock) -> list[Candidate]:
         sheet = sheet.without_blank_rows()

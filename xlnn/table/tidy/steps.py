@@ -8,7 +8,7 @@ from xlnn.books.base import Grid
 from xlnn.common.names import name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.sheet import Area, address, column_letters
-from xlnn.table.base import Finding, Mask
+from xlnn.table.base import Finding, Indexes, Mask
 from xlnn.table.cells.labels import as_text
 from xlnn.table.cells.remarks import is_note
 from xlnn.table.locate.block import CellBlock
@@ -93,7 +93,7 @@ def _data_rows(
         return body, findings
     if len(doubtful := doubtful[np.isin(doubtful, body.rows)]):
         findings.append(about_rows(_DOUBTFUL, doubtful))
-    body, notices = filled_down(body, grid.merged)
+    body, notices = filled_down(body, grid.merged, texts[0])
     return body, findings + notices
 
 
@@ -134,10 +134,21 @@ def _repeated_headers(found: Candidate, body: CellBlock) -> Mask:
             cells = body.scans[column].cells[rows].tolist()
             same = {cell: name_key(as_text(cell)) == key for cell in set(cells)}
             rows = rows[np.array([same[cell] for cell in cells], bool) | ~body.filled[rows, column]]
+        # 'Male', 'Smoker' with a blank target is a row to predict, under 'Male', 'Smoker', 'Churn'.
+        if len(partial := rows[body.counts[rows] < count]) and _are_labels_too(body, rows):
+            rows = np.setdiff1d(rows, partial)
         repeated[rows] = True
     # A title between a blank row and the repeated header goes with it.
     repeated[:-1] |= repeated[1:] & (body.counts[:-1] == 1) & (body.gaps[:-1] > 0)
     return repeated
+
+
+def _are_labels_too(body: CellBlock, rows: Indexes) -> bool:
+    """Whether every word of these rows stands in the same column of some other row."""
+    others = np.setdiff1d(np.arange(len(body.rows)), rows)
+    row = rows[body.counts[rows].argmin()]
+    cells = (body.scans[column].cells for column in np.flatnonzero(body.filled[row]))
+    return all((column[others] == column[row]).any() for column in cells)
 
 
 def _about_the_header(found: Candidate, texts: list[str], names: list[str]) -> list[Finding]:

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.table.base import Mask
+from xlnn.table.cells.remarks import STATISTIC
 from xlnn.table.cells.scan import distinct
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.tidy.total_arithmetic import NumberRows, RowRun, is_close, is_statistic, is_total
@@ -22,11 +23,6 @@ TOTAL_LABEL = re.compile(
     r"|soma|som|\w*summe|\w*gesamt\w*|\w*ergebnis|razem|celkem|spolu|összesen|yhteensä|toplam"
     r"|jumlah|i alt|итого?|всего|разом|σύνολο|(?:ال)?مجموع|tổng|all|overall)\b"
     r"|[合总總小]\s?[计計]|[합총소]계|รวม|^[Σ∑]$",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(
-    r"\b(?:average|avg|mean|median|min|max|minimum|maximum|count|std|st\.? ?dev|sd|deviation"
-    r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde?|среднее)\b|平均",
     re.IGNORECASE,
 )
 _EDGE = 10  # so many rows at the table's end may be statistics of the rest
@@ -108,7 +104,7 @@ def _labelled(body: CellBlock) -> tuple[Mask, Mask]:
         labelled[rows] = np.array(hits)[places]
         once = np.bincount(places)[places] == 1  # 'Average' may be an ordinary rating
         for row in rows[once][-2 * _EDGE :]:
-            statistics[row] = bool(_STATISTIC.search(str(body.scans[column].cells[row])))
+            statistics[row] = bool(STATISTIC.search(str(body.scans[column].cells[row])))
     return labelled, statistics
 
 
