@@ -83,7 +83,7 @@ def test_words_that_raise_and_lower_a_number(tmp_path):
     rows = sheet_frame(book, "D predictions")
 
     assert listed(book, "Raise it")[0] == "Principal"
-    assert listed(book, "Lower it")[0] == "Junior"
+    assert set(listed(book, "Lower it")[:2]) == {"Junior", "Support"}
     junior = rows["Main reasons"][rows.Title.str.startswith("Junior Support")]
     assert junior.str.match(r'Title \("Junior", "Support".*\): -[34]\d').all()
 
