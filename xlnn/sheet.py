@@ -146,12 +146,12 @@ HEADER = Style(bold=True, colour="#FFFFFF", fill="#1F3864", valign="center")
 TITLE = Style(bold=True, size=16, colour="#1F3864")
 HEADING = Style(bold=True, size=12, colour="#1F3864")
 ASIDE = Style(italic=True, colour="#595959")
-LINK = Style(colour="#0563C1")
 EDITABLE = Style(colour="#0000C0", fill="#FFF8DC", rule=True)
 SERIES_COLOURS = (
     *("#2F6DB5", "#E07B22", "#3A9A5B", "#C23B3B", "#8064A2"),
     *("#8C6239", "#D36BA8", "#2AA7B8", "#A9A922", "#595959"),
 )
+LINK_COLOUR = "#0563C1"
 GUIDE_COLOUR = "#8C8C8C"
 
 
@@ -218,7 +218,7 @@ class DropDown:
 
 
 @dataclass(frozen=True)
-class Link:
+class Hyperlink:
     """A cell that leads to a cell of another sheet when it is clicked."""
 
     row: int
@@ -228,17 +228,14 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """Cells that are meant for editing. What a user types there is carried over to the next run.
+class EditableCell:
+    """A cell meant for editing, with a label to its left. A rerun carries over what was typed."""
 
-    One cell has its label to its left. A list of cells has its label above it.
-    """
-
-    key: str  # the same in every run, wherever the cells are
+    key: str  # the same in every run, wherever the cell is
     row: int
     column: int
-    height: int = 1
-    settled: bool = False  # the job has read what was typed, and has put the right value here
+    # Whether the job has put the user's own value here. With None, it leaves that to the write.
+    is_typed: bool | None = None
 
 
 # A "result" is xlnn's own sheet, and "data" is its copy of input that could not take new sheets.
@@ -252,8 +249,8 @@ class Sheet:
     blocks: tuple[Block, ...] = ()  # never on the cells of `fields`
     charts: tuple[Chart, ...] = ()
     drop_downs: tuple[DropDown, ...] = ()
-    links: tuple[Link, ...] = ()
-    entries: tuple[Entry, ...] = ()
+    links: tuple[Hyperlink, ...] = ()
+    entries: tuple[EditableCell, ...] = ()
     frozen_columns: int = 0  # of `fields`
     widths: Mapping[int, float] = field(default_factory=dict)  # by column, in characters; 0 hides
     heights: Mapping[int, float] = field(default_factory=dict)  # by row, in points

@@ -4,21 +4,26 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from xlnn.api.run import start
+from xlnn.api.refresh import refresh
+from xlnn.api.run import Report, Run, start, with_findings
 from xlnn.evaluation.evaluate import evaluate, with_evaluations
 from xlnn.evaluation.review.review import remember
 from xlnn.forecasting.advice import forecast_advice
 from xlnn.jobs import FIT
 from xlnn.learning import describe_targets, learn
 from xlnn.model.store.format import decode, encode
+from xlnn.model_sheet import released_model, typed_on_summary
 from xlnn.report.data_check import check_table
 from xlnn.report.decisions.cutoff import refuse_idle_cutoff
 from xlnn.report.decisions.shortlist import Ranking
-from xlnn.report.fit_report import fit_report, planned_sheets
+from xlnn.report.fit_report import Destination, fit_report, planned_sheets
 from xlnn.report.reasons import with_offsets
 from xlnn.report.results import FitResult
+from xlnn.reruns.naming import SheetNames
 from xlnn.table import assign_roles, read_table
+from xlnn.table.base import Finding, Table
 from xlnn.training.base import Progress
+from xlnn.typed_cells import with_typed_cutoffs
 
 
 def fit(
@@ -37,14 +42,17 @@ def fit(
     book, settings = run.book, run.settings
     table = read_table(book, settings, predictions=True)
     roles = assign_roles(table, settings, book)
-    settings = replace(settings, name=settings.name or table.sheet)
-    book.check_writable(planned_sheets(settings))
+    destination, about_name = _destination(run, table, [target.name for target in roles.targets])
+    settings = replace(settings, name=destination.names.owner.name)
+    book.check_writable(planned_sheets(destination.names, settings))
     refuse_idle_cutoff(settings, [target.task for target in roles.targets])
     ranking = Ranking.asked(settings, table, describe_targets(table, roles))
 
     learned = learn(table, roles, settings, progress)
     cutoffs = dict.fromkeys(learned.model.targets, settings.cutoff)
-    learned = learned.with_model(learned.model.with_cutoffs(cutoffs))
+    learned = learned.with_model(
+        with_typed_cutoffs(learned.model, destination.typed).with_cutoffs(cutoffs)
+    )
     evaluations = [evaluate(target, settings) for target in learned.targets]
     model = with_evaluations(learned.model, evaluations)
     model = with_offsets(model, learned.targets[0].x[roles.labelled])
@@ -54,8 +62,21 @@ def fit(
     # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
     learned = learned.with_model(decode(stored))
 
-    checked = check_table(table, roles, [*run.notices, *forecast_advice(table, roles)])
+    checked = check_table(table, roles, [*run.notices, *about_name, *forecast_advice(table, roles)])
     sheets, result = fit_report(
-        book, settings, table, checked, learned, evaluations, stored, ranking
+        destination, settings, table, checked, learned, evaluations, stored, ranking
     )
-    return run.write(sheets, table, result)
+    refreshed, findings = refresh(run, learned.model, [sheet.name for sheet in sheets])
+    report = Report(destination.names, sheets, table, with_findings(result, findings))
+    return run.write(report, refreshed)
+
+
+def _destination(run: Run, table: Table, targets: list[str]) -> tuple[Destination, list[Finding]]:
+    earlier = run.earlier()
+
+    def has_other_targets(names: SheetNames) -> bool:
+        model = released_model(earlier, names)
+        return model is not None and [*model.targets] != targets
+
+    names, findings = run.names_for_targets(table, targets, has_other_targets)
+    return Destination(run.book.label, earlier, names, typed_on_summary(earlier, names)), findings

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xlnn.api.run import start
+from xlnn.api.run import Report, start
 from xlnn.errors import DataError
 from xlnn.forecasting.accuracy import measure
 from xlnn.forecasting.history.read import read_history
@@ -36,13 +36,14 @@ def forecast(
     run = start(FORECAST, source, options, defaults)
     table = read_table(run.book, run.settings)
     history = read_history(table, run.settings)
-    name = run.settings.name or table.sheet
-    run.book.check_writable(planned_sheets(name))
+    names, about_name = run.names_for_targets(table, [history.target])
+    run.book.check_writable(planned_sheets(names))
 
     outlook = make_outlook(history)
     accuracy = measure(history.panel, outlook.trials)
-    result = forecast_result(outlook, accuracy, [*run.notices, *table.findings])
-    return run.write(forecast_sheets(name, table, outlook, accuracy, result), table, result)
+    result = forecast_result(outlook, accuracy, [*run.notices, *about_name, *table.findings])
+    sheets = forecast_sheets(names, table, outlook, accuracy, result)
+    return run.write(Report(names, sheets, table, result))
 
 
 def forecast_values(

@@ -5,18 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from xlnn.api.load import stored_model
-from xlnn.api.run import start
-from xlnn.books.base import Book
+from xlnn.api.run import Report, Run, start
 from xlnn.errors import OptionError
-from xlnn.jobs import OPTIMIZE
+from xlnn.jobs import FIT, OPTIMIZE
 from xlnn.model.model import Model
 from xlnn.optimization.appraisal import appraise
 from xlnn.optimization.goals import parse_goals
 from xlnn.optimization.solve import solve
 from xlnn.optimization.space import design_space, expression_texts
 from xlnn.report.best.sheet import OptimizeResult, best_report
-from xlnn.settings import Settings
-from xlnn.sheet import sheet_name
+from xlnn.reruns.naming import owners_by_name
 from xlnn.table import read_table, with_computed
 from xlnn.table.base import Table
 
@@ -30,23 +28,27 @@ def optimize(
     below the settings sheet.
     """
     run = start(OPTIMIZE, source, options, defaults)
+    return run.write(report(run, stored_model(run.book, run.settings)))
+
+
+def report(run: Run, model: Model) -> Report[OptimizeResult]:
+    """Search for the run's goals. A refit calls this too, to refresh what it made."""
     book, settings = run.book, run.settings
-    model = stored_model(book, settings)
     if not settings.goal:
         raise OptionError(
             f"Say what to aim for with option goal, such as '{_example(model)} max'. Each goal "
             "ends in max, min, = value, <= value or >= value."
         )
-    name = sheet_name(model.name, "best")
-    book.check_writable([name])
-    table = _data_sheet(book, settings, model)
+    table = _data_sheet(run, model)
+    named = run.names_for_model(table, model.name, model.name)
+    book.check_writable([named("best")])
     names = [*dict.fromkeys([*(c.name for c in table.columns), *expression_texts(model, settings)])]
     goals = parse_goals(settings.goal, table, [head.target for head in model.heads], names)
 
     solution = solve(model, design_space(model, table, goals, settings), goals, settings.seed)
     findings = [*run.notices, *(finding for finding in table.findings if finding.warning)]
-    sheet, result = best_report(name, solution, appraise(solution), findings)
-    return run.write([sheet], table, result)
+    sheet, result = best_report(named("best"), solution, appraise(solution), findings)
+    return Report(named, [sheet], table, result)
 
 
 def _example(model: Model) -> str:
@@ -54,11 +56,14 @@ def _example(model: Model) -> str:
     return target.name if target.has_ranges else target.detail_headers(model.qualified)[-1]
 
 
-def _data_sheet(book: Book, settings: Settings, model: Model) -> Table:
-    """Read the sheet that is named, or else the one that the model is named after."""
-    is_there = any(sheet.name == model.name and sheet.mark != "result" for sheet in book.sheets())
+def _data_sheet(run: Run, model: Model) -> Table:
+    """Read the sheet that is named, or else the one that the model learnt from."""
+    book, settings = run.book, run.settings
+    fitted = owners_by_name(run.earlier(), FIT.name).get(model.name.lower())
+    source = fitted.subject[0] if fitted and fitted.subject else model.name
+    is_there = any(sheet.name == source and sheet.mark != "result" for sheet in book.sheets())
     if is_there and settings.sheet is None and settings.range is None:
-        settings = replace(settings, sheet=model.name)
+        settings = replace(settings, sheet=source)
     settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
     table = read_table(book, settings, types=dict(model.types), predictions=True)
     table = with_computed(table, model.missing_computed([c.name for c in table.columns]), None)

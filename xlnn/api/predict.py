@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from xlnn.api.load import stored_model
-from xlnn.api.run import Run, start
+from xlnn.api.run import Report, Run, start
+from xlnn.books.base import Book
 from xlnn.evaluation.review.review import Review, TargetReview, review
 from xlnn.jobs import PREDICT
 from xlnn.model.model import Model
@@ -19,13 +22,17 @@ from xlnn.report.decisions.shortlist import Ranking
 from xlnn.report.predictions import scored_sheet
 from xlnn.report.results import PredictResult, TargetResult
 from xlnn.report.stale import has_result
-from xlnn.sheet import Sheet, sheet_name
+from xlnn.reruns.naming import SheetNames, sheet_names
+from xlnn.reruns.previous import previous_sheets
+from xlnn.sheet import Field, Sheet
 from xlnn.table import read_table
-from xlnn.table.base import Finding, Table
+from xlnn.table.base import Finding
 from xlnn.table.roles.leaks import find_unknown_lags
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SCORED_BY = "Scored by"
 
 
 def predict(source: object, **options: Any) -> pd.DataFrame:
@@ -43,11 +50,11 @@ def score(
 ) -> PredictResult:
     """Do what `predict` does, and return the whole result."""
     run = start(PREDICT, source, options, defaults, from_sheet=_from_settings_sheet)
-    return run.write(*report(run, stored_model(run.book, run.settings)))
+    return run.write(report(run, stored_model(run.book, run.settings)))
 
 
-def report(run: Run, model: Model) -> tuple[list[Sheet], Table, PredictResult]:
-    """Score the run's sheet. Return the sheets to write, the table read and the result."""
+def report(run: Run, model: Model) -> Report[PredictResult]:
+    """Score the run's sheet. A refit calls this too, to refresh what it made."""
     book, settings = run.book, run.settings
     refuse_idle_cutoff(settings, [head.task for head in model.heads])
     model = model.with_cutoffs(dict.fromkeys(model.targets, settings.cutoff))
@@ -60,17 +67,18 @@ def report(run: Run, model: Model) -> tuple[list[Sheet], Table, PredictResult]:
     ranking = Ranking.asked(settings, table, [head.target for head in model.heads])
     reviewed = review(scored)
 
-    sheet, doubts = scored_sheet(
-        sheet_name(table.sheet, "scored"), scored, bases(reviewed), settings.apply
-    )
+    earlier = run.earlier()
+    names = run.names_for_model(table, table.sheet, model.name, partial(_is_others, earlier, model))
+    sheet, doubts = scored_sheet(names("scored"), scored, bases(reviewed), settings.apply)
+    sheet = _signed(sheet, model, settings.model_from)
     unanswered = ~np.all([found.answered for found in reviewed.targets], axis=0)
     sheets, about_top = [sheet], list[Finding]()
     if ranking:
-        name = sheet_name(model.name, "top")
+        name = sheet_names(earlier, model.name)("top")
         top, about_top = ranking.sheet(name, sheet, table, scored.predictions, unanswered)
         sheets.append(top)
-    name = sheet_name(table.sheet, "review")
-    if has_news(reviewed) or has_result(book, name):
+    name = names("review")
+    if has_news(reviewed) or has_result(earlier, name):
         sheets.append(review_sheet(name, model, table, reviewed))
     book.check_writable([sheet.name for sheet in sheets])
 
@@ -93,7 +101,25 @@ def report(run: Run, model: Model) -> tuple[list[Sheet], Table, PredictResult]:
         notes=[finding.message for finding in findings if not finding.warning],
         table=sheet.fields,
     )
-    return sheets, table, result
+    return Report(names, sheets, table, result)
+
+
+def _is_others(book: Book | None, model: Model, names: SheetNames) -> bool:
+    """Whether xlnn 0.1 scored a sheet of these names for another target."""
+    earlier = previous_sheets(book).get(names("scored").lower())
+    if earlier is None or earlier.record:
+        return False
+    return model.heads[0].target.header not in earlier.headers
+
+
+def _signed(sheet: Sheet, model: Model, holder: object) -> Sheet:
+    """Return the scored sheet with a last column that names its model."""
+    name = f"{model.name} in {Path(holder).name}" if isinstance(holder, str) else model.name
+    header = _SCORED_BY
+    while header.casefold() in (field.header.casefold() for field in sheet.fields):
+        header += " (xlnn)"
+    column = Field(header, np.full(len(sheet.fields[0].values), name, object))
+    return replace(sheet, fields=(*sheet.fields, column))
 
 
 def _target(found: TargetReview, reviewed: Review) -> TargetResult:

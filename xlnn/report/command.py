@@ -6,6 +6,8 @@ import shlex
 
 from xlnn.settings import OPTIONS, Settings, find_option, option_texts
 
+_IN_PYTHON = "(given in Python)"
+
 
 def typed_options(settings: Settings, *, with_defaults: bool = False) -> list[tuple[str, str]]:
     """(name, value) for each use of each option that shapes the results."""
@@ -17,9 +19,15 @@ def typed_options(settings: Settings, *, with_defaults: bool = False) -> list[tu
             and value not in (None, ())
             and (with_defaults or value != option.default)
         ):
-            texts = option_texts(option, value) or ["(given in Python)"]
+            texts = option_texts(option, value) or [_IN_PYTHON]
             found += [(option.label, text) for text in texts]
     return found
+
+
+def recorded_options(settings: Settings) -> tuple[tuple[str, str], ...] | None:
+    """The options that repeat a run, or None if one of them cannot be spelt."""
+    options = tuple(typed_options(settings))
+    return None if any(text == _IN_PYTHON for _, text in options) else options
 
 
 def repeat_command(book: str, settings: Settings) -> str:

@@ -1,7 +1,7 @@
 """All that one fit reports: its sheets, and the result that the caller gets."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,25 +28,37 @@ from xlnn.report.several import by_target, one_line
 from xlnn.report.stale import emptied
 from xlnn.report.summary.sheet import Origin, Section, summary_sheet
 from xlnn.report.verdict import cautions, verdict
+from xlnn.reruns.naming import SheetNames
 from xlnn.settings import Settings
-from xlnn.sheet import Sheet, sheet_name
+from xlnn.sheet import Sheet
 from xlnn.table.base import Table
+from xlnn.typed_cells import Typed
 
 _FORMULA_PARTS = ["what if", "paste"]
 _NO_FORMULAS = "The model was trained again without formulas. Add --formulas to fill this sheet."
 _NO_SHORTLIST = "The model was trained again without a shortlist. Add --top to fill this sheet."
 
 
-def planned_sheets(settings: Settings) -> list[str]:
+@dataclass(frozen=True)
+class Destination:
+    """Where a fit's sheets go, and what earlier runs left there."""
+
+    label: str  # the source's
+    earlier: Book | None
+    names: SheetNames
+    typed: Typed  # on the earlier summary
+
+
+def planned_sheets(named: SheetNames, settings: Settings) -> list[str]:
     """The names of the sheets that a fit will write."""
     parts = ["summary", "predictions", "loss", "data check", "model"]
     parts += _FORMULA_PARTS if settings.formulas else []
     parts += ["top"] if settings.top or settings.rank_by else []
-    return [sheet_name(settings.name or "", part) for part in parts]
+    return [*map(named, parts)]
 
 
 def fit_report(
-    book: Book,
+    destination: Destination,
     settings: Settings,
     table: Table,
     checked: Check,
@@ -56,11 +68,7 @@ def fit_report(
     ranking: Ranking | None,
 ) -> tuple[list[Sheet], FitResult]:
     """`stored` is the encoded model, and `evaluations` has one for each target."""
-    model = learned.model
-
-    def named(part: str) -> str:
-        return sheet_name(model.name, part)
-
+    model, book, named = learned.model, destination.earlier, destination.names
     answers = fitted_answers(learned, table)
     predictions = predictions_sheet(
         named("predictions"), table, model, answers, settings.apply, live=settings.formulas
@@ -79,7 +87,7 @@ def fit_report(
         doubts=[finding.message for finding in checked.findings if finding.undermines],
         notices=[*checked.warnings, *troubles, *checked.notes],
         settings=typed_options(used, with_defaults=True),
-        command=repeat_command(book.label, used),
+        command=repeat_command(destination.label, used),
     )
     loss = loss_sheet(named("loss"), {fit.target.name: fit.trained.log for fit in learned.targets})
     new = np.any([fit.new for fit in learned.targets], axis=0)
@@ -90,15 +98,15 @@ def fit_report(
         shortlist, about_top = ranking.sheet(named("top"), predictions, table, each, new)
         top, doubts = [shortlist], doubts + about_top
     sheets = [
-        summary_sheet(named("summary"), sections, origin),
+        summary_sheet(named("summary"), sections, origin, destination.typed),
         *top,
         predictions,
         loss,
         data_check_sheet(named("data check"), checked),
         *_formula_sheets(book, [*map(named, _FORMULA_PARTS)], model, settings),
-        model_sheet(model.name, stored),
+        model_sheet(named, stored),
     ]
-    if others := other_models(book, model.name):
+    if others := other_models(book, named):
         sheets.append(comparison_sheet([model, *others]))
     targets = {s.fit.target.name: _target_result(s, settings) for s in sections}
     first = targets[model.target]
@@ -161,7 +169,9 @@ def _row_counts(fits: Sequence[TargetFit], settings: Settings) -> dict[str, int]
     }
 
 
-def _formula_sheets(book: Book, names: list[str], model: Model, settings: Settings) -> list[Sheet]:
+def _formula_sheets(
+    book: Book | None, names: list[str], model: Model, settings: Settings
+) -> list[Sheet]:
     if settings.formulas:
         from xlnn.report.what_if.paste_sheet import paste_sheet
         from xlnn.report.what_if.sheet import what_if_sheet

@@ -5,20 +5,26 @@ The figures behind its charts go to the right of the page, outside the printed a
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from xlnn.sheet import (
     ASIDE,
+    EDITABLE,
     HEADER,
     HEADING,
+    LINK_COLOUR,
     MAX_CELL_TEXT,
     Area,
     Block,
     Chart,
+    EditableCell,
+    Hyperlink,
+    Scalar,
     Sheet,
     Style,
     Value,
+    address,
 )
 
 COLUMNS = 7
@@ -38,8 +44,12 @@ CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
 class Page:
     """Each method adds below what is there; `sheet` gives the result."""
 
-    def __init__(self) -> None:
+    def __init__(self, typed: Mapping[str, Scalar] | None = None) -> None:
+        """`typed` holds what a user typed in the entries of the sheet that this one replaces."""
         self.row = 1
+        self._typed = typed or {}
+        self._entries: list[EditableCell] = []
+        self._links: list[Hyperlink] = []
         self._blocks: list[Block] = []
         self._charts: list[Chart] = []
         self._heights: dict[int, float] = {}
@@ -108,6 +118,41 @@ class Page:
     def put(self, row: int, column: int, value: Value, style: Style) -> None:
         self._blocks.append(Block(row, column, [[value]], replace(style, align="right")))
 
+    def entry(
+        self,
+        key: str,
+        label: str,
+        default: float,
+        remark: str = "",
+        number_format: str | None = None,
+        *,
+        is_fixed: bool = False,
+    ) -> tuple[str, float]:
+        """Add a number to edit. Return its address, and what it holds: the user's own, if any.
+
+        With `is_fixed`, the run has already chosen between the two, and `default` is its choice.
+        """
+        typed = self._typed.get(key)
+        value = typed if isinstance(typed, float) and not is_fixed else default
+        # What is no number is carried over as it was typed, and a cleared cell is filled again.
+        is_typed = typed == value if typed is None or isinstance(typed, float) else None
+        row = self.line([label])
+        self.put(row, 2, value, replace(EDITABLE, number_format=number_format))
+        self._entries.append(EditableCell(key, row, 2, is_typed))
+        if remark:
+            self.remark(row, 3, remark, rule=False)
+        return address(row, 2, fixed=True), value
+
+    def link(self, row: int, sheet: str, cell: str) -> None:
+        """Make the first cell of a row that is already there lead to a cell of another sheet."""
+        self._links.append(Hyperlink(row, 1, sheet, cell))
+        self._blocks = [
+            replace(block, style=replace(block.style, colour=LINK_COLOUR))
+            if (block.row, block.column) == (row, 1)
+            else block
+            for block in self._blocks
+        ]
+
     def remark(self, row: int, column: int, text: str, *, rule: bool = True) -> None:
         """Explain a line, in the rest of its row."""
         style = replace(ASIDE, rule=rule, valign="center")
@@ -149,6 +194,8 @@ class Page:
             name,
             blocks=tuple(self._blocks),
             charts=tuple(self._charts),
+            links=tuple(self._links),
+            entries=tuple(self._entries),
             widths=self._widths,
             heights=self._heights,
             gridlines=False,

@@ -20,7 +20,7 @@ from xlnn.books.live.charts import draw_charts
 from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, Constant, Remote, optional
 from xlnn.books.live.values import as_typed
 from xlnn.books.xlsx.styles import RULE_COLOUR
-from xlnn.sheet import MAX_FORMULA, Area, Formula, Link, Sheet, Style, address, quoted
+from xlnn.sheet import MAX_FORMULA, Area, Formula, Hyperlink, Sheet, Style, address, quoted
 
 _BAND = 100_000  # cells entered in one call
 _WIDTH_STEP = 4  # characters: fitted widths are rounded up, so that many columns share a call
@@ -90,7 +90,7 @@ def finish(canvas: Canvas, wanted: Sheet, was_hidden: bool) -> None:
             sheet.put(Visible=HIDDEN)
 
 
-def _link(canvas: Canvas, link: Link) -> tuple[Remote, str]:
+def _link(canvas: Canvas, link: Hyperlink) -> tuple[Remote, str]:
     return canvas.range(address(link.row, link.column)), f"{quoted(link.sheet)}!{link.cell}"
 
 

@@ -8,13 +8,14 @@ from xlnn.report.forecast import tables
 from xlnn.report.forecast.result import ForecastResult
 from xlnn.report.forecast.sheet import outlook_sheet
 from xlnn.report.forecast.verdict import cautions, verdict
-from xlnn.sheet import Sheet, sheet_name
+from xlnn.reruns.naming import SheetNames
+from xlnn.sheet import Sheet
 from xlnn.table.base import Finding, Table
 
 
-def planned_sheets(name: str) -> list[str]:
+def planned_sheets(names: SheetNames) -> list[str]:
     """Return the names of the plain table and of the summary."""
-    return [sheet_name(name, part) for part in ("forecast", "outlook")]
+    return [names(part) for part in ("forecast", "outlook")]
 
 
 def forecast_result(
@@ -46,10 +47,14 @@ def forecast_result(
 
 
 def forecast_sheets(
-    name: str, table: Table, outlook: Outlook, accuracy: Accuracy | None, result: ForecastResult
+    names: SheetNames,
+    table: Table,
+    outlook: Outlook,
+    accuracy: Accuracy | None,
+    result: ForecastResult,
 ) -> list[Sheet]:
     """Return the sheets that `planned_sheets` names."""
-    plain, summary = planned_sheets(name)
+    plain, summary = planned_sheets(names)
     source = f"sheet '{table.sheet}' ({table.extent})"
     return [
         Sheet(plain, tuple(result.table)),

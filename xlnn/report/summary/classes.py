@@ -1,7 +1,7 @@
 """The summary's tables for classes: what is taken for what, and a cut-off that can be edited."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from xlnn.evaluation.evaluate import Evaluation
 from xlnn.model.targets import ClassTarget
 from xlnn.report.page import CELL, COLUMNS, Page
 from xlnn.report.predictions import PredictionRanges
-from xlnn.sheet import ASIDE, EDITABLE, Area, Formula, Style, Value, address
+from xlnn.sheet import ASIDE, Area, Formula, Style, Value, address
+from xlnn.typed_cells import ALARM_COST, CUTOFF, MISS_COST, default_costs, entry_key
 
 _MOST_LISTED = 60
 
@@ -53,21 +54,21 @@ def cutoff(
     yes, no = (target.output_names[k] for k in (target.positive, 1 - target.positive))
     is_case = evaluation.y == target.positive
     probability = evaluation.outputs[:, target.positive]
-    # With true probabilities, these are the costs at which the model's cut-off is the cheapest.
-    miss_cost = round((1 - target.cutoff) / target.cutoff, 1)
 
     page.heading("Choose your own cut-off", keep=16)
     page.paragraph(
         f"A row is flagged as '{yes}' when its probability reaches the cut-off. Edit the yellow "
-        "cells to see what another cut-off would have done on the held-out rows. The predictions "
-        "sheet keeps the model's own."
+        "cells to see what another cut-off would have done on the held-out rows. The next run "
+        "uses the cut-off that you type here; clear the cell to go back to xlnn's own."
     )
     page.skip()
-    label_cell = _entry(page, "Class to flag", target.classes[target.positive], CELL)
-    cut, miss, alarm = (
-        _entry(page, "Cut-off", target.cutoff, replace(EDITABLE, number_format="0.000")),
-        _entry(page, "Cost of a miss", miss_cost, EDITABLE, f"'{yes}' taken for '{no}'"),
-        _entry(page, "Cost of a false alarm", 1, EDITABLE, f"'{no}' taken for '{yes}'"),
+    row = page.line(["Class to flag", target.classes[target.positive]])
+    label_cell, defaults = address(row, 2, fixed=True), default_costs(target.cutoff)
+    key = partial(entry_key, target=target)
+    cut, _ = page.entry(key(CUTOFF), CUTOFF, target.cutoff, "", "0.000", is_fixed=True)
+    (miss, miss_cost), (alarm, alarm_cost) = (
+        page.entry(key(label), label, defaults[label], f"'{actual}' taken for '{said}'")
+        for label, actual, said in ((MISS_COST, yes, no), (ALARM_COST, no, yes))
     )
 
     def counter(case: bool, flagged: bool) -> Formula:
@@ -87,7 +88,7 @@ def cutoff(
     grid = np.unique(np.r_[np.arange(1, 10) / 1000, np.arange(1, 101) / 100, target.cutoff])
     misses = np.searchsorted(np.sort(probability[is_case]), grid)
     alarms = (~is_case).sum() - np.searchsorted(np.sort(probability[~is_case]), grid)
-    costs = misses * miss_cost + alarms
+    costs = misses * miss_cost + alarms * alarm_cost
     first, left = page.next_figures()
     rows = [
         [at, m, a, Formula(f"={address(r, left + 1)}*{miss}+{address(r, left + 2)}*{alarm}", cost)]
@@ -102,11 +103,3 @@ def cutoff(
     page.line(["Total cost", Formula(total, float(costs[grid == target.cutoff][0]))], CELL, money)
     page.line(["Cheapest cut-off", Formula(cheapest, float(grid[costs.argmin()]))], CELL, ["0.000"])
     page.line(["Lowest cost", Formula(f"=MIN({all_costs})", float(costs.min()))], CELL, money)
-
-
-def _entry(page: Page, label: str, value: Value, style: Style, remark: str = "") -> str:
-    row = page.line([label])
-    page.put(row, 2, value, style)
-    if remark:
-        page.remark(row, 3, remark, rule=False)
-    return address(row, 2, fixed=True)

@@ -8,7 +8,8 @@ from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget
 from xlnn.report.page import CELL, Page, short
-from xlnn.sheet import ASIDE, EDITABLE, Area, Axis, Chart, Formula, Style, Value, address
+from xlnn.sheet import ASIDE, Area, Axis, Chart, Formula, Style, Value, address
+from xlnn.typed_cells import CAPACITY, entry_key
 
 _SHARES = (0.05, 0.1, 0.2, 0.3, 0.5)
 _QUOTED = 0.1
@@ -75,11 +76,9 @@ def _capacity(page: Page, target: ClassTarget, cases: Floats, pool: str) -> None
     )
     table = Area(listed.top, listed.left, listed.bottom, listed.left + 2).address(fixed=True)
 
-    count = max(round(_QUOTED * total), 1)
-    row = page.line(["I can act on"])
-    page.put(row, 2, count, EDITABLE)
-    page.remark(row, 3, f"{pool}. Option top lists them.", rule=False)
-    cell = f"MAX(N({address(row, 2, fixed=True)}),0)"
+    default, remark = max(round(_QUOTED * total), 1), f"{pool}. Option top lists them."
+    entry, typed = page.entry(entry_key(CAPACITY, target), CAPACITY, default, remark)
+    cell, count = f"MAX(N({entry}),0)", max(typed, 0)
     start, before, slope = (f"VLOOKUP({cell},{table},{column})" for column in (1, 2, 3))
     found = float(np.interp(count, counts, cases[counts]))
     at = page.line(

@@ -25,8 +25,9 @@ from xlnn.report.summary.equation import equation
 from xlnn.report.summary.gains import gains_chart, gains_section
 from xlnn.report.summary.words import word_lists
 from xlnn.report.verdict import cautions, figures
-from xlnn.sheet import ASIDE, TITLE, Chart, Sheet, Style, Value
+from xlnn.sheet import ASIDE, TITLE, Chart, Sheet, Style, Value, address
 from xlnn.table.base import Table
+from xlnn.typed_cells import Typed
 
 _Columns = Mapping[str, NDArray[Any]]
 _SUSPECTS = 10
@@ -57,9 +58,9 @@ class Section:
     new_outputs: Floats  # for the rows to predict
 
 
-def summary_sheet(name: str, sections: Sequence[Section], origin: Origin) -> Sheet:
+def summary_sheet(name: str, sections: Sequence[Section], origin: Origin, typed: Typed) -> Sheet:
     """Several targets get a line each at the top, and then a section each."""
-    fits, page = [section.fit for section in sections], Page()
+    fits, page = [section.fit for section in sections], Page(typed)
     model = fits[0].model
     known = int(np.any([fit.labelled for fit in fits], axis=0).sum())
     page.paragraph(f"Predicting {first_few(model.targets)}", TITLE)
@@ -86,6 +87,7 @@ def _predicted(page: Page, new: NDArray[np.bool_], origin: Origin) -> None:
     count = int(new.sum())
     done = f"Predicted {counted(count, 'new row')}" if count else "No row was left blank to predict"
     page.paragraph(f"{done}: see sheet '{origin.predictions}'.")
+    page.link(page.row - 1, origin.predictions, address(int(new.argmax()) + 2, 1))
 
 
 def _opening(page: Page, sections: Sequence[Section]) -> None:
@@ -208,7 +210,9 @@ def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin
     if len(worst):
         page.heading("Rows that look most wrong", keep=len(worst) + 2)
         page.paragraph(
-            f"Check these on sheet '{origin.table.sheet}': some may be typing mistakes.", ASIDE
+            f"Check these on sheet '{origin.table.sheet}': some may be typing mistakes. "
+            "A row's number leads to its cell.",
+            ASIDE,
         )
         places = np.flatnonzero(fit.labelled)[evaluation.rows[worst]]
         header, columns = ["Row"], [origin.table.rows[places]]
@@ -218,7 +222,10 @@ def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin
             formats.insert(0, identifier.number_format)
         columns += [values[worst] for values in shown.values()]
         rows: list[Sequence[Value]] = [*zip(*(c.tolist() for c in columns), strict=True)]
-        page.table([*header, *shown], rows, formats)
+        first, table = page.table([*header, *shown], rows, formats), origin.table
+        column = table[fit.target.name].position or 1
+        for row, number in enumerate(table.rows[places].tolist(), first):
+            page.link(row, table.sheet, address(number, column))
 
 
 def _wrong_classes(target: ClassTarget, evaluation: Evaluation) -> tuple[Floats, _Columns]:

@@ -30,6 +30,7 @@ from xlnn.sheet import (
     Block,
     Chart,
     DropDown,
+    EditableCell,
     Formula,
     Sheet,
     Style,
@@ -93,6 +94,7 @@ def what_if_sheet(name: str, model: Model) -> Sheet:
             for entry in listed
             if entry.item and entry.item.levels and not entry.expression
         ),
+        entries=tuple(EditableCell(e.name, rows[e.name], 2) for e in listed if not e.expression),
         widths=_widths(listed, parts),
         heights=heights,
         gridlines=False,
