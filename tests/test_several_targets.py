@@ -94,6 +94,7 @@ def test_a_header_that_holds_a_comma_matches_whole(target, expected):
         (["--target", "Yield,Cost", "--features", "Temp,Cost"], "'Cost' is to be predicted"),
         (["--target", "Grade,Cost", "--model", "logistic"], "Target 'Cost' cannot be learnt"),
         (["--target", "Yield,Few", "--folds", "5"], "Target 'Few' cannot be learnt"),
+        (["--target", "Yield,Cost", "--apply", "A = prediction"], "'Predicted "),
         (["--target", ",".join(["Yield"] * 21)], "the limit is 20"),
     ],
 )
@@ -142,3 +143,13 @@ def test_a_regressor_takes_a_y_of_several_columns(frame):
     sheet = xlnn.fit(frame, target="Yield,Cost", exclude="Grade", model="linear").predictions[-10:]
     assert np.allclose(regressor.predict(x[-10:]), sheet[["Predicted Yield", "Predicted Cost"]])
     assert np.allclose(regressor.predict_range(x[-10:])[:, 1], sheet[["Low Cost", "High Cost"]])
+
+
+def test_a_computed_column_names_the_prediction_of_any_target(frame):
+    book = workbook(Trials=frame)
+    value = "Value = Predicted Yield / predicted cost"
+    fitted = xlnn.fit(book, target="yield,cost", model="linear", apply=value, formulas=True)
+    for table in (fitted.predictions, xlnn.predict(book, sheet="Trials")):
+        assert np.allclose(table["Value"], table["Predicted Yield"] / table["Predicted Cost"])
+    formula = sheet_frame(book, "Trials predictions")["Value"][0]
+    assert "B2/E2" in formula

@@ -174,6 +174,20 @@ def test_shares_still_add_up(mixture_book, options):
     assert best.Cement[0] == pytest.approx(37.5 if "fix" in options else 45, abs=4)
 
 
+def test_blanks_and_a_typing_mistake_do_not_hide_that_shares_add_up():
+    frame = mixtures()
+    frame.loc[::6, "Sand"] = None
+    frame.loc[1, "Water"] += 20
+    best = xlnn.optimize(trained(frame, model="linear"), goal="Strength max").best
+    assert (best.Cement + best.Sand + best.Water).tolist() == pytest.approx([100] * 5, abs=1e-9)
+
+
+def test_an_outcome_far_beyond_every_real_one_is_doubted():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 12))).add_prefix("x")
+    book = trained(frame.assign(Sum=frame.sum(axis=1) + np.arange(80) % 3), model="linear")
+    assert "No real row comes near" in xlnn.optimize(book, goal="Sum max").warnings[0]
+
+
 def test_shares_that_cannot_add_up_are_refused(mixture_book):
     with pytest.raises(xlnn.OptionError, match="Cement, Sand and Water follow from each other"):
         xlnn.optimize(mixture_book, goal="Strength max", fix=["Cement = 70", "Sand = 60"])

@@ -1,6 +1,7 @@
 """On a clean sheet, the reading options give the frame that pandas gives."""
 
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -105,7 +106,7 @@ def test_columns_that_need_the_prediction_wait_for_it(miss):
     settings = Settings(**parse_options({"apply": apply}))
     read = read_table(open_book(workbook(Data=CLEAN)), settings, predictions=True)
     assert [column.name for column in read.columns] == [*HEADER, "Twice"]
-    done = with_computed(read, settings.apply, read["Price"])
+    done = with_computed(read, settings.apply, [replace(read["Price"], name="prediction")])
     assert [column.name for column in done.columns] == ["Miss", *HEADER, "Size", "Twice"]
     np.testing.assert_allclose(done["Size"].values, [abs(row[4] - row[3]) for row in CLEAN[1:]])
 

@@ -66,6 +66,6 @@ def _data_sheet(run: Run, model: Model) -> Table:
         settings = replace(settings, sheet=source)
     settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
     table = read_table(book, settings, types=dict(model.types), predictions=True)
-    table = with_computed(table, model.missing_computed([c.name for c in table.columns]), None)
+    table = with_computed(table, model.missing_computed([c.name for c in table.columns]))
     model.input_columns(table)  # refuses a table that lacks one
     return table

@@ -217,7 +217,7 @@ class Model:
         last = max(
             (i for i, item in enumerate(missing) if name_key(item.name) in needed), default=-1
         )
-        return with_computed(table, missing[: last + 1], None)
+        return with_computed(table, missing[: last + 1])
 
     def input_columns(self, table: Table) -> list[Column]:
         """The table's column for each input."""

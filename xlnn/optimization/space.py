@@ -1,7 +1,7 @@
 """The design space: what a choice sets, what follows from that, and what the model makes of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ from xlnn.table.base import Table
 from xlnn.table.selection import no_such_column
 
 MAX_FREE = 100  # variables; the less important ones beyond that keep their typical values
+_ENOUGH_COMPLETE = 0.5  # of the rows
 _SAMPLE = 5_000  # real rows, from which the rules and the starting points are drawn
 
 
@@ -148,11 +149,24 @@ def design_space(
     related = [
         j for j in ranked if chosen[j].given or chosen[j].is_free or chosen[j].item.kind == "date"
     ]
-    identities = find_identities(chosen, sorted(related))
-    rules = find_rules(chosen, related, {identity.variable for identity in identities})
+    complete = _in_complete_rows(chosen, sample, related)
+    identities = find_identities(complete, sorted(related))
+    rules = find_rules(complete, related, {identity.variable for identity in identities})
     return DesignSpace(
         rows, tuple(chosen), tuple(identities), tuple(definitions), tuple(rules), weights, held
     )
+
+
+def _in_complete_rows(
+    variables: Sequence[Variable], rows: Table, among: Sequence[int]
+) -> Sequence[Variable]:
+    """A typical value in place of a blank would hide how the variables go together."""
+    is_complete = np.ones(len(rows.rows), bool)
+    for column in (rows[variables[j].name] for j in among):
+        is_complete &= column.filled | column.type.tick
+    if is_complete.mean() < _ENOUGH_COMPLETE:
+        return variables
+    return [replace(variable, observed=variable.observed[is_complete]) for variable in variables]
 
 
 def _is_typed(table: Table, name: str) -> bool:

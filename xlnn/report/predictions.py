@@ -21,6 +21,7 @@ from xlnn.settings import Computed
 from xlnn.sheet import ROW, Area, Field, Sheet, column_letters, quoted
 from xlnn.table import with_computed
 from xlnn.table.base import Column, Finding, Table
+from xlnn.table.computed import prediction_names
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,11 @@ def scored_sheet(
         for head, prediction, basis in zip(model.heads, scored.predictions, bases, strict=True)
     )
     answers = Answers(tuple(targets), notes)
-    headers = ["prediction", *(c.name for c in table.columns), *(item.name for item in apply)]
+    headers = [
+        *prediction_names(list(model.targets)),
+        *(c.name for c in table.columns),
+        *(item.name for item in apply),
+    ]
     apply = [*apply, *model.missing_computed(headers)]
     sheet = predictions_sheet(name, table, model, answers, apply, live=False)
     return sheet, noted_rows(table.rows, notes)
@@ -116,8 +121,8 @@ def predictions_sheet(
 ) -> Sheet:
     """The row, its identifier and the answers, then the table. `live` makes formulas of `apply`."""
     added = _added_fields(model, answers)
-    prediction = prediction_column(answers.targets[0].prediction)
-    table = with_computed(table, apply, prediction)
+    predicted = prediction_columns([own.prediction for own in answers.targets])
+    table = with_computed(table, apply, predicted)
     placed = {item.name for item in apply if item.position is not None}
     identifier = identifier_column(table, model)
     first = [identifier] if identifier else []
@@ -139,15 +144,14 @@ def predictions_sheet(
 
     fields = [Field("Row", table.rows), *map(copy, first), *added, *map(copy, last)]
     if live:
-        is_shadowed = prediction.name in map(name_key, headers)  # the user's own column wins
-        columns = [
-            None,
-            *first,
-            None if is_shadowed else prediction,
-            *[None] * (len(added) - 1),
-            *last,
-        ]
-        fields = _with_formulas(fields, columns)
+        own = set(map(name_key, headers))  # the user's own column wins
+        by_header = {
+            head.target.header: column
+            for head, column in zip(model.heads, predicted, strict=True)
+            if name_key(column.name) not in own
+        }
+        behind = [by_header.get(field.header) for field in added]
+        fields = _with_formulas(fields, [None, *first, *behind, *last])
     return Sheet(name, tuple(fields))
 
 
@@ -210,13 +214,15 @@ def _added_fields(model: Model, answers: Answers) -> list[Field]:
     return [*figures, *bases, Field("Note", answers.notes), *explanations]
 
 
-def prediction_column(prediction: Prediction) -> Column:
-    """The column that expressions call `prediction`."""
-    kind, predicted = prediction.target.column_type, prediction.predicted
-    if kind.kind == "number":
-        predicted = np.asarray(predicted, float)
-    unreadable = np.zeros(len(predicted), bool)
-    return Column("prediction", None, kind, predicted, predicted, unreadable, reason="")
+def prediction_columns(predictions: Sequence[Prediction]) -> list[Column]:
+    """Each target's predictions, under the name that `apply` expressions use."""
+    names, columns = prediction_names([own.target.name for own in predictions]), []
+    for name, prediction in zip(names, predictions, strict=True):
+        kind, values = prediction.target.column_type, prediction.predicted
+        if kind.kind == "number":
+            values = np.asarray(values, float)
+        columns.append(Column(name, None, kind, values, values, np.zeros(len(values), bool), ""))
+    return columns
 
 
 def _class_cells(column: Column) -> NDArray[Any]:

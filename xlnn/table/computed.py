@@ -29,14 +29,23 @@ class _NotYetError(Exception):
     """A computed column needs the prediction, or another column that does."""
 
 
-def with_computed(table: Table, computed: Sequence[Computed], prediction: Column | None) -> Table:
+def prediction_names(targets: Sequence[str]) -> list[str]:
+    """Return what an expression calls the prediction of each target. None named means one."""
+    return [f"Predicted {name}" for name in targets] if len(targets) > 1 else [PREDICTION]
+
+
+def with_computed(
+    table: Table, computed: Sequence[Computed], predictions: Sequence[Column] = ()
+) -> Table:
     """Add the computed columns that the table still lacks."""
-    extra = () if prediction is None else (replace(prediction, name=PREDICTION),)
-    return _add(table, computed, extra, postpone=False)
+    names = [column.name for column in predictions] or [PREDICTION]
+    return _add(table, computed, predictions, names, postpone=False)
 
 
-def compute_and_filter(table: Table, settings: Settings, *, postpone: bool) -> Table:
-    """With `postpone`, columns that need the prediction are left for `with_computed`."""
+def compute_and_filter(
+    table: Table, settings: Settings, predicted: Sequence[str], *, postpone: bool
+) -> Table:
+    """With `postpone`, columns that need any of the `predicted` names wait for `with_computed`."""
     names = [column.name for column in table.columns]
     _refuse_taken_names(names, settings.apply)
     if settings.query is not None:
@@ -46,14 +55,16 @@ def compute_and_filter(table: Table, settings: Settings, *, postpone: bool) -> T
             )
         # Filtering first spares a formula the rows that the query was written to remove.
         if not query.columns <= {*names}:
-            table = _add(table, settings.apply, (), postpone=True)
+            table = _add(table, settings.apply, (), predicted, postpone=True)
         table = _filter(table, query)
-    return _add(table, settings.apply, (), postpone=postpone)
+    return _add(table, settings.apply, (), predicted, postpone=postpone)
 
 
-def columns_mentioned(names: Sequence[str], settings: Settings) -> set[str]:
+def columns_mentioned(
+    names: Sequence[str], settings: Settings, predicted: Sequence[str]
+) -> set[str]:
     """Return the columns that the expressions use. A Python function may use any."""
-    known = [*names, *(item.name for item in settings.apply), PREDICTION]
+    known = [*names, *(item.name for item in settings.apply), *predicted]
     used: set[str] = set()
     sources = [
         ("query", settings.query),
@@ -157,14 +168,20 @@ def _filter(table: Table, query: Expression) -> Table:
 
 
 def _add(
-    table: Table, computed: Sequence[Computed], extra: Sequence[Column], *, postpone: bool
+    table: Table,
+    computed: Sequence[Computed],
+    extra: Sequence[Column],
+    predicted: Sequence[str],
+    *,
+    postpone: bool,
 ) -> Table:
     if not computed:
         return table
     columns = {column.name: column for column in (*extra, *table.columns)}
-    late = [] if any(name_key(name) == PREDICTION for name in columns) else [PREDICTION]
+    present = set(map(name_key, columns))
+    late = [name for name in predicted if name_key(name) not in present]
     for item in computed:
-        if item.name in columns and item.name != PREDICTION:
+        if item.name in columns and item.name not in predicted:
             continue
         try:
             columns[item.name] = _work_out(item, table, columns, late)

@@ -1,7 +1,7 @@
 """From a book and the reading options to a `Table`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from xlnn.errors import DataError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, ColumnType, Finding, Indexes, Table
 from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, ColumnScan
-from xlnn.table.computed import columns_mentioned, compute_and_filter
+from xlnn.table.computed import columns_mentioned, compute_and_filter, prediction_names
 from xlnn.table.locate.choose_sheet import LocatedTable, open_source, unsaved_error
 from xlnn.table.places import Place
 from xlnn.table.selection import ColumnLayout, default_target, find_name, named_targets
@@ -44,7 +44,19 @@ def read_table(
     with np.errstate(over="ignore", invalid="ignore"):  # sums of huge numbers just fail to match
         source = open_source(book, settings, _expected(settings, types or {}))
         table = _typed(source, tidy(source), settings, types or {})
-    return compute_and_filter(table, settings, postpone=predictions)
+    names, positions = [c.name for c in table.columns], [c.position for c in table.columns]
+    predicted = _predicted(names, positions, settings, types or {})
+    return compute_and_filter(table, settings, predicted, postpone=predictions)
+
+
+def _predicted(
+    names: Sequence[str], positions: Sequence[int | None], settings: Settings, types: Iterable[str]
+) -> list[str]:
+    """The names by which an expression may call for a prediction that is still to come."""
+    if types:  # any of a stored model's columns may be its target
+        return [*prediction_names([]), *prediction_names(list(types))]
+    typed = named_targets(names, positions, settings)
+    return prediction_names([find_name(names, positions, name) or name for name in typed])
 
 
 def _expected(settings: Settings, types: Mapping[str, ColumnType]) -> set[str]:
@@ -76,7 +88,7 @@ def _typed(
     declared = [n for n, p in zip(names, positions, strict=True) if p in grid.categories]
     requests = {name: parse_dtype(name, "category") for name in declared if name not in types}
     requests |= _requests(layout, used, settings)
-    needed = _needed(layout, used, index, settings)
+    needed = _needed(layout, used, index, settings, types)
     kept = _kept_rows(grid.sheet, len(body.rows), settings.rows)
     text_file = _text_file(grid, body.scans)
     _refuse_unsaved(grid, found, [p for n, p in zip(names, positions, strict=True) if n in needed])
@@ -133,7 +145,11 @@ def _requests(
 
 
 def _needed(
-    layout: ColumnLayout, used: Sequence[str], index: str | None, settings: Settings
+    layout: ColumnLayout,
+    used: Sequence[str],
+    index: str | None,
+    settings: Settings,
+    types: Iterable[str],
 ) -> set[str]:
     """Return the columns that must be read rightly. The rest are only carried along."""
 
@@ -148,7 +164,10 @@ def _needed(
     ]
     times = time_names(layout.names, layout.positions, settings.time) if settings.time else []
     roles = found([*targets, settings.group, *times])
-    needed = (inputs - found(settings.exclude)) | roles | columns_mentioned(used, settings)
+    predicted = _predicted(layout.names, layout.positions, settings, types)
+    needed = (
+        (inputs - found(settings.exclude)) | roles | columns_mentioned(used, settings, predicted)
+    )
     return needed.intersection(used)
 
 

@@ -16,6 +16,7 @@ from xlnn.table.base import Table
 
 _WEAK_R2 = 0.25
 _WEAK_LOG_LOSS = 0.9  # of that of knowing only how common each class is
+_FAR_BEYOND = 0.5  # of the range of a target's real values
 _NARROW_CHANCE = 0.8
 _CAUSE = (
     "The model knows what went together in your rows. Unless they come from an experiment, that "
@@ -39,7 +40,7 @@ class Verdict:
     def warnings(self) -> list[str]:
         """What should stop a reader from acting on the choices."""
         found = [_weakness(head, self._space.rows) for head in self._problem.heads]
-        found += [self._unmet(), self._unlike()]
+        found += [self._unmet(), self._unlike(), *map(self._unheard_of, self._problem.heads)]
         return [sentence for sentence in found if sentence]
 
     def sentences(self) -> list[str]:
@@ -138,6 +139,26 @@ class Verdict:
             )
         return None
 
+    def _unheard_of(self, head: Head) -> str | None:
+        """Many inputs at their extremes can add up to an outcome far beyond any real one."""
+        target, columns = head.target, {column.name: column for column in self._space.rows.columns}
+        if not target.has_ranges or target.name not in columns:
+            return None
+        real = target.encode(columns[target.name].values)
+        real = real[~np.isnan(real)]
+        predicted = next(
+            p for p in self._appraisal.scored.predictions if p.target is target
+        ).outputs[0, 0]
+        if len(real) < 2:
+            return None
+        record = predicted.clip(real.min(), real.max())
+        if abs(predicted - record) <= _FAR_BEYOND * np.ptp(real):
+            return None
+        return (
+            f"No real row comes near the predicted {target.name}: the nearest has "
+            f"{value_writer(target.detail_format)(record)}. Its range may be too narrow."
+        )
+
     def _compromise(self) -> Iterator[str]:
         if self._solution.alone is None:
             return
@@ -179,7 +200,7 @@ def _spelt(variable: Variable, value: float) -> str:
     if variable.item.kind == "number" and "%" in (variable.item.number_format or ""):
         return f"{100 * value:.6g}%"
     if variable.item.kind == "number":
-        return f"{value:.12g}"
+        return f"{value + 0.0:.12g}"
     return label_text(variable.item.shown(np.array([value]))[0]).removesuffix(" 00:00:00")[:60]
 
 

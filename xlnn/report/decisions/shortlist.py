@@ -11,7 +11,7 @@ from xlnn.errors import OptionError
 from xlnn.model.expressions import ModelExpression
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, Prediction, Target
-from xlnn.report.predictions import computed_format, prediction_column
+from xlnn.report.predictions import computed_format, prediction_columns
 from xlnn.settings import Computed, Settings
 from xlnn.sheet import Field, Sheet
 from xlnn.table.base import Finding, Mask, Table
@@ -47,7 +47,7 @@ class Ranking:
     def _scores(self, table: Table, predictions: Sequence[Prediction]) -> tuple[str, Floats]:
         """Return what the rows are ranked by, and each one's value of it."""
         if self.expression:
-            table = with_computed(table, self.apply, prediction_column(predictions[0]))
+            table = with_computed(table, self.apply, prediction_columns(predictions))
             with blamed("rank-by"):
                 return self.expression.expression.text, self.expression.numbers(table, predictions)
         target, outputs = predictions[0].target, predictions[0].outputs
