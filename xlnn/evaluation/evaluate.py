@@ -97,8 +97,8 @@ def _difficulty(fit: TargetFit, held_out: Scorecard) -> float:
     """The mean width of the ranges of the rows to predict, over that of the held-out rows'."""
     if held_out.ends is None or not fit.new.any():
         return 1.0
-    rows = np.flatnonzero(fit.new)
-    ends = fit.head.predict(fit.x[rows[:: 1 + len(rows) // _SAMPLED_NEW_ROWS]]).ranges
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(fit.new))[:_SAMPLED_NEW_ROWS]
+    ends = fit.head.predict(fit.x[rows]).ranges
     usual = float(np.diff(held_out.ends).mean())
     return float(np.diff(ends).mean()) / usual if ends is not None and usual > 0 else 1.0
 

@@ -24,6 +24,7 @@ _MOST_BY_CHANCE = 0.35  # share of a row's companions that independent columns w
 _LEAST_REPEATED = 0.25  # share of the rows that have another of their entity
 _BALANCED = 0.35  # variance over mean of the group sizes; rows drawn one by one give 1 or more
 _GLANCE = 200  # rows, which rule out most columns quickly
+_OF_ONE_SIZE = 0.55  # share of the rows; drawn one by one, at most 0.37 are in groups of one size
 _CONTIGUOUS = 1.1  # runs of rows for each group
 
 
@@ -58,7 +59,11 @@ class Grouping:
         sizes = self.sizes(rows)
         runs = 1 + np.count_nonzero(np.diff(self.groups[rows]))
         spare = sizes.mean() - 1  # a group that is seen has one row for certain
-        return bool(sizes.var() < _BALANCED * spare or runs <= _CONTIGUOUS * len(sizes))
+        rows_by_size = np.bincount(sizes, sizes)
+        of_one_size = rows_by_size[2:].max(initial=0) >= _OF_ONE_SIZE * rows.sum()
+        return bool(
+            of_one_size or sizes.var() < _BALANCED * spare or runs <= _CONTIGUOUS * len(sizes)
+        )
 
     def has_attribute(self, variables: Sequence[Variable]) -> bool:
         """Whether another column holds an amount that belongs to the group, as an age does."""

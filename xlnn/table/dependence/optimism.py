@@ -32,7 +32,9 @@ _ORIGINS = np.linspace(0.5, 0.9, _FOLDS)  # the shares of the rows that forward 
 _NEIGHBOURS = 2
 _OTHER_GROUP = 1e3  # added to a squared distance, so that a row's own group always comes first
 _WILD = (0.01, 0.99)  # quantiles beyond which the target is cut off
-_SIGNIFICANT = 2.0  # standard errors
+_SIGNIFICANT, _CLEAR_DRIFT = 2.0, 3.0  # standard errors
+_STEADY = 0.4  # the greatest rank correlation with time
+_STRETCHES, _ROWS_IN_STRETCH = 12, 5
 _WEEK, _YEAR = 7, 365.25
 
 _Folds = Sequence[tuple[Mask, Mask]]  # the training rows and the held-out rows of each
@@ -54,6 +56,8 @@ def optimism_about_time(
     """
     model = _StandIn(sample, groups, time)
     time = time[model.rows]
+    if not model.drifts(time):  # the stand-in would only carry its own noise forward
+        return 1.0
     starts = np.unique(np.nanquantile(time, _ORIGINS, method="higher"))
     starts = starts[starts > np.nanmin(time)]
     stretch = np.where(np.isnan(time), 0, np.searchsorted(starts, time, "right"))
@@ -102,6 +106,7 @@ class _StandIn:
             target = target.clip(*np.quantile(target, _WILD))[:, None]
             self.y = (target - target.min()) / (np.ptp(target) or 1)
         inputs = _most_telling(sample.inputs, rows, self.y)
+        self.inputs = inputs
         blocks = [block for variable in inputs for block in _features(variable, rows)]
         places = [_place(variable, rows) for variable in inputs]
         if time is not None:
@@ -112,6 +117,20 @@ class _StandIn:
         self.distances = squared_distances(points, points)
         self.distances += _OTHER_GROUP * (self.groups[:, None] != self.groups)
 
+    def drifts(self, time: Floats) -> bool:
+        """Whether stretches of time differ in what the steady inputs leave unexplained."""
+        rows, when = self.rows, ranks(time) - 0.5
+        blocks = [np.zeros((len(rows), 1))]
+        for variable in self.inputs:
+            place = ranks(variable.values[rows]) - 0.5
+            if abs(place @ when) <= _STEADY * np.linalg.norm(place) * np.linalg.norm(when):
+                blocks += _features(variable, rows)
+        residuals = _residuals(np.hstack(blocks), self.y, np.ones(len(rows), bool))
+        within_groups = residuals - _means(residuals, self.groups)
+        count = min(_STRETCHES, len(rows) // _ROWS_IN_STRETCH)
+        stretch = group_numbers((when + 0.5) * count // 1)
+        return any(_differ(left, stretch) for left in (residuals, within_groups))
+
     def losses(self, folds: _Folds) -> Floats:
         """Each held-out row's absolute error or, for classes, its squared error; in row order."""
         misses, hints = np.zeros(self.y.shape), np.zeros((*self.y.shape, 2))
@@ -120,9 +139,7 @@ class _StandIn:
             tested |= held
             if train.sum() <= _NEIGHBOURS:
                 continue
-            design, y = self.design - self.design[train].mean(0), self.y - self.y[train].mean(0)
-            gram = design[train].T @ design[train] + _PENALTY * np.eye(design.shape[1])
-            residuals = y - design @ np.linalg.solve(gram, design[train].T @ y[train])
+            residuals = _residuals(self.design, self.y, train)
             nearest = np.argpartition(self.distances[held][:, train], _NEIGHBOURS - 1, 1)
             kin = self.groups[held, None] == self.groups[train]
             hints[held, :, 0] = residuals[train][nearest[:, :_NEIGHBOURS]].mean(1)
@@ -131,6 +148,29 @@ class _StandIn:
         misses, hints = misses[tested], hints[tested]
         misses -= hints @ np.linalg.lstsq(hints.reshape(-1, 2), misses.ravel())[0]
         return np.asarray((misses**2 if self.classify else np.abs(misses)).sum(1))
+
+
+def _residuals(design: Floats, y: Floats, train: Mask) -> Floats:
+    """What a ridge regression of the training rows leaves of each row's target."""
+    design, y = design - design[train].mean(0), y - y[train].mean(0)
+    gram = design[train].T @ design[train] + _PENALTY * np.eye(design.shape[1])
+    return np.asarray(y - design @ np.linalg.solve(gram, design[train].T @ y[train]))
+
+
+def _means(values: Floats, groups: Indexes) -> Floats:
+    """For each row of [rows, columns], the mean of its group."""
+    sums = np.stack([np.bincount(groups, column) for column in values.T], 1)
+    return np.asarray((sums / np.bincount(groups)[:, None])[groups])
+
+
+def _differ(residuals: Floats, groups: Indexes) -> bool:
+    """An analysis of variance, with Wilson and Hilferty's normal approximation to chi-squared."""
+    means, freedom = _means(residuals, groups), int(groups.max())
+    within = ((residuals - means) ** 2).sum() / (len(groups) - freedom - 1)
+    if not freedom:
+        return False
+    ratio, variance = (means**2).sum() / freedom / (within + 1e-12), 2 / (9 * freedom)
+    return bool(np.cbrt(ratio) > 1 - variance + _CLEAR_DRIFT * np.sqrt(variance))
 
 
 def _whole_groups(labelled: Mask, groups: Indexes) -> Indexes:

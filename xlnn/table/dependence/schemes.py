@@ -12,7 +12,7 @@ import numpy as np
 from xlnn.table import header_words
 from xlnn.table.dependence.entities import Grouping
 from xlnn.table.dependence.optimism import optimism_about_time
-from xlnn.table.dependence.search import MOST_TRIED, PREFERENCE, Search
+from xlnn.table.dependence.search import MOST_TRIED, Search
 from xlnn.table.dependence.times import horizon, since_last_row, stretches
 from xlnn.table.dependence.variables import Sample, group_numbers
 from xlnn.table.timeline import Timeline
@@ -20,14 +20,14 @@ from xlnn.table.timeline import Timeline
 _FEWEST_ROWS = 20
 # The optimism that is acted on: when the rows to predict ask for it, and when there are none.
 _ASKED_FOR, _ASSUMED_GROUPS, _ASSUMED_TIME = 1.1, 1.3, 1.2
-_ASSUMED_LOOSE_GROUPS = 2.0  # that only attributes imply, and that differ in size
+_ASSUMED_LOOSE_GROUPS = 2.0  # that nothing names, and that differ in size
 _FEW_GAPS = 0.05  # so small a share of blanks among the rows is missing data, and asks nothing
 _FEWEST_GROUPS = 4  # that can be held out in turn
 _FEWEST_ENTITIES = 10  # fewer are kinds of thing, such as regions or treatments
 _MOST_ROWS_OF_ENTITY = 50  # on average, unless it has one row for each time
 _LEAST_STRANGERS = 0.05  # share of the rows to predict, beyond what the folds test anyway
 _FINER = 1.5  # times as many groups
-_MOSTLY, _NEARLY_ALL = 0.5, 0.9
+_MOSTLY, _NEARLY_ALL = 0.6, 0.9
 _BY_CHANCE, _ALL_BY_CHANCE = 0.002, 0.05  # that some rows to predict are strangers, or that all are
 
 
@@ -114,11 +114,13 @@ def _new_grouping(search: Search, timeline: Timeline | None) -> tuple[Grouping |
     if timeline is None:
         gaps = (stretches(t, search.sample) for t in search.timelines if _tells_the_time(t))
         shares |= {grouping: 1.0 for grouping in gaps if grouping}
-    least = max(_LEAST_STRANGERS, PREFERENCE * max(shares.values(), default=0))
-    found = [grouping for grouping, share in shares.items() if share >= least]
-    chosen = search.most_flattering(dict.fromkeys(found, _ASKED_FOR))
+    found = [grouping for grouping, share in shares.items() if share >= _LEAST_STRANGERS]
+    found.sort(key=lambda grouping: shares[grouping] < _MOSTLY)
+    chosen = search.most_flattering(dict.fromkeys(found, _ASKED_FOR), shares)
     chosen = chosen or next(filter(search.is_identified, found), None)
-    return chosen, shares[chosen] if chosen else 1.0
+    if chosen is None or (chosen.kind == "near-copies" and shares[chosen] > _MOSTLY):
+        return chosen, 1.0  # the other rows to predict are near a labelled one by chance
+    return chosen, shares[chosen]
 
 
 def _share_of_strangers(search: Search, grouping: Grouping, timeline: Timeline | None) -> float:
@@ -135,8 +137,6 @@ def _share_of_strangers(search: Search, grouping: Grouping, timeline: Timeline |
     chance = _chance(share, max(usual, 1 / labelled.sum()), int(asked.sum()))
     if chance > (_BY_CHANCE if share < 1 else _ALL_BY_CHANCE) or groups < _FEWEST_GROUPS:
         return 0.0
-    if grouping.kind == "near-copies" and share > _MOSTLY:  # the rest are near others by chance
-        return 1.0
     return (share - usual) / (1 - usual)
 
 
@@ -178,6 +178,8 @@ def _assumed(search: Search) -> Dependence:
     if grouping is None:
         return found
     count = len(grouping.sizes(sample.labelled))
+    if timeline:  # a series' neighbours in time are near-copies, which forward folds part anyway
+        entities = [other for other in entities if other.kind != "near-copies"]
     finer = {g: least[g] for g in entities if len(g.sizes(sample.labelled)) >= _FINER * count}
     return replace(found, known_ones_come=True, subgroups=search.most_flattering(finer))
 
@@ -212,9 +214,7 @@ def _may_be_entities(search: Search, grouping: Grouping, is_panel: bool) -> bool
 
 def _least_optimism(search: Search, grouping: Grouping) -> float:
     """Many an ordinary table has clumps of like rows, which its later rows will fall into too."""
-    loose = grouping.kind == "implied" and not grouping.was_collected_by_group(
-        search.sample.labelled
-    )
+    loose = grouping.kind != "named" and not grouping.was_collected_by_group(search.sample.labelled)
     return _ASSUMED_LOOSE_GROUPS if loose else _ASSUMED_GROUPS
 
 

@@ -18,7 +18,7 @@ from xlnn.table.dependence.variables import (
 from xlnn.table.timeline import Timeline
 
 MOST_TRIED = 3  # timelines, or groupings of one kind, whose optimism is measured
-PREFERENCE = 0.75  # an earlier candidate wins if it has this share of the best one's score
+_PREFERENCE = 0.75  # an earlier candidate wins if it has this share of the best one's score
 _MOST_ATTRIBUTES = 100
 _ONE_FOR_EACH_TIME = 0.98  # the least share of a panel's rows that are alone in their cell
 _FEWEST_CODES = 10
@@ -90,9 +90,12 @@ class Search:
         if copies := near_copies(sample, attributes):
             yield copies
 
-    def most_flattering(self, least: Mapping[Grouping, float]) -> Grouping | None:
+    def most_flattering(
+        self, least: Mapping[Grouping, float], shares: Mapping[Grouping, float] | None = None
+    ) -> Grouping | None:
         """The grouping that shuffled folds would gain most from, if its optimism reaches its least.
 
+        `shares` are those of the rows to predict that are of new groups; by default, all.
         Names come first. One amount that seems to name things is more likely one of their
         attributes, so it comes last.
         """
@@ -101,8 +104,12 @@ class Search:
         amounts = [grouping for grouping in least if grouping not in (*names, *others)]
         tried = [grouping for kind in (names, others, amounts) for grouping in kind[:MOST_TRIED]]
         optimism = {g: optimism_about_groups(self.sample, g.groups) for g in tried}
-        optimism = {g: found for g, found in optimism.items() if found >= least[g]}
-        good_enough = PREFERENCE * max(optimism.values(), default=0)
+        optimism = {
+            grouping: 1 + (found - 1) * (shares[grouping] if shares else 1)
+            for grouping, found in optimism.items()
+            if found >= least[grouping]
+        }
+        good_enough = _PREFERENCE * max(optimism.values(), default=0)
         return next((g for g, found in optimism.items() if found >= good_enough), None)
 
 
