@@ -159,6 +159,31 @@ def tickets() -> pd.DataFrame:
     )
 
 
+def trials() -> pd.DataFrame:
+    """The yield peaks near 68 degrees, 35 minutes and 1.6 of catalyst, on line B."""
+    random, rows = RandomState(8), 160
+    temp, time = random.uniform(40, 85, rows).round(1), random.randint(10, 61, rows)
+    catalyst, line = random.uniform(0.2, 2.5, rows).round(2), random.choice(["A", "B", "C"], rows)
+    heat, wait = (temp - 68) / 6, (time - 35) / 9
+    gain = (
+        92 - heat**2 - wait**2 - 0.6 * heat * wait - 5 * (catalyst - 1.6) ** 2 - 3 * (line != "B")
+    )
+    cost = 2 + temp * time / 450 + 3.5 * catalyst + 0.6 * (line == "B")
+    is_clean = temp + time / 2 + random.normal(0, 3, rows) < 90
+    return pd.DataFrame(
+        {
+            "Trial ID": [f"T{number:03}" for number in range(1, rows + 1)],
+            "Temp": temp,
+            "Time": time,
+            "Catalyst": catalyst,
+            "Line": line,
+            "Yield": to_predict((gain + random.normal(0, 0.8, rows)).round(1), 8),
+            "Cost": to_predict((cost + random.normal(0, 0.15, rows)).round(2), 14),
+            "Grade": to_predict(np.where(is_clean & (gain > 78), "Pass", "Fail"), 8),
+        }
+    )
+
+
 def line() -> pd.DataFrame:
     x = np.arange(1, 6)
     return pd.DataFrame({"x": x, "y": to_predict(2 * x + 1, 1)})
@@ -233,6 +258,7 @@ EXAMPLES = {  # by sheet, which also names the file
     "Plants": (plants, "Made-up plants of four made-up species. The last 12 have no name yet."),
     "Tickets": (tickets, "Made-up messages to a made-up shop. The last 20 have no team yet."),
     "Sales": (sales, "Made-up monthly sales, to forecast. The last six months have none yet."),
+    "Trials": (trials, "Made-up trials of a made-up process. Predict Yield, Cost and Grade."),
     "Line": (line, "Made-up points on the line y = 2x + 1."),
     "Temperatures": (temperatures, "Made-up readings, from Fahrenheit = 1.8 Celsius + 32."),
     "Tumours": (tumours, TUMOURS_CREDIT),

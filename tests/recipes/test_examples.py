@@ -24,7 +24,7 @@ def test_the_examples_are_fresh(tmp_path):
     runpy.run_path(str(FOLDER / "build.py"))["build"](tmp_path)
 
     made = sorted(tmp_path.iterdir())
-    assert len(made) == 12
+    assert len(made) == 13
     for path in made:
         shipped = contents(FOLDER / path.name)
         if path.suffix == ".xlsx":  # someone may have tried `xlnn fit` on it, which adds sheets
