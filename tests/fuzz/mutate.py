@@ -123,7 +123,7 @@ def outcome_of(attempt, path, backup):
         frames = [
             frame
             for frame in traceback.extract_tb(error.__traceback__)
-            if "books" in frame.filename or "fuzz" in frame.filename
+            if "xlnn" in Path(frame.filename).parts or "fuzz" in frame.filename
         ]
         outcome = f"{type(error).__name__} at {Path(frames[-1].filename).name}:{frames[-1].lineno}"
     return "slow" if time.process_time() - start > MOST_SECONDS else outcome

@@ -1,6 +1,9 @@
 """What a header's words suggest about its column."""
 
 import re
+from functools import lru_cache
+
+from xlnn.sheet import MAX_COLUMNS
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -60,21 +63,22 @@ _DATE = word_set("date datum fecha dob timestamp")
 _POSTCODE = word_set("zip zipcode postcode postal plz pincode fips")
 
 
-def split_words(name: str) -> list[str]:
+@lru_cache(maxsize=MAX_COLUMNS)  # each header is asked about a dozen times
+def split_words(name: str) -> tuple[str, ...]:
     """Return a header's words in lower case; one empty word if it has none."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     plain = re.sub(r"\bn\.?[°º]", "№ ", spaced.casefold())
     *words, last = re.findall(r"[^\W\d_]+|[#№]", plain) or [""]
     if glued := re.fullmatch(r"(.+?)s?(?:nummer|nr|编号|番号)", last):  # Rechnungsnummer
-        return [*words, glued[1], "number"]
+        return (*words, glued[1], "number")
     if last.endswith("id") and last[:-2] in _INDIVIDUALS | _DOCUMENTS | _CATEGORIES | _COUNTER:
-        return [*words, last[:-2], "id"]
+        return (*words, last[:-2], "id")
     words = [*words, last]
     # 'N° de client' is 'client N°' the other way round, but 'Number of rooms' is a count.
     owner = [word for word in words[1:] if word not in ("de", "du", "di", "del", "do")]
     if words[0] in _NUMBERED and len(owner) == 1 and owner[0] in _INDIVIDUALS | _DOCUMENTS:
-        return [*owner, words[0]]
-    return words
+        return (*owner, words[0])
+    return tuple(words)
 
 
 def names_an_identifier(name: str) -> bool:
@@ -169,7 +173,7 @@ def names_a_year(name: str) -> bool:
 def names_a_date(name: str) -> bool:
     """'Order date' or 'Date of birth', but not 'Sales to date'."""
     words = split_words(name)
-    return not _DATE.isdisjoint((words[0], words[-1])) and words[-2:] != ["to", "date"]
+    return not _DATE.isdisjoint((words[0], words[-1])) and words[-2:] != ("to", "date")
 
 
 def names_a_code(name: str) -> bool:

@@ -1,6 +1,7 @@
 """The names of months, weekdays and time zones. Any but English are loaded when first needed."""
 
 import datetime as dt
+import re
 import unicodedata
 import zoneinfo
 from collections import Counter
@@ -29,9 +30,9 @@ _WINTER_AND_SUMMER = (dt.datetime(2024, 1, 15), dt.datetime(2024, 7, 15))
 
 def month_number(word: str) -> int | None:
     """Return the month, from 1, that a word in lower case names in any of the languages."""
-    return _ENGLISH_MONTHS.get(word) or next(
-        iter(_foreign_months().get(_bare(word), {}).values()), None
-    )
+    if is_english_month(word) or len(word) < 3 or re.search(r"[\d\s]", word):
+        return _ENGLISH_MONTHS.get(word)
+    return next(iter(_foreign_months().get(_bare(word), {}).values()), None)
 
 
 def month_languages(word: str) -> set[str]:

@@ -111,9 +111,10 @@ def _beneath_statistics(top: CellBlock, first: int, words: Indexes, measured: Ma
     """
     end = min(first + _MOST_STATISTICS, len(top.rows) // 2) + 1
     for row in range(first + 1, end):
-        names = [name_key(header_text(cell)) for cell in top.cells(row) if cell is not None]
-        if words[row] <= measured.sum() / 2 or len(set(names)) < len(names):
+        if words[row] <= measured.sum() / 2:
             continue
+        if len({label_key(cell) for cell in top.cells(row) if cell is not None}) < top.counts[row]:
+            continue  # 'closed', 'closed', 'closed'
         figures = first + np.flatnonzero(top.values[first:row].any(axis=1))
         labels = [
             [str(cell) for cell in top.cells(at) if isinstance(cell, str)]
