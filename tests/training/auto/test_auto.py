@@ -119,6 +119,19 @@ def test_a_noisy_line_extrapolates_but_never_below_zero():
     assert np.ptp(ranges[0]) > 1.5 * np.ptp(ranges[2])
 
 
+@pytest.mark.parametrize("levels_off", [True, False])
+def test_a_long_tail_is_extrapolated_only_if_its_far_rows_bear_that_out(levels_off):
+    random = np.random.default_rng(0)
+    size, other = random.lognormal(0, 1.3, 400), random.normal(size=400)
+    effect = np.minimum(size, 4) if levels_off else size
+    y = 50 + effect + 8 * other + random.normal(0, 4, 400)
+    predictor, far = fit(numbers(np.c_[size, other], y)).predictor, 30 * size.max()
+
+    (predicted,) = predictor.predict(np.array([[far, 0.0]]))[:, 0]
+
+    assert predicted == pytest.approx(54 if levels_off else 50 + far, rel=0.2)
+
+
 @pytest.mark.parametrize(("rows", "columns"), [(60, 5), (60, 40), (40, 300)])
 @pytest.mark.parametrize("classes", [0, 2])
 def test_noise_does_not_look_like_a_signal(rows, columns, classes):

@@ -1,7 +1,7 @@
 """Weigh fitted members by their held-out scores, and join them into one predictor."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from xlnn.model.chunks import in_chunks
 from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.predictor import Member, Predictor
 from xlnn.training.auto.calibration import solve_weights
-from xlnn.training.auto.extrapolation import drift, fit_extrapolation
+from xlnn.training.auto.extrapolation import drift, fit_extrapolation, straight_columns
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.tuning import BlendTuning, MemberKind
 from xlnn.training.base import Dataset, LossLog
@@ -34,7 +34,7 @@ class Blend:
     weights: tuple[float, ...] = (1.0,)
     line: MemberFit | None = None  # gives the slopes beyond the training range
     trend: float = 0.0  # the share of those slopes that drifting columns keep
-    straight: bool = False  # whether the other number columns keep theirs
+    straight: tuple[int, ...] = ()  # the other columns that keep theirs
 
     def predictor(self, split: int | None = None) -> Predictor:
         """Return the model for new rows, or that of one split."""
@@ -53,7 +53,7 @@ class Blend:
 
     def model_fit(self, data: Dataset, log: LossLog | None = None) -> ModelFit:
         """Return the blend as a whole model, with its out-of-fold outputs."""
-        predictor, outputs = self.predictor(), self.problem.link(NUMPY, self._scores())
+        predictor, outputs = self.predictor(), self.problem.link(NUMPY, self.scores())
         if len(rest := np.flatnonzero(self.problem.fold < 0)):
             outputs[rest] = predictor.predict(data.x[rest])
         log, exact = log or self._solved_log(), self.fits[0].kind is MemberKind.EXACT_LINE
@@ -65,9 +65,10 @@ class Blend:
     def error(self) -> float:
         """The root of the summed squares by which it misses the held rows."""
         held = self.problem.plan.held
-        return float(np.linalg.norm(self._scores()[held] - self.problem.y[held]))
+        return float(np.linalg.norm(self.scores()[held] - self.problem.y[held]))
 
-    def _scores(self) -> Floats:
+    def scores(self) -> Floats:
+        """Return [rows, outputs] of out-of-fold scores; NaN for rows that are never held out."""
         scores = np.tensordot(self.weights, [fit.scores for fit in self.fits], 1)
         if self.line is not None and self.trend:
             scores += self.trend * drift(self.problem, self.line)
@@ -107,9 +108,11 @@ def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -
     error, trend, weights = min(choices, key=lambda choice: float(choice[0]))
     line_error = np.linalg.norm(line.scores[rows] - y)
     enough = tuning.straight_enough + len(rows) ** -0.5
-    straight = not problem.classify and line_error < enough * error
     kept = [fit for fit, weight in zip(fits, weights, strict=True) if weight]
-    return Blend(problem, kept, tuple(weights[weights > 0].tolist()), line, trend, bool(straight))
+    blend = Blend(problem, kept, tuple(weights[weights > 0].tolist()), line, trend)
+    if problem.classify or line_error >= enough * error:
+        return blend
+    return replace(blend, straight=straight_columns(problem, line, blend.scores()))
 
 
 def earns_weight(problem: Problem, fits: Sequence[MemberFit], newcomer: MemberFit) -> bool:

@@ -86,12 +86,12 @@ def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
     if early and (few or early.kind is MemberKind.EXACT_LINE):
         return early, fit_networks(problem) if options.any_given else None, Blend(problem, [early])
     kinds = [] if options.loss in _ROBUST_LOSSES else [kind for kind, _ in tuning.members]
-    networks, line, fits = fit_side_by_side(problem, kinds, early)
+    networks, line, fits = _fit_side_by_side(problem, kinds, early)
     return line, networks, choose_blend(problem, line, fits)
 
 
-def fit_side_by_side(
-    problem: Problem, kinds: Sequence[MemberKind], line: MemberFit | None = None
+def _fit_side_by_side(
+    problem: Problem, kinds: Sequence[MemberKind], line: MemberFit | None
 ) -> tuple[MemberFit, MemberFit, list[MemberFit]]:
     """Return the networks, the straight line, and all members that may join the blend.
 

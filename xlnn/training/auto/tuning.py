@@ -119,7 +119,8 @@ class QuadraticTuning:
 class KernelTuning:
     """The Gaussian process."""
 
-    most_rows: int = 2_500  # above this, the networks and the trees gain nothing from it
+    most_value_rows: int = 2_500  # with more, the networks and the trees gain nothing from it
+    most_class_rows: int = 5_000
     most_coordinates: int = 600
     features: int = 1_500
     bins: int = 8
@@ -203,6 +204,7 @@ class BlendTuning:
     trends: tuple[float, ...] = (0.0, 0.5, 1.0)  # shares of a drift that may carry on
     # A line extrapolates if it is within this factor of the blend's error, plus 1 / sqrt(rows).
     straight_enough: float = 1.1
+    long_tail: float = 3.0  # a column's range, over that of its middle nine tenths
     stored_bytes: int = 1_200_000  # of the members and the derived columns
 
 

@@ -57,7 +57,8 @@ def fit_kernel(problem: Problem) -> MemberFit | None:
     coordinates = len(encoder.columns) - len(encoder.ramp_lines)
     # With many columns for its rows, it would tune itself to their noise.
     too_wide = coordinates > min(tuning.most_coordinates, len(distinct))
-    if too_wide or len(problem.y) > tuning.most_rows:
+    most_rows = tuning.most_class_rows if problem.classify else tuning.most_value_rows
+    if too_wide or len(problem.y) > most_rows:
         return None
     random = problem.random("kernel")
     features = encode(encoder, problem.columns.x)
