@@ -18,7 +18,6 @@ from xlnn.sheet import address
 from xlnn.table import label_key
 from xlnn.table.base import Column, Mask, Roles, Table, Task
 from xlnn.table.roles.amounts import whole_of_share
-from xlnn.table.roles.text import is_read_by_words
 from xlnn.training.base import Dataset, Progress, Trained
 from xlnn.training.matrix import describe_inputs
 
@@ -107,7 +106,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
         heads=heads,
         types=tuple((column.name, column.type) for column in table.columns),
         computed=_computed(table, settings),
-        sources=_sources(table, roles.features, labelled, settings.formulas),
+        sources=_sources(table, roles.features, labelled),
     )
     fits = (
         TargetFit(
@@ -167,15 +166,10 @@ def _computed(table: Table, settings: Settings) -> tuple[tuple[str, str], ...]:
     )
 
 
-def _sources(
-    table: Table, features: tuple[str, ...], rows: Mask, formulas: bool
-) -> tuple[Input, ...]:
+def _sources(table: Table, features: tuple[str, ...], rows: Mask) -> tuple[Input, ...]:
     used = {name for feature in features for name in table[feature].sources}
     return tuple(
-        # Only the what if sheet would offer a text's labels, so they are not kept without it.
-        Input(column.name, column.type, np.nan)
-        if not formulas and is_read_by_words(column, rows)
-        else describe_input(column, rows)
+        describe_input(column, rows)
         for column in table.columns
         if column.name in used - {*features} and column.expression is None
     )

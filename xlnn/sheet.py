@@ -176,6 +176,8 @@ class Field:
     number_format: str | None = None  # dates get a date format without one
     # Makes each cell a formula whose saved result is its value. ROW stands for the row's number.
     formula: str | None = None
+    centred: bool = False  # keeps it clear of a neighbour that is aligned towards it
+    widest: int = 60  # characters
 
 
 ROW = "\0"  # no formula can hold this character, whatever text users put in it

@@ -33,7 +33,7 @@ def test_the_sheet_holds_each_row_with_its_source_values_and_a_prediction():
     assert (sheet["Predicted Rent"] < sheet["High"]).all()
     assert result.predictions["Predicted Rent"].tolist() == sheet["Predicted Rent"].tolist()
     assert result.rows == {"read": 200, "trained": 190, "predicted": 10, "held_out": 190}
-    assert book["V2 predictions"].freeze_panes == "A2"
+    assert book["V2 predictions"].freeze_panes == "E2"
     assert book["V2 model"].sheet_state == "hidden"
 
 

@@ -58,9 +58,13 @@ def fit(
     model = with_offsets(model, learned.targets[0].x[roles.labelled])
     identifier = table[roles.identifier] if roles.identifier else None
     reference = remember(model, learned.targets[0].x, roles.labelled, identifier)
-    stored = encode(replace(model, reference=reference, identifier=roles.identifier))
+    # Only the what if sheet needs the labels behind a computed input, so none is stored.
+    sources = tuple(item.without_labels() for item in model.sources)
+    stored = encode(
+        replace(model, reference=reference, identifier=roles.identifier, sources=sources)
+    )
     # From here on the model is the one read back, so the sheets and `predict` cannot disagree.
-    learned = learned.with_model(decode(stored))
+    learned = learned.with_model(replace(decode(stored), sources=model.sources))
 
     checked = check_table(table, roles, [*run.notices, *about_name, *forecast_advice(table, roles)])
     sheets, result = fit_report(

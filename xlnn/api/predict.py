@@ -83,7 +83,7 @@ def report(run: Run, model: Model) -> Report[PredictResult]:
     book.check_writable([sheet.name for sheet in sheets])
 
     findings = [*review_findings(reviewed), *run.notices, *table.findings, *about_lags]
-    findings += [*scored.wild_inputs(), *doubts, *about_top]
+    findings += [*table.about_hidden(model.features), *scored.wild_inputs(), *doubts, *about_top]
     targets = {found.head.target.name: _target(found, reviewed) for found in reviewed.targets}
     broken = [line for found in targets.values() if found.holds is False for line in found.verdict]
     verdicts = [found.holds for found in targets.values() if found.holds is not None]

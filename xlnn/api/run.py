@@ -14,7 +14,7 @@ from xlnn.common.wording import first_few
 from xlnn.errors import OptionError, WorkbookError
 from xlnn.jobs import Job
 from xlnn.report.command import recorded_options
-from xlnn.report.data_copy import data_copies
+from xlnn.report.data_copy import data_copies, with_hidden_columns
 from xlnn.report.results import Result
 from xlnn.report.stale import left_behind
 from xlnn.reruns.naming import SheetNames, free_name, owners_by_name, sheet_names
@@ -41,7 +41,8 @@ class Report(Generic[R]):
 
     def planned(self) -> list[Planned]:
         """Return the sheets, ready to be written."""
-        return [Planned(sheet, self.names.owner) for sheet in self.sheets]
+        sheets = (with_hidden_columns(sheet, self.table) for sheet in self.sheets)
+        return [Planned(sheet, self.names.owner) for sheet in sheets]
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ def strips(sheet: Sheet) -> list[Strip]:
     found = []
     for column, field in enumerate(sheet.fields, 1):
         found.append(Strip(1, column, [field.header], HEADER))
-        found.append(Strip(2, column, field.values, Style(field_format(field)), field.formula))
+        style = Style(field_format(field), align="center" if field.centred else None)
+        found.append(Strip(2, column, field.values, style, field.formula))
     for block in sheet.blocks:
         row = block.row
         for _, run in itertools.groupby(block.rows, len):
@@ -110,6 +111,7 @@ def copy_of(grid: Grid, name: str) -> Sheet:
         column: min(_fitting_width(Field("", cells[:200])) + 1, 30)
         for column, cells in zip(grid.columns.tolist(), grid.cells.T, strict=True)
     }
+    fitted |= dict.fromkeys(grid.hidden_columns, 0)
     return Sheet(name, blocks=tuple(blocks), widths=fitted, mark="data")
 
 
@@ -187,7 +189,7 @@ def _fitting_width(field: Field) -> float:
     cells = Strip(0, 0, sample, Style()).cells(0, len(sample))
     longest = max((_shown_length(cell, number_format) for cell in cells), default=0)
     filter_button = 4
-    return min(max(len(field.header) * 1.1 + filter_button, longest + 2, 9), 60)
+    return min(max(len(field.header) * 1.1 + filter_button, longest + 2, 9), field.widest)
 
 
 def _shown_length(value: Value, number_format: str | None) -> int:

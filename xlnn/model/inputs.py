@@ -6,7 +6,7 @@ Whatever shuffles, explains or drops an input does so to its whole slice.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise, repeat
 from typing import Any, Literal
@@ -63,6 +63,7 @@ class Input:
     has_blanks: bool = False
     number_format: str | None = None
     plausible: Plausible | None = None  # any other number is read as blank
+    has_rare_levels: bool = False  # labels in training that are not among `levels`
 
     @property
     def kind(self) -> Kind:
@@ -91,10 +92,15 @@ class Input:
         column = block[:, 0]
         yield np.isnan(column), "is blank"
         if self.kind == "category":
-            yield column == UNSEEN, "was not seen in training"
+            seldom = ", or too seldom to learn from" if self.has_rare_levels else ""
+            yield column == UNSEEN, f"was not seen in training{seldom}"
         else:
             yield column < self.low, "is below the training range"
             yield column > self.high, "is above the training range"
+
+    def without_labels(self) -> "Input":
+        """Return a category with none of its text, and any other input as it is."""
+        return replace(self, typical=np.nan, levels=()) if self.levels else self
 
     @cached_property
     def _codes(self) -> dict[str, float]:
@@ -130,15 +136,23 @@ def input_matrix(inputs: Sequence[Input], values: Sequence[NDArray[Any]]) -> Flo
     return np.concatenate(blocks).T  # each column lies together in memory
 
 
-def describe_input(column: Column, rows: Mask, plausible: Plausible | None = None) -> Input:
-    """Learn an input from the labelled rows."""
+def describe_input(
+    column: Column, rows: Mask, plausible: Plausible | None = None, *, fewest_rows: int = 2
+) -> Input:
+    """Learn an input from the labelled rows.
+
+    A label in fewer than `fewest_rows` counts as unseen. One row teaches next to nothing, and its
+    label, such as a name, should not travel with a stored model.
+    """
     values = column.values[rows]
     if column.type.kind in ("category", "text"):
         counts = Counter(values.tolist())
         has_blanks = counts.pop(None, 0) > 0
-        levels = in_order({label for label, _ in counts.most_common(MAX_LEVELS)})
-        typical = levels.index(counts.most_common(1)[0][0]) if levels else np.nan
-        return Input(column.name, column.type, float(typical), levels=levels, has_blanks=has_blanks)
+        common = counts.most_common(MAX_LEVELS)
+        levels = in_order({label for label, count in common if count >= fewest_rows})
+        typical = levels.index(common[0][0]) if levels else np.nan
+        item = Input(column.name, column.type, float(typical), levels=levels, has_blanks=has_blanks)
+        return replace(item, has_rare_levels=len(levels) < len(counts))
     numbers = plausible.blanked(values) if plausible else to_numbers(values)
     known = np.sort(numbers[~np.isnan(numbers)])
     low, typical, high = known[[0, len(known) // 2, -1]].tolist() if len(known) else [np.nan] * 3

@@ -180,8 +180,8 @@ def _evidence(model: Model, table: Table) -> Table:
     for item in (*model.inputs, *model.sources):
         if item.width == 1 and any(column.name == item.name for column in table.columns):
             numbers = item.numbers(table[item.name].values)
-            if item.kind == "category":
-                is_known &= numbers != UNSEEN
+            if item.kind == "category":  # one that only feeds a computed input stores no labels
+                is_known &= (numbers != UNSEEN) | (not item.levels)
             else:  # a number that the model reads as blank, since it is wild, is out of range too
                 is_inside = (item.low <= numbers) & (numbers <= item.high)
                 is_known &= is_inside | ~table[item.name].filled

@@ -93,7 +93,7 @@ def describe_variable(column: Column) -> Variable:
     """Return a variable that may take any value in the range of the column's rows."""
     if column.type.kind == "text":
         column = replace(column, type=ColumnType("category"))
-    item = describe_input(column, np.ones(len(column.values), bool))
+    item = describe_input(column, np.ones(len(column.values), bool), fewest_rows=1)
     observed = np.nan_to_num(item.numbers(column.values), nan=item.typical)
     resolution = next(
         (d for d in range(_FINEST) if np.allclose(observed.round(d), observed, 1e-12, 0)), _FINEST

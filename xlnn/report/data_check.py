@@ -93,6 +93,7 @@ def check_table(table: Table, roles: Roles, notices: list[Finding]) -> Check:
     def counts(role: Roles | TargetRole) -> dict[str, int]:
         return {"trained": int(role.labelled.sum()), "predicted": int(role.new.sum())}
 
+    used = [*roles.features, *(role.name for role in roles.targets)]
     return Check(
         table.sheet,
         table.extent,
@@ -102,7 +103,7 @@ def check_table(table: Table, roles: Roles, notices: list[Finding]) -> Check:
         list(roles.features),
         {"read": len(table.rows), **counts(roles)},
         [_column_check(column, *roles.reasons[column.name]) for column in table.columns],
-        [*notices, *table.findings, *roles.findings],
+        [*notices, *table.findings, *roles.findings, *table.about_hidden(used)],
     )
 
 
@@ -124,13 +125,12 @@ def _aligned(columns: list[ColumnCheck]) -> list[str]:
 def _column_check(column: Column, role: str, why: str) -> ColumnCheck:
     values = column.values
     blanks = values.tolist().count(None) if values.dtype == object else np.isnan(values).sum()
-    reason = " ".join(
-        text[:1].upper() + text[1:].rstrip(".") + "." for text in (column.reason, why) if text
-    )
+    is_repeated = column.type.kind == "text" and role == "identifier"  # both say that all differ
+    sentences = (text.strip() for text in ("" if is_repeated else column.reason, why))
+    reason = " ".join(text[:1].upper() + text[1:].rstrip(".") + "." for text in sentences if text)
     letter = column_letters(column.position or 0)
-    return ColumnCheck(
-        column.name, letter, column.type.kind, role, int(blanks), range_or_examples(column), reason
-    )
+    shown = "(hidden)" if column.hidden else range_or_examples(column)
+    return ColumnCheck(column.name, letter, column.type.kind, role, int(blanks), shown, reason)
 
 
 def data_check_sheet(name: str, check: Check) -> Sheet:

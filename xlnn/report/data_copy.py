@@ -1,4 +1,4 @@
-"""The copy of a text file's data that goes into the workbook made beside it."""
+"""Copies of the data: that of a text file in the workbook beside it, and those among results."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from xlnn.books.base import Book
 from xlnn.books.cells import copy_of
+from xlnn.report.predictions import DATA_SUFFIX
 from xlnn.sheet import Sheet
 from xlnn.table import convert
 from xlnn.table.base import Table
@@ -25,3 +26,15 @@ def data_copies(book: Book, table: Table) -> list[Sheet]:
             typed[others[~np.isnan(values)]] = values[~np.isnan(values)]
             typed[kept] = column.cells
     return [copy_of(replace(grid, cells=cells), table.sheet)]
+
+
+def with_hidden_columns(sheet: Sheet, table: Table) -> Sheet:
+    """Hide a result table's copies of the columns that are hidden on the data sheet."""
+    names = {column.name for column in table.columns if column.hidden}
+    # A header that xlnn uses itself is xlnn's, and the copy then has a suffix.
+    headers = [field.header for field in sheet.fields]
+    copies = {
+        f"{name}{DATA_SUFFIX}" if f"{name}{DATA_SUFFIX}" in headers else name for name in names
+    }
+    hidden = {at: 0 for at, header in enumerate(headers, 1) if header in copies}
+    return replace(sheet, widths={**sheet.widths, **hidden})

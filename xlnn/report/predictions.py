@@ -23,6 +23,10 @@ from xlnn.table import with_computed
 from xlnn.table.base import Column, Finding, Table
 from xlnn.table.computed import prediction_names
 
+DATA_SUFFIX = " (data)"  # after a user's header that xlnn uses too
+_MOST_FROZEN = 5  # columns; more would leave no room to scroll
+_WIDEST_REASONS = 100  # characters
+
 
 @dataclass(frozen=True)
 class TargetAnswers:
@@ -142,7 +146,7 @@ def predictions_sheet(
         own_format = computed_format(column.values) if column.position is None else None
         return Field(header, values, column.number_format or own_format)
 
-    fields = [Field("Row", table.rows), *map(copy, first), *added, *map(copy, last)]
+    fields = [Field("Row", table.rows, centred=True), *map(copy, first), *added, *map(copy, last)]
     if live:
         own = set(map(name_key, headers))  # the user's own column wins
         by_header = {
@@ -152,7 +156,9 @@ def predictions_sheet(
         }
         behind = [by_header.get(field.header) for field in added]
         fields = _with_formulas(fields, [None, *first, *behind, *last])
-    return Sheet(name, tuple(fields))
+    front, figures = 1 + len(first), len(answers.targets[0].prediction.columns(model.qualified))
+    frozen = front + (figures if front + figures <= _MOST_FROZEN else 1)
+    return Sheet(name, tuple(fields), frozen_columns=frozen)
 
 
 def identifier_column(table: Table, model: Model) -> Column | None:
@@ -182,7 +188,7 @@ def _free_header(header: str, taken: Sequence[str]) -> str:
     """A user's header, marked if a column that xlnn adds has the same one."""
     keys = {name.casefold() for name in taken}
     while header.casefold() in keys:
-        header += " (data)"
+        header += DATA_SUFFIX
     return header
 
 
@@ -209,8 +215,9 @@ def _added_fields(model: Model, answers: Answers) -> list[Field]:
     for answer in answers.targets:
         target = answer.prediction.target
         figures += prediction_fields(model, answer.prediction)
-        bases.append(Field(_own_header("Basis", model, target), answer.basis))
-        explanations.append(Field(_own_header("Main reasons", model, target), answer.reasons))
+        bases.append(Field(_own_header("Basis", model, target), answer.basis, centred=True))
+        header = _own_header("Main reasons", model, target)
+        explanations.append(Field(header, answer.reasons, widest=_WIDEST_REASONS))
     return [*figures, *bases, Field("Note", answers.notes), *explanations]
 
 

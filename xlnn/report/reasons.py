@@ -61,7 +61,9 @@ def reasons(
         rows, ranks = np.nonzero((top == place) & (steps != 0))
         item = model.inputs[j]
         column = table[headers.find(item.name) or item.name]
-        if isinstance(item, TextInput):
+        if column.hidden:
+            subjects = np.full(len(rows), item.name, object)
+        elif isinstance(item, TextInput):
             signs = np.sign(steps[rows, ranks])
             subjects = _quotations(model, head, item, column.take(rows), outputs[rows], signs)
         else:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.wording import first_few
 from xlnn.table.plausible import Plausible
 from xlnn.table.validation import Validation
 
@@ -72,6 +73,7 @@ class Column:
     needs: frozenset[str] = frozenset()  # those in which a blank makes its value a guess
     expression: str | None = None  # a computed column's, with whole-column figures typed out
     looks_like: str = ""  # "measurements" or "dates", if its labels seem to be such but unreadable
+    hidden: bool = False  # on its sheet, and so wherever its rows' values would show
 
     @property
     def filled(self) -> Mask:
@@ -141,6 +143,18 @@ class Table:
         return replace(
             self, columns=tuple(blank(c) if c.name in cells else c for c in self.columns)
         )
+
+    def about_hidden(self, used: Collection[str]) -> list[Finding]:
+        """Say which hidden columns these are, or are made from."""
+        sources = {*used}.union(*(c.sources for c in self.columns if c.name in used))
+        if not (names := [repr(c.name) for c in self.columns if c.hidden and c.name in sources]):
+            return []
+        which = (
+            f"columns {first_few(names)}, which stay"
+            if names[1:]
+            else f"column {names[0]}, which stays"
+        )
+        return [Finding(f"Used the hidden {which} hidden in the results.")]
 
     def __getitem__(self, name: str) -> Column:
         return next(column for column in self.columns if column.name == name)

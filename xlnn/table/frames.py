@@ -44,7 +44,7 @@ def _typed_column(name: str, array: NDArray[Any]) -> Column:
     if infinite.any():
         values[infinite] = np.nan
     type = ColumnType("date" if dated else "number")
-    return Column(name, None, type, values, values, infinite, f"All its values are {type.kind}s.")
+    return Column(name, None, type, values, values, infinite, reason="")
 
 
 def from_frame(frame: pd.DataFrame, types: Mapping[str, ColumnType] | None = None) -> Table:

@@ -109,7 +109,8 @@ def _typed(
                 raise
             column = build_column(scan, place, stored=ColumnType("text"))
             column = replace(column, reason="It can be read in two ways, and is kept as typed.")
-        column = replace(column, number_format=_number_format(grid, column, scan, place))
+        shown_as = _number_format(grid, column, scan, place)
+        column = replace(column, number_format=shown_as, hidden=position in grid.hidden_columns)
         if kept is not None:
             column, scan = column.take(kept), scan.take(kept)
             place = replace(place, rows=body.rows[kept])

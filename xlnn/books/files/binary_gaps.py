@@ -7,6 +7,7 @@ So each row and column in a sheet's records is renumbered by its rank among thos
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ _BOF, _EOF, _FILE_PASS, _BOUND_SHEET, _DIMENSIONS, _MUL_RK = 0x809, 0xA, 0x2F, 0
 _XLS_CELLS = frozenset((0x6, _MUL_RK, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E))
 _ROW_HEADER, _SHEET_DIMENSIONS, _END_SHEET_DATA, _BUNDLE_SHEET = 0, 148, 146, 156
 _XLSB_CELLS = frozenset((*range(2, 12), 62))
+_COLUMN_INFO, _XLSB_COLUMN_INFO, _BEGIN_SHEET_DATA = 0x7D, 60, 145
 _XLS_COLUMNS = 256
 _HEADER = struct.Struct("<HH")
 _TRUSTED_FROM = 1 << 20  # bytes. A smaller sheet is walked whatever size it claims to have.
@@ -49,6 +51,38 @@ def close_up_xls(stream: bytearray) -> dict[int, Numbering]:
     ends = dict(zip(sorted(starts), [*sorted(starts)[1:], len(stream)], strict=False))
     found = {start: _xls_sheet(stream, start, end) for start, end in ends.items()}
     return {place: numbering for place, start in enumerate(starts) if (numbering := found[start])}
+
+
+def hidden_in_xls(stream: bytearray) -> dict[int, list[range]]:
+    """Return the hidden columns, counted from 1, by each sheet's position."""
+    records = list(_xls_records(stream, 0))
+    if any(kind == _FILE_PASS for kind, _, _ in records):
+        return {}
+    starts = [struct.unpack_from("<I", stream, at)[0] for k, at, _ in records if k == _BOUND_SHEET]
+    ends = dict(pairwise([*sorted({*starts}), len(stream)]))
+    found: dict[int, list[range]] = {start: [] for start in ends}
+    for start, end in ends.items():
+        for kind, at, size in _xls_records(stream, start, end):
+            if kind == _DIMENSIONS:  # the cells follow
+                break
+            if kind == _COLUMN_INFO and size >= 10:
+                found[start] += _if_hidden(*struct.unpack_from("<5H", stream, at))
+    return {place: found[start] for place, start in enumerate(starts)}
+
+
+def hidden_in_xlsb(part: bytearray) -> list[range]:
+    """Return the hidden columns of a worksheet part, counted from 1."""
+    found = []
+    for kind, at, size in _xlsb_records(part):
+        if kind == _BEGIN_SHEET_DATA:
+            break
+        if kind == _XLSB_COLUMN_INFO and size >= 18:
+            found += _if_hidden(*struct.unpack_from("<4IH", part, at))
+    return found
+
+
+def _if_hidden(first: int, last: int, width: int, style: int, flags: int) -> list[range]:
+    return [range(first + 1, last + 2)] if flags & 1 or not width else []
 
 
 def _xls_records(

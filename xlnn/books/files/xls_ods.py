@@ -7,8 +7,10 @@ import io
 import re
 import struct
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from numpy.typing import NDArray
 from xlnn.books import grids, limits
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
 from xlnn.books.files import binary_gaps
+from xlnn.books.xlsx.markup import attributes
 from xlnn.books.xlsx.package import Package, damaged, encrypted
 from xlnn.errors import LimitError
 from xlnn.sheet import Area
@@ -37,6 +40,7 @@ _EMPTY_CELLS = re.compile(
 )
 # calamine hands over a duration of a day or more as the file spells it.
 _LONG_DURATION = re.compile(r"PT(\d{2,7})H(\d\d)M(\d\d(?:\.\d+)?)S")
+_TABLE_OR_COLUMN = re.compile(rb"<table:table(-column)?[\s/>][^<>]*+")
 
 
 class OlderSource:
@@ -45,6 +49,7 @@ class OlderSource:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._numberings: dict[int, binary_gaps.Numbering] = {}  # by each sheet's position
+        self._hidden: dict[int, list[range]] = {}  # columns, likewise
         # Loaded once, because calamine parses every sheet of an .xls or .ods when it opens one.
         with self._explained():
             self._workbook = calamine.CalamineWorkbook.from_filelike(self._contents())
@@ -62,8 +67,16 @@ class OlderSource:
         return []
 
     def read(self, sheet: str) -> Grid:
-        """Return a sheet's values, and its merged cells where those are known."""
+        """Return a sheet's values and hidden columns, and its merged cells if those are known."""
         check_sheet(sheet, self._workbook.sheet_names, self._path.name)
+        grid, spans = (
+            self._cells(sheet),
+            self._hidden.get(self._workbook.sheet_names.index(sheet), []),
+        )
+        hidden = [at for at in grid.columns.tolist() if any(at in span for span in spans)]
+        return replace(grid, hidden_columns=hidden)
+
+    def _cells(self, sheet: str) -> Grid:
         with self._explained():
             try:
                 found = self._workbook.get_sheet_by_name(sheet, load_merged_cells=True)
@@ -95,7 +108,9 @@ class OlderSource:
             for part in package.parts():
                 package.check_size(part)
             if "content.xml" in package:
-                package.put("content.xml", [_closed_up(b"".join(package.blocks("content.xml")))])
+                content = b"".join(package.blocks("content.xml"))
+                self._hidden = _hidden_in_ods(content)
+                package.put("content.xml", [_closed_up(content)])
             elif _XLSB_WORKBOOK in package:
                 self._close_up_xlsb(package)
             package.save(contents)
@@ -110,6 +125,7 @@ class OlderSource:
             container = olefile.OleFileIO(closed_up := io.BytesIO(contents.getvalue()))
             name = "Workbook" if container.exists("Workbook") else "Book"
             stream = bytearray(container.openstream(name).read())
+            self._hidden = binary_gaps.hidden_in_xls(stream)
             numberings = binary_gaps.close_up_xls(stream)
             container.write_stream(name, bytes(stream))
             self._numberings, contents = numberings, closed_up
@@ -122,6 +138,7 @@ class OlderSource:
         for position, link in enumerate(binary_gaps.xlsb_sheet_links(workbook)):
             if link in parts and parts[link] in package:
                 records = bytearray().join(package.blocks(parts[link]))
+                self._hidden[position] = binary_gaps.hidden_in_xlsb(records)
                 if numbering := binary_gaps.close_up_xlsb(records):
                     self._numberings[position] = numbering
                     package.put(parts.pop(link), [bytes(records)])
@@ -156,6 +173,22 @@ def _filled_rows(
         cells[place] = float(cells[place])
     left = sheet.start[1] if sheet.start else 0
     return np.array(list(filled), np.int64), np.arange(cells.shape[1]) + left + 1, cells
+
+
+def _hidden_in_ods(content: bytes) -> dict[int, list[range]]:
+    """Return the hidden columns, counted from 1, by each sheet's position."""
+    found: dict[int, list[range]] = defaultdict(list)
+    position, column = -1, 1
+    for tag in _TABLE_OR_COLUMN.finditer(content):
+        if not tag[1]:
+            position, column = position + 1, 1
+            continue
+        options = attributes(tag[0])
+        repeats = options.get(b"table:number-columns-repeated", b"1")[:7]
+        span = range(column, column := column + (int(repeats) if repeats.isdigit() else 1))
+        if options.get(b"table:visibility", b"visible") != b"visible":
+            found[position].append(span)
+    return found
 
 
 def _closed_up(content: bytes) -> bytes:

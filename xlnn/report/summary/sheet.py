@@ -109,7 +109,7 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
     page.paragraph(headline, HEADLINE)
     page.paragraph(" ".join(details))
     _measures(page, fit, evaluation)
-    overview = _overview(page, fit, evaluation)
+    overview = _overview(page, fit, evaluation, origin.table)
     importance: list[Chart] = []
     if any(head.importance) and len(model.inputs) > 1:
         # It fills the last row of charts here, or else opens those of the columns.
@@ -159,11 +159,12 @@ def _in_practice(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
         breakdown_table(page, card, breakdown)
 
 
-def _overview(page: Page, fit: TargetFit, evaluation: Evaluation) -> list[Chart]:
+def _overview(page: Page, fit: TargetFit, evaluation: Evaluation, table: Table) -> list[Chart]:
     target, inputs, found = fit.target, fit.model.inputs, []
     complete = ~np.isnan(fit.data.x).any(1)
     drawable = complete.any() and all(item.kind in ("number", "date") for item in inputs)
-    if isinstance(target, NumberTarget):
+    drawable = drawable and not any(table[item.name].hidden for item in inputs[:2])
+    if isinstance(target, NumberTarget) and not table[target.name].hidden:
         if drawable and len(inputs) == 1:
             found.append(charts.fitted_line(page, fit, target))
         if len(evaluation.rows):
@@ -195,7 +196,7 @@ def _responses(page: Page, fit: TargetFit, evaluation: Evaluation, first: list[C
 
 def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin) -> None:
     """The labelled rows that disagree most with a model that did not train on them."""
-    if not evaluation.beats_naive:
+    if not evaluation.beats_naive or origin.table[fit.target.name].hidden:
         return
     if isinstance(fit.target, ClassTarget):
         surprise, shown = _wrong_classes(fit.target, evaluation)
@@ -216,7 +217,7 @@ def _suspects(page: Page, fit: TargetFit, evaluation: Evaluation, origin: Origin
         )
         places = np.flatnonzero(fit.labelled)[evaluation.rows[worst]]
         header, columns = ["Row"], [origin.table.rows[places]]
-        if identifier := identifier_column(origin.table, fit.model):
+        if (identifier := identifier_column(origin.table, fit.model)) and not identifier.hidden:
             header.append(identifier.name)
             columns.append(identifier.cells[places])
             formats.insert(0, identifier.number_format)

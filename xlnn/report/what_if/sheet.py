@@ -143,7 +143,7 @@ def _seen(entry: Entry) -> str:
     if entry.expression or item is None:
         return "Computed from the cells above"
     if np.isnan(item.typical):
-        return "Only blanks"
+        return "Texts that do not repeat" if item.has_rare_levels else "Only blanks"
     if item.kind != "category":
         return f"{_spelt(item, item.low)} to {_spelt(item, item.high)}"
     labels = ", ".join(map(label_text, item.levels[:_SEEN_WIDTH]))

@@ -127,8 +127,8 @@ def _verdict(
         return idle[column.name]
     if any(is_repeated_identifier(column, target) for target in targets):
         return "identifier", "It says whom or what each row is about, and repeats."
-    uses = {"number": "an amount", "date": "a trend, a season and a day of the week"}
-    return FEATURE, f"It is used as {uses.get(column.type.kind, 'a category')}."
+    is_date = column.type.kind == "date"
+    return FEATURE, "It is used as a trend, a season and a day of the week." if is_date else ""
 
 
 def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:

@@ -101,7 +101,7 @@ def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
             for label in (sides["no"], sides["yes"])
         )
         return ColumnType("category", answers=(no, yes)), "Its cells say yes or no."
-    return ColumnType("category"), f"It holds {counted(len(levels), 'different label')}."
+    return ColumnType("category"), f"{counted(len(levels), 'different label')}."
 
 
 def unit_of(scan: ColumnScan) -> str:
@@ -178,4 +178,4 @@ def _reason(plural: str, fitting: Mask, telling: Mask, scan: ColumnScan, stored:
         return f"{share} are times, counted in days as Excel counts them."
     if stored == DATE and not scan.holds(DATE, DATE_TEXT).any():
         return f"Its header names a date, and {share.lower()} are numbers that stand for dates."
-    return f"{share} are {plural}."
+    return "" if count == total else f"{share} are {plural}."

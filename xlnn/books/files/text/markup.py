@@ -123,8 +123,20 @@ def _read_xml(text: str, label: str) -> Sheets:
     for number, worksheet in enumerate(workbook.iter("{*}Worksheet"), 1):
         name = legal_name(worksheet.get(_attribute(worksheet, "Name"), f"Sheet{number}"))
         hidden = "Hidden" in worksheet.findtext(".//{*}Visible", "")
-        sheets[SheetInfo(name, hidden)] = _xml_cells(worksheet).grid(name)
+        grid = _xml_cells(worksheet).grid(name)
+        columns = [at for span in _xml_hidden(worksheet) for at in span if at in grid.columns]
+        sheets[SheetInfo(name, hidden)] = replace(grid, hidden_columns=columns)
     return sheets
+
+
+def _xml_hidden(worksheet: Element) -> Iterator[range]:
+    """Yield the runs of hidden columns."""
+    last = 0
+    for column in worksheet.iter("{*}Column"):
+        first = max(_count(column, _attribute(column, "Index"), 0), last + 1)
+        last = min(first + _count(column, _attribute(column, "Span"), 0), MAX_COLUMNS)
+        if column.get(_attribute(column, "Hidden")) == "1":
+            yield range(first, last + 1)
 
 
 def _attribute(element: Element, name: str) -> str:

@@ -1,0 +1,67 @@
+"""What is hidden stays hidden, and a stored model carries no single row's text."""
+
+import numpy as np
+import pytest
+
+import xlnn
+from tests.made_up import flats
+from tests.support import stored_bytes, workbook
+from xlnn.books import open_book
+
+QUICK = {"model": "linear", "epochs": 30, "folds": 2}
+
+
+def with_hidden_area(path):
+    book = workbook(V2=flats(60))
+    book["V2"].column_dimensions["A"].hidden = True
+    book.save(path)
+    return path
+
+
+def hidden_headers(source, sheet):
+    grid = open_book(source).read(sheet)
+    headers = dict(zip(grid.columns.tolist(), grid.cells[0], strict=True))
+    return [headers[column] for column in grid.hidden_columns]
+
+
+def test_a_hidden_column_is_used_and_said_so_but_its_values_show_nowhere(kept, tmp_path):
+    book = kept(with_hidden_area(tmp_path / "book.xlsx"))
+
+    result = xlnn.fit(book.source, top=3, **QUICK)
+    xlnn.predict(book.source, sheet="V2")
+
+    assert any("hidden column 'Area'" in warning for warning in result.warnings)
+    for part in ("predictions", "top", "scored"):
+        assert hidden_headers(book.source, f"V2 {part}") == ["Area"]
+    reasons = " ".join(result.predictions["Main reasons"].dropna())
+    assert "Area: " in reasons
+    assert "Area = " not in reasons
+    assert "(hidden)" in book.cells("V2 data check").values()
+
+
+def test_hidden_columns_of_older_formats_stay_hidden_in_the_copy(libreoffice, tmp_path):
+    path = with_hidden_area(tmp_path / "book.xlsx")
+    for suffix in ("xls", "ods"):
+        (older,) = libreoffice([path], tmp_path / suffix, suffix)
+
+        output = xlnn.fit(older, **QUICK).output
+
+        assert hidden_headers(output, "V2") == hidden_headers(output, "V2 predictions") == ["Area"]
+
+
+@pytest.mark.parametrize("formulas", [False, True])
+def test_the_model_stores_no_text_behind_a_computed_input_and_no_label_of_one_row(formulas):
+    frame = flats(60).assign(Remark=[f"private matter {'x' * (row % 9)}" for row in range(60)])
+    frame.loc[7, "District"] = "Okonkwo Manor"
+    book = workbook(V2=frame)
+    options = {"target": "Rent", "features": "Area,District,Size", "apply": "Size = LEN(Remark)"}
+
+    result = xlnn.fit(book, formulas=formulas, **options, **QUICK)
+
+    stored = stored_bytes(book)
+    assert b"North" in stored
+    assert b"private" not in stored
+    assert b"Okonkwo" not in stored
+    again = xlnn.load(book).predict(frame[50:])["Predicted Rent"]
+    assert np.allclose(again, result.predictions["Predicted Rent"][50:])
+    assert "too seldom" in result.predictions["Note"][7]
