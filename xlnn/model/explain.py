@@ -139,7 +139,7 @@ def _scorer(member: Member, usual: Floats, changed: Mask) -> _Scorer:
     if isinstance(member, Network):
         return _network_scorer(member, usual, changed[1:])
     assert isinstance(member, Forest)
-    trees = member.first_model()
+    trees = member.of_models(slice(1))
     return lambda table: np.stack([trees(NUMPY, np.where(case, usual, table)) for case in changed])
 
 

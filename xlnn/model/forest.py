@@ -50,10 +50,18 @@ class Forest:
     def _values(self) -> Floats:
         return self.leaves.astype(float).ravel()
 
-    def first_model(self) -> Self:
-        """Return a stand-in that costs a fraction of the time."""
+    def of_models(self, chosen: slice) -> Self:
+        """Return the average of some of the models, with only the questions that they ask."""
+        asked, questions = np.unique(self.questions[chosen], return_inverse=True)
         return replace(
-            self, questions=self.questions[:1], parents=self.parents[:1], leaves=self.leaves[:1]
+            self,
+            columns=self.columns[asked],
+            low=self.low[asked],
+            high=self.high[asked],
+            blank=self.blank[asked],
+            questions=questions.astype(self.questions.dtype),
+            parents=self.parents[chosen],
+            leaves=self.leaves[chosen],
         )
 
     def _rows_that_say_no(self, x: Floats) -> Numbers:

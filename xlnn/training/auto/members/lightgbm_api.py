@@ -20,12 +20,11 @@ from xlnn.errors import TrainingError
 from xlnn.model.ops import Floats, Indices, Numbers
 
 Parameters = Mapping[str, object]  # by LightGBM's own names
-TreeText = dict[str, str]  # one tree of LightGBM's text format: each array by its name
 
 _FLOAT32, _FLOAT64 = 0, 1  # C_API_DTYPE_*
 _COLUMN_MAJOR = 0
 _HELD_OUT = 1  # the number of a booster's first validation set
-_TEXT_BYTES = 2**20  # a first guess
+_TEXT_BYTES = 2**22  # a first guess
 
 
 def is_available() -> bool:
@@ -108,15 +107,12 @@ class Booster:
         _call("BoosterGetEval", self.handle, _HELD_OUT, byref(c_int()), byref(loss))
         return loss.value
 
-    def trees(self, rounds: int) -> list[TreeText]:
-        """Return the trees of the first rounds; within a round, in the order of the outputs."""
+    def trees(self, rounds: int) -> str:
+        """Return the first rounds in LightGBM's text format: a tree for each round and output."""
         room, needed = 0, c_int64(_TEXT_BYTES)
         while room < needed.value:
             room = needed.value
             text = ctypes.create_string_buffer(room)
             into = c_int64(room), byref(needed), text
             _call("BoosterSaveModelToString", self.handle, 0, rounds, 0, *into)
-        blocks = text.value.decode().partition("end of trees")[0].split("\nTree=")[1:]
-        return [
-            dict(line.split("=") for line in block.splitlines()[1:] if line) for block in blocks
-        ]
+        return text.value.decode()

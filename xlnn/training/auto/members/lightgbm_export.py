@@ -4,25 +4,25 @@ LightGBM numbers splits and leaves in the order that they grew, as `Forest` does
 keeps its parent's leaf number, and the right child of split s is leaf s + 1.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from xlnn.model.forest import Forest
 from xlnn.model.ops import Floats, Indices
-from xlnn.training.auto.members.lightgbm_api import TreeText
 
 # The bits of a split's `decision_type`.
 _CATEGORICAL, _BLANKS_GO_LEFT, _SAW_BLANKS = 1, 2, 8
 _WORD_BITS = 32  # in a word of the set of levels that go left
 
 
-def to_forest(models: Sequence[Sequence[TreeText]], outputs: int, medians: Floats) -> Forest:
+def to_forest(models: Sequence[str], outputs: int, medians: Floats) -> Forest:
     """Return the models' average. Where a column had no blanks, a blank counts as its median."""
-    trees = [tree for model in models for tree in model]
-    counts = np.zeros((len(models), max(map(len, models))), int)  # of each tree's leaves
-    for row, model in zip(counts, models, strict=True):
-        row[: len(model)] = [int(tree["num_leaves"]) for tree in model]
+    trees, sizes = "".join(models), [_joined(model, "num_leaves") for model in models]
+    counts = np.zeros((len(models), max(map(len, sizes))), int)  # of each tree's leaves
+    for row, own in zip(counts, sizes, strict=True):
+        row[: len(own)] = own
     is_leaf = np.arange(counts.max()) < counts[..., None]
     is_split = is_leaf[..., 1:]
 
@@ -51,7 +51,7 @@ def to_forest(models: Sequence[Sequence[TreeText]], outputs: int, medians: Float
     )
 
 
-def _questions(trees: Sequence[TreeText], medians: Floats) -> Floats:
+def _questions(trees: str, medians: Floats) -> Floats:
     """[splits, 4]: the column, low, high and blank of a question whose yes goes left."""
     column = _joined(trees, "split_feature").astype(np.int32)
     decision, high = _joined(trees, "decision_type").astype(int), _joined(trees, "threshold")
@@ -71,15 +71,14 @@ def _distinct(questions: Floats) -> tuple[Floats, Indices]:
     return questions[first], numbers
 
 
-def _levels(trees: Sequence[TreeText]) -> Indices:
+def _levels(trees: str) -> Indices:
     """The one level that each split of a category names: the bit in the last word of its set."""
-    trees = [tree for tree in trees if "cat_boundaries" in tree]
     words = np.diff(_joined(trees, "cat_boundaries").astype(int))
     words = words[words > 0]  # each tree's boundaries start again from 0
     last_words = _joined(trees, "cat_threshold")[words.cumsum() - 1]
     return np.asarray((words - 1) * _WORD_BITS + np.log2(last_words).round().astype(int))
 
 
-def _joined(trees: Sequence[TreeText], name: str) -> Floats:
-    """One array of every tree, end to end."""
-    return np.array(" ".join(tree[name] for tree in trees).split(), float)
+def _joined(trees: str, name: str) -> Floats:
+    """The numbers on every tree's line of this name, end to end."""
+    return np.array(" ".join(re.findall(f"\n{name}=(.*)", trees)).split(), float)

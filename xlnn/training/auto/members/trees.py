@@ -2,7 +2,6 @@
 
 import math
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,7 +15,6 @@ from xlnn.training.auto.members.lightgbm_api import (
     BinnedRows,
     Booster,
     Parameters,
-    TreeText,
     is_available,
 )
 from xlnn.training.auto.members.lightgbm_export import to_forest
@@ -85,16 +83,16 @@ class TreeTraining:
         if not all(fold.losses for fold in self.folds):
             return None
         rounds = self._rounds()
-        models = [fold.booster.trees(rounds) for fold in self.folds]
+        every = self._forest(*(fold.booster.trees(rounds) for fold in self.folds))
         if not problem.plan.forward:
-            final = self._forest(*models[: problem.tuning.blend.most_averaged])
+            final = every.of_models(slice(problem.tuning.blend.most_averaged))
         elif problem.runtime.out_of_time():
             return None
         else:  # no fold has seen the latest rows
-            latest = Booster(self._binned_rows(), None, self._seed(len(models)))
+            latest = Booster(self._binned_rows(), None, self._seed(len(self.folds)))
             latest.grow(rounds)
             final = self._forest(latest.trees(rounds))
-        of_fold = cache(lambda split: self._forest(models[split]))
+        of_fold = cache(lambda split: every.of_models(slice(split, split + 1)))
         return MemberFit(MemberKind.TREES, final, of_fold, problem.out_of_fold_scores(of_fold))
 
     def abandon(self) -> None:
@@ -135,7 +133,7 @@ class TreeTraining:
         losses = [_continued(curve, longest) for curve in curves]
         return (1 + int(np.sum(losses, 0).argmin())) * self.tuning.stretch
 
-    def _forest(self, *models: Sequence[TreeText]) -> Forest:
+    def _forest(self, *models: str) -> Forest:
         known = self.problem.columns.known
         medians = np.array([values[len(values) // 2] if len(values) else 0 for values in known])
         return to_forest(models, self.problem.y.shape[1], medians)
