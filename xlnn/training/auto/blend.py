@@ -116,12 +116,13 @@ def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -
 
 
 def earns_weight(problem: Problem, fits: Sequence[MemberFit], newcomer: MemberFit) -> bool:
-    """Whether a blend may keep a member, to judge by the rows for which it has scores."""
+    """Whether a member would get enough weight to matter, to judge by the rows it has scored."""
     rows, fits = np.flatnonzero(~np.isnan(newcomer.scores[:, 0])), [*fits, newcomer]
     if len(rows) < problem.tuning.blend.fewest_judged:
         return True
     scores = np.stack([fit.scores[rows] for fit in fits])
-    return bool(_weights(problem, fits, scores, problem.y[rows])[-1])
+    weights = _weights(problem, fits, scores, problem.y[rows])
+    return bool(weights[-1] >= problem.tuning.blend.least_judged_share * weights.sum())
 
 
 def _weights(problem: Problem, fits: Sequence[MemberFit], scores: Floats, y: Floats) -> Floats:

@@ -190,7 +190,8 @@ class BlendTuning:
         (MemberKind.TREES, 2.5),
     )
     fewest_rows: int = 20  # for anything but a straight line
-    fewest_judged: int = 200  # rows of one fold, to show that a member would get no weight
+    fewest_judged: int = 30  # rows of one fold, to show that a member would get less than...
+    least_judged_share: float = 0.15  # ...this share of the weight, which lowers no error
     most_averaged: int = 5  # of the folds' models, for new rows
     scores: int = 400_000  # rows * outputs that the weights are fitted on
     loss_power: float = 3.0  # a member's usual weight falls with its loss to this power
