@@ -105,6 +105,9 @@ def _cells(column: pd.Series[Any]) -> NDArray[np.object_]:
         cells = values.astype(object)
         cells[np.isnan(values)], cells[np.isinf(values)] = None, _INFINITE
         return cells
+    if column.dtype != object:  # among objects, True and 1 would count as one value
+        places, distinct = column.factorize()
+        return np.array([*map(_cell, distinct.tolist()), None], object)[places]
     cells = np.full(len(column), None, object)
     filled = column.notna().to_numpy()
     cells[filled] = [_cell(value) for value in column[filled].tolist()]

@@ -11,7 +11,8 @@ import numpy as np
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.rows import TINY, Floats, Indexes
 
-MOST_EXAMPLES = 5000  # the latest are kept
+MOST_EXAMPLES = 2500  # the latest are kept
+LEAST_HORIZONS = 2  # that their origins span, or in a large panel none would see the far periods
 LEAST_PAST = 4  # periods before an example's origin
 RIDGE = 0.003  # of the mean variance of the inputs
 RIDGE_EXAMPLES = 0.5  # and this many examples' worth, for each input
@@ -35,7 +36,10 @@ def autoregress(
     age = np.maximum.accumulate(~np.isnan(z), 1).cumsum(1)
     filled = np.where(age > 0, rows.interpolated(z), np.nan)
     series, origins = np.nonzero(age[:, :-1] >= max(LEAST_PAST, min(widths[-1] // 3, length // 5)))
-    latest = np.argsort(-origins, kind="stable")[:MOST_EXAMPLES]
+    pool = max(MOST_EXAMPLES, count * LEAST_HORIZONS * horizon)
+    latest = np.argsort(-origins, kind="stable")[:pool]
+    if len(latest) > MOST_EXAMPLES:
+        latest = latest[np.linspace(0, len(latest) - 1, MOST_EXAMPLES).astype(int)]
     examples = len(latest)
     series = np.concatenate([series[latest], np.arange(count)])[:, None]
     origins = np.concatenate([origins[latest], np.full(count, length - 1)])[:, None]
