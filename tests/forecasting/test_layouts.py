@@ -226,3 +226,51 @@ def test_by_can_sum_over_a_column():
     result = xlnn.forecast(panel(), by="region")
 
     np.testing.assert_allclose(numbers(result), numbers(xlnn.forecast(summed)))
+
+
+@pytest.mark.parametrize("months", [12, 24])
+def test_bare_months_start_again_for_each_series(months):
+    names = list(MONTHS[:months].strftime("%b"))
+    lines = {product: noisy(months, seed=n) for n, product in enumerate(["Tea", "Cocoa", "Mate"])}
+    across = [["Product", *names], *([product, *line] for product, line in lines.items())]
+    down = [[p, *cells] for p, line in lines.items() for cells in zip(names, line, strict=True)]
+
+    wide = xlnn.forecast(workbook(Data=across))
+    long = xlnn.forecast(workbook(Data=[["Product", "Month", "Sales"], *down]))
+
+    assert (wide.series, wide.forecast.Month[0]) == (3, "Jan")
+    np.testing.assert_allclose(numbers(wide), numbers(long))
+
+
+def test_numbered_weeks_across():
+    rows = [["Item", *(f"Week {n}" for n in range(1, 21))], ["Tea", *noisy(20)]]
+
+    assert xlnn.forecast(workbook(Data=rows)).forecast.Week[0] == "Week 21"
+
+
+def test_dashes_across_are_zeros():
+    demand = np.random.default_rng(0).poisson(0.4, (8, 36)).tolist()
+
+    def forecast(zero):
+        rows = [[f"Part {n}", *(sold or zero for sold in line)] for n, line in enumerate(demand)]
+        return numbers(xlnn.forecast(workbook(Data=[["Part", *MONTHS], *rows])))
+
+    np.testing.assert_allclose(forecast("-"), forecast(0))
+
+
+def test_the_target_can_name_one_row_of_a_wide_table(lone):
+    rows = [["Line", *MONTHS], ["Revenue", *monthly().Sales], ["Costs", *noisy(36, seed=1)]]
+
+    assert xlnn.forecast(workbook(Data=rows)).total.empty
+    result = xlnn.forecast(workbook(Data=rows), target="Revenue")
+    np.testing.assert_allclose(numbers(result), numbers(lone))
+
+
+def test_the_columns_left_blank_on_future_rows_are_forecast_and_the_calendar_is_no_driver():
+    blank = np.where(MONTHS < "2023-07", 1, np.nan)
+    columns = {"Month": MONTHS, "Name": MONTHS.strftime("%b"), "Trend": range(36)}
+    columns |= {"North": noisy(36) * blank, "South": noisy(36, seed=1) * blank}
+
+    result = xlnn.forecast(pd.DataFrame(columns).assign(Sunshine=noisy(36, seed=2)))
+
+    assert (result.series, result.ahead, result.drivers) == (2, 6, ["Sunshine"])

@@ -331,3 +331,10 @@ def test_any_history_gives_ordered_finite_numbers_or_a_message(rows, step):
     ].T
     assert np.isfinite([low, high]).all()
     assert ((low <= forecast) & (forecast <= high)).all()
+
+
+def test_a_product_with_only_future_rows_gets_no_number():
+    _, planned = with_product("Chai", pd.date_range("2024-01", periods=3, freq="MS"), np.nan)
+
+    assert planned["Forecast Sales"].isna().tolist() == [True] * 3
+    assert set(planned.Note) == {"No history to forecast from."}

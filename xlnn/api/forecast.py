@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xlnn.api.run import Report, start
+from xlnn.books.base import takes_sheets
 from xlnn.errors import DataError
 from xlnn.forecasting.accuracy import measure
 from xlnn.forecasting.history.read import read_history
@@ -42,6 +43,8 @@ def forecast(
     outlook = make_outlook(history)
     accuracy = measure(history.panel, outlook.trials)
     result = forecast_result(outlook, accuracy, [*run.notices, *about_name, *table.findings])
+    if not takes_sheets(run.book):
+        return result
     sheets = forecast_sheets(names, table, outlook, accuracy, result)
     return run.write(Report(names, sheets, table, result))
 

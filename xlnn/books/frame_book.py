@@ -107,7 +107,7 @@ def _cells(column: pd.Series[Any]) -> NDArray[np.object_]:
         return cells
     if column.dtype != object:  # among objects, True and 1 would count as one value
         places, distinct = column.factorize()
-        return np.array([*map(_cell, distinct.tolist()), None], object)[places]
+        return np.asarray(np.array([*map(_cell, distinct.tolist()), None], object)[places])
     cells = np.full(len(column), None, object)
     filled = column.notna().to_numpy()
     cells[filled] = [_cell(value) for value in column[filled].tolist()]

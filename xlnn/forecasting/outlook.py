@@ -9,7 +9,7 @@ from xlnn.forecasting.engine import ranges, rows
 from xlnn.forecasting.engine.backtest import Trial, backtest
 from xlnn.forecasting.engine.ensemble import Prediction, predict
 from xlnn.forecasting.engine.rows import Floats, Mask
-from xlnn.forecasting.history.grid import within_life
+from xlnn.forecasting.history.gaps import within_life
 from xlnn.forecasting.history.read import History
 
 
@@ -69,13 +69,12 @@ def make_outlook(history: History) -> Outlook:
     prediction, trials = predict(panel), backtest(panel)
     below, above = ranges.margins(prediction.deviation, prediction.sparse, trials)
     discontinued = history.ended | prediction.stopped[:, 0]
-    is_sum = history.combine in ("sum", "count")
     scale = np.where(discontinued, 0 if history.adds_up else np.nan, 1.0)[:, None]
     scale[rows.count(panel.values) == 0] = np.nan
 
     floor = np.zeros_like(below) + ranges.floor(panel.values)
-    if is_sum:  # an unfinished period cannot end below what it has reached
-        floor[:, 0] += rows.or_zero(history.so_far).clip(min=0)
+    # An unfinished period cannot end below what it has reached.
+    floor[:, 0] += rows.or_zero(history.so_far).clip(min=0)
     forecast = np.maximum(prediction.mean * scale, floor)
     low, high = np.maximum((prediction.mean - below) * scale, floor), forecast + above * scale
     series = Band(*(np.minimum(part, history.ceiling) for part in (forecast, low, high)))

@@ -39,7 +39,7 @@ _YEAR_IN_A_LABEL = (  # 2024, FY2024/25 and 202401; FY24; Jan 24 and Q1-24; 24Q1
     re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[qh]\d)|(?<=\d[qh]))[-/ '.]*(\d\d)$"),
     re.compile(r"^(\d\d)(?=[- ]?[qh][1-4]$)"),
 )
-_NOMINAL_YEAR = 2001
+_NOMINAL_YEAR = 2001  # it starts on a Monday
 _HOURS = frozenset(("hour", "hr", "time", "stunde", "uhrzeit", "heure", "hora", "ora"))
 _MOST_LABELS = 5_000
 
@@ -106,18 +106,31 @@ def read_timeline(columns: Sequence[Column]) -> Timeline | None:
     return timeline if len(timeline.names) == len(columns) else None
 
 
-def undated_timeline(column: Column) -> Timeline | None:
-    """Read bare months or quarters, such as Nov, Dec, Jan. A year begins wherever they wrap."""
-    if column.values.dtype != object or not (part := _spelt_part(column)) or part.per == "week":
+def undated_timeline(column: Column, others: Sequence[Column] = ()) -> Timeline | None:
+    """Read bare months, quarters or weeks, such as Nov, Dec, Jan.
+
+    A year begins wherever they wrap, unless a label among `others` changes there too: then the
+    next series begins.
+    """
+    if column.values.dtype != object or not (part := _spelt_part(column)):
         return None
     known = ~np.isnan(part.numbers)
     numbers, count = part.numbers[known], _IN_A_YEAR[part.per]
-    steps = np.diff(numbers, prepend=numbers[0])
-    if (steps % count > 1).mean() > 1 - _EVEN_STEPS:
+    steps = np.diff(numbers, prepend=numbers[0] - 1)
+    if ((steps > 1) | (steps == -1)).mean() > 1 - _EVEN_STEPS:
         return None  # they are labels in no order
+    wraps, restarts = steps < 0, np.zeros(len(steps), bool)
+    for labels in (other.values[known] for other in others if other is not column):
+        changes = labels != np.roll(labels, 1)
+        if not changes[1:][~wraps[1:]].any():
+            restarts |= changes
+    years = np.cumsum(wraps)
+    years = (years - np.maximum.accumulate(years * restarts)).astype(float)
     values = np.full(len(known), np.nan)
-    years = _NOMINAL_YEAR + np.cumsum(steps < 0).astype(float)
-    values[known] = _first_days(years, (numbers - 1) * 12 / count)
+    if part.per == "week":
+        values[known] = _first_days(np.array(_NOMINAL_YEAR), 0) + 7 * (52 * years + numbers - 1)
+    else:
+        values[known] = _first_days(_NOMINAL_YEAR + years, (numbers - 1) * 12 / count)
     return Timeline((column.name,), values, per=part.per, has_year=False)
 
 

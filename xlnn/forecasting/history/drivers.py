@@ -7,17 +7,22 @@ import numpy as np
 
 from xlnn.common.wording import first_few
 from xlnn.errors import OptionError
-from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
+from xlnn.forecasting.calendar import Ordinals
+from xlnn.forecasting.engine.rows import Floats, Mask, interpolated, median, or_zero
 from xlnn.forecasting.history.keys import Labels
+from xlnn.forecasting.history.records import Records
 from xlnn.settings import Settings
 from xlnn.table import header_words
 from xlnn.table.base import Column, Finding, Table
 from xlnn.table.cells.labels import as_text
 from xlnn.table.selection import find_column
+from xlnn.table.timeline import read_period
 
 MOST_DRIVERS = 30
 _MOST_LEVELS = 12
 _LEAST_ROWS = 3  # of a label, for it to have an effect of its own
+_COUNTING = 0.99999  # a correlation with time
+_WEEKDAYS = header_words.word_set("mon tue wed thu fri sat sun")
 _MARKS = 0.5  # a column that is blank more often than this marks events, and a blank means none
 
 
@@ -31,9 +36,9 @@ class Driver:
 
 
 def choose_drivers(
-    table: Table, columns: Sequence[Column], rows: Indexes, future: Mask, settings: Settings
+    table: Table, columns: Sequence[Column], records: Records, future: Mask, settings: Settings
 ) -> tuple[list[Driver], list[Finding]]:
-    """Return the drivers among `columns`, for `rows`, of which those in `future` are to come."""
+    """Return the drivers among `columns`, for records of which those in `future` are to come."""
     excluded = {find_column(table, name, "exclude").name for name in settings.exclude}
     asked = [find_column(table, name, "features").name for name in settings.features or ()]
     drivers: list[Driver] = []
@@ -43,7 +48,9 @@ def choose_drivers(
             column.name not in asked if asked else _is_no_driver(column)
         ):
             continue
-        column = column.take(rows)
+        column = column.take(records.rows)
+        if not asked and _is_the_calendar(column, records.ordinals):
+            continue
         marks_events = column.type.tick or 0 < column.filled[~future].mean() < _MARKS
         if not (column.filled[future].any() or (marks_events and future.any())):
             absent += [column.name] if column.type.kind == "number" or column.name in asked else []
@@ -66,6 +73,25 @@ def choose_drivers(
         )
         findings.append(Finding(message, warning=bool(asked or future.any())))
     return drivers, findings
+
+
+def about_unknown(coming: Floats, drivers: list[Driver]) -> list[Finding]:
+    """Warn of the drivers that lack some of their (S, H, D) coming values."""
+    names = [drivers[place].name for place in np.flatnonzero(np.isnan(coming).any((0, 1)))]
+    message = (
+        f"Some periods to come give no {first_few(map(repr, names))}. There, a yes or no is taken "
+        "as usual, and a number as it last was."
+    )
+    return [Finding(message)] if names else []
+
+
+def filled(driven: Floats, drivers: list[Driver]) -> Floats:
+    """Fill in the unknown values of (S, T + H, D) drivers."""
+    for place, driver in enumerate(drivers):
+        values = driven[..., place]
+        usual = or_zero(median(values)) if driver.is_flag else interpolated(values)
+        driven[..., place] = np.where(np.isnan(values), usual, values)
+    return driven
 
 
 def _is_no_driver(column: Column) -> bool:
@@ -104,3 +130,16 @@ def _encoded(column: Column, marks_events: bool) -> Iterator[Driver]:
 def _varies(values: Floats) -> bool:
     known = values[~np.isnan(values)]
     return bool(len(known)) and known.min() < known.max()
+
+
+def _is_the_calendar(column: Column, ordinals: Ordinals) -> bool:
+    """Whether it only counts the periods, or names their months or weekdays."""
+    if column.type.kind == "number":
+        values, times = column.values[column.filled], ordinals[column.filled]
+        varies = _varies(values) and np.ptp(times) > 0
+        return bool(varies and abs(np.corrcoef(values, times)[0, 1]) > _COUNTING)
+    labels = [as_text(label) for label in set(column.values.tolist()) - {None}]
+    names = [
+        read_period(label) or label[:3].casefold() in _WEEKDAYS for label in labels[:_MOST_LEVELS]
+    ]
+    return len(names) > _LEAST_ROWS and all(names)

@@ -1,6 +1,5 @@
 """Bring any layout into one form: a row for each amount, with its time and its labels."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,17 +9,18 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import DataError, OptionError
 from xlnn.forecasting.history import measures
+from xlnn.forecasting.history.amounts import choose_amounts
 from xlnn.forecasting.history.unpivot import period_columns, period_header, stacked
 from xlnn.settings import Settings
 from xlnn.table import header_words
-from xlnn.table.base import Column, Finding, Table, all_whole
+from xlnn.table.base import Column, Finding, Table
+from xlnn.table.cells.labels import label_key
 from xlnn.table.frames import array_column
 from xlnn.table.places import shown
 from xlnn.table.selection import find_column, find_name, listed_names, named_targets
 from xlnn.table.timeline import Timeline, find_timelines, named_timeline, undated_timeline
 
 _AMOUNT, _SERIES, _COUNT = "Value", "Series", "Count"  # headers for columns that the sheet lacks
-_MOST_UNLIKE = 100  # times: columns whose sizes differ by more hold different things
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,15 @@ def to_long(table: Table, settings: Settings) -> LongTable:
     asked = named_targets(*headers, settings)
     targets = [find_name(*headers, name) for name in asked]
     timelines = sure_timelines([column for column in table.columns if column.name not in targets])
-    has_dates = any(timeline.per != "year" for timeline in timelines)
-    periods = period_columns(table, has_time=bool(timelines), has_dates=has_dates)
+    periods = period_columns(table, timelines)
     if periods and all(target is None or target in periods for target in targets):
         return _from_periods_across(table, periods, asked[0] if targets == [None] else "", settings)
 
     timeline, findings = _time(table, timelines, settings)
     columns = [find_column(table, name, "target") for name in asked]
     if not columns:
-        columns = [] if settings.combine == "count" else _amounts(table, timeline, settings)
+        free = [] if settings.combine == "count" else _free_columns(table, timeline, settings)
+        columns = choose_amounts(free, timeline.values)
         findings += _about_the_target(columns, settings)
     if not columns or settings.combine == "count":
         return _counted(LongTable(table, timeline, table.columns[0], tuple(findings)), columns)
@@ -99,7 +99,7 @@ def sure_timelines(columns: Sequence[Column]) -> list[Timeline]:
     found = [timeline for timeline in find_timelines(columns) if is_sure(timeline)]
     if any(timeline.is_calendar for timeline in found):
         return found
-    return [timeline for column in columns if (timeline := undated_timeline(column))] + found
+    return [timeline for c in columns if (timeline := undated_timeline(c, columns))] + found
 
 
 def _time(
@@ -136,11 +136,17 @@ def _from_periods_across(
     header = period_header([*periods.values()])
     if settings.time and "," not in settings.time and settings.time not in names:
         header = settings.time
+    table = _rows_called(table, kept, title) if title else table
+    kept = [table[column.name] for column in kept]
     long = stacked(table, periods, kept, (header, title or " ".join(shared) or _AMOUNT))
     *labels, period, amount = long.columns
     partners = [column for column in labels if column.type.kind != "date"]
-    timelines = [t for t in sure_timelines([period, *partners]) if period.name in t.names]
-    if not (timeline := timelines[0] if timelines else undated_timeline(period)):
+    dated = (
+        t for t in sure_timelines([period, *partners]) if period.name in t.names and t.has_year
+    )
+    if not (
+        timeline := next(dated, None) or undated_timeline(period, [array_column("", long.rows)])
+    ):
         raise DataError(
             f"{_where(table)} has periods for headers, but {first_few(map(repr, periods), 3)} "
             "are not all spelt alike. Retype them one way, such as Jan 2024."
@@ -152,64 +158,25 @@ def _from_periods_across(
     return LongTable(long, timeline, amount, (Finding(f"{message}.", warning=False),), True)
 
 
-def _amounts(table: Table, timeline: Timeline, settings: Settings) -> list[Column]:
-    """Choose what to forecast: all the columns of amounts if they are alike, else the chief one."""
-    named = (
-        *listed_names(*_headers(table), settings.by),
-        *(settings.features or ()),
-        *settings.exclude,
-    )
-    taken = {*timeline.names, table.index, *(find_name(*_headers(table), name) for name in named)}
-    numbers = [c for c in table.columns if c.type.kind == "number" and c.name not in taken]
-    numbers = [column for column in numbers if column.filled.any()]
-    stems = Counter(header_words.split_words(column.name)[0] for column in numbers)
-    amounts = [column for column in numbers if not _is_code(column, stems)]
-    if len(amounts) < 2:
-        return amounts
-    ends = [np.nanmax(timeline.values[column.filled], initial=-np.inf) for column in amounts]
-    # Rows that give the other columns and leave the last one blank ask for that one.
-    is_asked = ends[-1] < min(ends[:-1])
-    if _are_alike(amounts) and not is_asked:
-        return amounts
-    # A column that was given up long ago is not waiting to be forecast.
-    recent = np.nanquantile(timeline.values, 0.5)
-    waiting = [c for c, end in zip(amounts, ends, strict=True) if recent <= end < max(ends)]
-    choices = waiting or amounts
-    plain = [c for c in choices if not measures.is_rate(c) and not _is_flag(c)]
-    headlines = [column for column in plain if measures.is_headline(column.name)]
-    return [(headlines or plain or choices)[-1]]
+def _free_columns(table: Table, timeline: Timeline, settings: Settings) -> list[Column]:
+    """Return the columns that no option has given another use."""
+    headers = _headers(table)
+    named = (*listed_names(*headers, settings.by), *(settings.features or ()), *settings.exclude)
+    taken = {*timeline.names, table.index, *(find_name(*headers, name) for name in named)}
+    return [column for column in table.columns if column.name not in taken]
+
+
+def _rows_called(table: Table, columns: Sequence[Column], title: str) -> Table:
+    """Keep the rows with this label, such as Revenue among Costs; all of them if none has it."""
+    for column in columns:
+        called = [label_key(label) == label_key(title) for label in column.values.tolist()]
+        if any(called):
+            return table.take(np.flatnonzero(called))
+    return table
 
 
 def _headers(table: Table) -> tuple[list[str], list[int | None]]:
     return [c.name for c in table.columns], [c.position for c in table.columns]
-
-
-def _is_code(column: Column, stems: Counter[str]) -> bool:
-    """'Store' or 'Order No' over whole numbers, unless it is 'Store 1' beside 'Store 2'."""
-    name = column.name
-    if header_words.names_a_period(name):
-        return True
-    if not (header_words.names_an_identifier(name) or header_words.names_a_category(name)):
-        return False
-    has_twins = stems[header_words.split_words(name)[0]] > 1
-    is_amount = measures.names_a_measure(name) and not header_words.names_a_key(name)
-    return not (has_twins or is_amount) and all_whole(column.values[column.filled])
-
-
-def _is_flag(column: Column) -> bool:
-    return bool(np.isin(column.values[column.filled], (0, 1)).all())
-
-
-def _are_alike(amounts: Sequence[Column]) -> bool:
-    """Whether the columns hold one measure of different things, as North and South do."""
-    parts = [column for column in amounts if not measures.is_total(column.name)]
-    if len(parts) < 2 or not measures.name_one_measure([column.name for column in parts]):
-        return False
-    sizes = [np.nanmean(np.abs(column.values)) for column in parts]
-    similar = np.median(sizes) <= _MOST_UNLIKE * np.quantile(sizes, 0.25, method="lower")
-    flags = sum(map(_is_flag, parts))
-    rates = {measures.is_rate(column) for column in parts}
-    return bool(similar) and len(rates) == 1 and (not flags or len(parts) > 5 * flags)
 
 
 def _about_the_target(columns: Sequence[Column], settings: Settings) -> list[Finding]:

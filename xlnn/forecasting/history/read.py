@@ -5,15 +5,15 @@ from typing import cast
 
 import numpy as np
 
-from xlnn.common.wording import counted, first_few
+from xlnn.common.wording import counted
 from xlnn.errors import LimitError
-from xlnn.forecasting.calendar import DAY, WEEK
+from xlnn.forecasting.calendar import WEEK
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.panel import Panel
 from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
-from xlnn.forecasting.history import grid, measures
-from xlnn.forecasting.history.drivers import Driver, choose_drivers
-from xlnn.forecasting.history.grid import Combine, Grid
+from xlnn.forecasting.history import gaps, measures
+from xlnn.forecasting.history.drivers import Driver, about_unknown, choose_drivers, filled
+from xlnn.forecasting.history.grid import SUMS, Combine, Grid
 from xlnn.forecasting.history.layout import LongTable, to_long
 from xlnn.forecasting.history.records import Records, read_records, series_name, too_little_history
 from xlnn.forecasting.history.spelling import Spelling
@@ -29,13 +29,12 @@ MOST_PERIODS = 2_600  # the latest are used: seven years of days, or six weeks i
 MOST_CELLS = 30_000_000  # series times periods, times one more than the drivers
 _LEAST_WEEKS = 6
 _MOST_MEASURES = 50
-_STEADY = 0.85  # of a series' fullest period
 _WITHOUT_A_SEASON = 3  # periods ahead
 _HOW = {
-    "sum": "added up",
-    "mean": "averaged",
-    "last": "represented by the last",
-    "count": "counted",
+    "sum": "The rows of each {} were added up.",
+    "mean": "The rows of each {} were averaged.",
+    "last": "The last row of each {} was taken.",
+    "count": "The rows of each {} were counted.",
 }
 
 
@@ -80,7 +79,7 @@ def read_history(table: Table, settings: Settings) -> History:
     if records.periods.are_transactions and not (asks.any() or settings.features):
         candidates = []
     drivers, about_drivers = choose_drivers(
-        long.table, candidates, records.rows, future if asks.any() else asks, settings
+        long.table, candidates, records, future if asks.any() else asks, settings
     )
     is_unfinished = bool((records.ordinals[known] > last).any())
     horizon = settings.ahead or _horizon(records, last + is_unfinished, length, is_unfinished)
@@ -94,19 +93,24 @@ def read_history(table: Table, settings: Settings) -> History:
         amounts = cells.latest(amounts, records.dates.astype(np.int64) if at_once else in_order)
     combined, counts = cells.combine(amounts, combine), cells.count(records.values)[:, :length]
     findings += _about_combining(long, records, counts, combine)
-    values, about_gaps = _with_gaps_read(combined[:, :length], counts, records, combine, first)
+    values, is_sum = combined[:, :length], combine in SUMS
+    if is_sum:
+        values, about_zeros = gaps.with_zeros(values, counts, records.periods)
+        findings += about_zeros
+    findings += gaps.about_gaps(values, records.periods, first)
 
     lags = _own_ends(records, values, last)
-    idle = grid.idle_periods(values) - lags
-    ended = idle > np.maximum(grid.longest_gap(values), max(grid.LATE_PERIODS, calendar.per_week))
+    ended = gaps.ended(values, calendar) & (lags == 0)
     driven: Floats = np.empty((*cells.shape, 0))
     if drivers:
         driven = np.stack([cells.combine(driver.values, "mean") for driver in drivers], -1)
-        about_drivers += _about_unknown_drivers(driven[~ended & (lags == 0), length:], drivers)
-        driven = _filled(driven, drivers)
-    is_open = combine in ("sum", "count") and not is_unfinished
-    panel = Panel(calendar, _delayed(values, lags), last - lags, _delayed(driven, lags), is_open)
-    so_far = rows.or_zero(combined[:, length]) if is_unfinished else np.full(len(values), np.nan)
+        about_drivers += about_unknown(driven[~ended & (lags == 0), length:], drivers)
+        driven = filled(driven, drivers)
+    may_grow = is_sum and not is_unfinished
+    panel = Panel(calendar, _delayed(values, lags), last - lags, _delayed(driven, lags), may_grow)
+    so_far = np.full(len(values), np.nan)
+    if is_sum and is_unfinished:
+        so_far = rows.or_zero(combined[:, length])
     return History(
         panel=panel,
         target=long.target.name,
@@ -116,11 +120,11 @@ def read_history(table: Table, settings: Settings) -> History:
         spelling=spelling,
         combine=combine,
         adds_up=combine != "mean" and not measures.is_rate(long.target) and _are_alike(records),
-        ceiling=np.inf if is_open and counts.max() > 1 else _ceiling(long.target),
+        ceiling=np.inf if is_sum and counts.max() > 1 else _ceiling(long.target),
         ended=ended,
         so_far=so_far,
         periods_across=long.periods_across,
-        findings=(*records.findings, *findings, *about_gaps, *about_drivers),
+        findings=(*records.findings, *findings, *about_drivers),
     )
 
 
@@ -197,7 +201,7 @@ def _about_combining(
     periods, name = records.periods, records.periods.calendar.name
     if counts.max() <= 1 and not periods.are_transactions:
         return []
-    message = f"The rows of each {name} were {_HOW[combine]}. Change that with --combine."
+    message = f"{_HOW[combine].format(name)} Change that with --combine."
     if periods.are_transactions:
         return [Finding(f"Took the rows as transactions. {message[:-1]} or --per.", warning=False)]
     own = periods.own.calendar if periods.own else None
@@ -215,43 +219,6 @@ def _about_combining(
     return [about_rows(f"The same {name} comes more than once, in {{rows}}. {message}", repeated)]
 
 
-def _with_gaps_read(
-    values: Floats, counts: Floats, records: Records, combine: Combine, first: int
-) -> tuple[Floats, list[Finding]]:
-    """Put 0 where no row means that nothing happened. Other gaps stay unknown."""
-    periods, findings = records.periods, []
-    name = periods.calendar.name
-    if combine in ("sum", "count"):
-        if periods.are_transactions:
-            is_zero = np.isnan(values) & ~(
-                grid.unrecorded(counts) & (periods.calendar.minutes > DAY)
-            )
-        else:
-            omits = grid.omits_zeros(values)
-            is_zero = np.isnan(values) & omits
-            if periods.own:
-                has_holes = grid.thin(counts) & ~omits
-                values = np.where(has_holes & _is_steady(counts), np.nan, values)
-        if is_zero.any():
-            message = f"A {name} with no amount counts as 0, since the sheet lists no zeros."
-            message = f"A {name} with no row counts as 0." if periods.are_transactions else message
-            findings.append(Finding(message, warning=not periods.are_transactions))
-        values = np.where(is_zero, 0.0, values)
-    if (gaps := np.isnan(values) & grid.within_life(values)).any():
-        captions = periods.spelling.captions(first + np.flatnonzero(gaps.any(0)))
-        message = (
-            f"Bridged {counted(int(gaps.sum()), f'missing {name}')}, in {first_few(captions, 3)}."
-        )
-        findings.append(Finding(f"{message} If nothing happened then, type 0."))
-    return values, findings
-
-
-def _is_steady(counts: Floats) -> Mask:
-    """Return (S, 1): the series whose periods nearly all have about the same number of rows."""
-    present = np.where(counts > 0, counts, np.nan)
-    return np.asarray(rows.median(present) >= _STEADY * counts.max(1, keepdims=True))
-
-
 def _own_ends(records: Records, values: Floats, last: int) -> Indexes:
     """Return how long before the others each series ends, if it is to be forecast from there.
 
@@ -259,7 +226,7 @@ def _own_ends(records: Records, values: Floats, last: int) -> Indexes:
     """
     final_row = np.full(records.count, records.ordinals.min())
     np.maximum.at(final_row, records.series, records.ordinals)
-    idle, asked = grid.idle_periods(values), records.ordinals.max() - last
+    idle, asked = gaps.idle_periods(values), records.ordinals.max() - last
     return np.asarray(idle * (final_row - (last - idle) == asked) * (asked > 0))
 
 
@@ -269,23 +236,6 @@ def _delayed(array: Floats, lags: Indexes) -> Floats:
         array[row] = np.roll(array[row], lags[row], 0)
         array[row, : lags[row]] = np.nan
     return array
-
-
-def _about_unknown_drivers(coming: Floats, drivers: list[Driver]) -> list[Finding]:
-    names = [drivers[place].name for place in np.flatnonzero(np.isnan(coming).any((0, 1)))]
-    message = (
-        f"Some periods to come give no {first_few(map(repr, names))}. There, a yes or no is taken "
-        "as usual, and a number as it last was."
-    )
-    return [Finding(message)] if names else []
-
-
-def _filled(driven: Floats, drivers: list[Driver]) -> Floats:
-    for place, driver in enumerate(drivers):
-        values = driven[..., place]
-        usual = rows.or_zero(rows.median(values)) if driver.is_flag else rows.interpolated(values)
-        driven[..., place] = np.where(np.isnan(values), usual, values)
-    return driven
 
 
 def _are_alike(records: Records) -> bool:

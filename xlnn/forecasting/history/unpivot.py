@@ -4,42 +4,51 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xlnn.forecasting.history.measures import common_words
-from xlnn.table.base import Column, Table
+from xlnn.table.base import Column, ColumnType, Table
 from xlnn.table.cells.calendar_words import month_number
 from xlnn.table.cells.dates import read_date
 from xlnn.table.cells.scan import plain_text, scan_column
 from xlnn.table.locate.header_names import unique_names
 from xlnn.table.places import Place
-from xlnn.table.timeline import read_period
+from xlnn.table.timeline import Timeline, read_period
 from xlnn.table.types.columns import build_column
+from xlnn.table.types.convert import convert
 
 _FEWEST_PERIODS = 3
+_NUMBER = ColumnType("number")
 
 
-def period_columns(table: Table, *, has_time: bool, has_dates: bool) -> dict[str, str]:
+def period_columns(table: Table, timelines: Sequence[Timeline]) -> dict[str, str]:
     """Return the periods that head columns, by header; none unless the table is laid out so.
 
     Where months stand beside quarters or years, the most numerous kind is taken. The others are
     their totals.
     """
-    headers = [c.name for c in table.columns if c.type.kind == "number" or _is_blank(c)]
+    headers = [column.name for column in table.columns if column.type.kind != "date"]
     dated = [header for header in headers if re.search(r"\d", header)] or headers
     uses = Counter(word for header in dated for word in common_words([header]))
     shared = [w for w, n in uses.items() if 2 * n > len(dated) and not month_number(w.casefold())]
     kinds: dict[str, tuple[str, tuple[str, bool]]] = {}
     for header in headers:
-        for text in (header, _without(header, shared), _without_count(header)):
-            if kind := _period_kind(text):
+        for text in (_without_count(header), header, _without(header, shared)):
+            if (kind := _period_kind(text)) and _holds_amounts(table[header]):
                 kinds.setdefault(header, (text, kind))
     if not kinds:
         return {}
     (per, has_year), count = Counter(kind for _, kind in kinds.values()).most_common(1)[0]
-    if count < _FEWEST_PERIODS - (not has_time) or (has_dates and not has_year):
-        return {}  # P1, P2 and P3 beside a date are products
+    # Beside dates, P1 and P2 are products and 2001 and 2002 are codes. Beside months, years aren't.
+    finer = [timeline for timeline in timelines if timeline.per != "year"]
+    is_dated = any(timeline.has_year for timeline in finer)
+    if count < _FEWEST_PERIODS - (not timelines) or (finer and not has_year):
+        return {}
+    if is_dated and per == "year":
+        return {}
     return {header: text for header, (text, kind) in kinds.items() if kind == (per, has_year)}
 
 
@@ -62,9 +71,14 @@ def stacked(
     label = build_column(scan_column(cells), place)
     rows, columns = np.divmod(np.arange(len(table.rows) * len(amounts)), len(amounts))
     values = np.column_stack([_numbers(column) for column in amounts]).ravel()
-    first = next(column for column in amounts if column.type.kind == "number")
+    first = max(amounts, key=lambda column: column.type.kind == "number")
     amount = replace(
-        first, name=amount_name, values=values, cells=values, unreadable=np.zeros(len(rows), bool)
+        first,
+        type=first.type if first.type.kind == "number" else _NUMBER,
+        name=amount_name,
+        values=values,
+        cells=values,
+        unreadable=np.zeros(len(rows), bool),
     )
     every = (*(column.take(rows) for column in kept), label.take(columns), amount)
     return replace(table, rows=table.rows[rows], columns=every, index=None, places=None)
@@ -86,20 +100,17 @@ def _without(header: str, words: Sequence[str]) -> str:
 
 def _without_count(header: str) -> str:
     """A second year's 'Jan' has been named 'Jan 2'."""
-    return re.sub(r"(?<=\S) \d$", "", header)
+    return re.sub(r"(?<=\w\w) \d$", "", header)
 
 
 def _as_cell(text: str) -> str | float:
     return float(text) if text.isdecimal() and not text.startswith("0") else text
 
 
-def _is_blank(column: Column) -> bool:
-    """Whether it holds nothing but blanks and one mark, such as a dash or a lone 1."""
-    return column.type.tick
+def _holds_amounts(column: Column) -> bool:
+    """A period of little but dashes and ones is read as labels, though it holds amounts."""
+    return column.type.kind == "number" or not convert(_NUMBER, column.cells)[1].any()
 
 
-def _numbers(column: Column) -> np.ndarray:
-    if column.type.kind == "number":
-        return column.values
-    cells = column.cells.tolist()
-    return np.array([cell if isinstance(cell, int | float) else np.nan for cell in cells], float)
+def _numbers(column: Column) -> NDArray[Any]:
+    return column.values if column.type.kind == "number" else convert(_NUMBER, column.cells)[0]

@@ -11,6 +11,7 @@ from xlnn.common.wording import counted
 from xlnn.forecasting.accuracy import Accuracy
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.rows import Floats, Indexes
+from xlnn.forecasting.history.grid import SUMS
 from xlnn.forecasting.outlook import Outlook
 from xlnn.report.forecast import charts
 from xlnn.report.forecast.result import ForecastResult
@@ -96,7 +97,7 @@ def _grid(outlook: Outlook, chosen: Sequence[int]) -> tuple[list[str], list[str]
         names = ["Forecast", "Low", "High"]
         lines += [outlook.series.low, outlook.series.high]
     periods, values = history.spelling.captions(outlook.ordinals.max(0)), np.vstack(lines)
-    if history.combine in ("sum", "count"):
+    if history.combine in SUMS:
         sums = values.sum(1)
         sums[len(sums) - 2 * bool(outlook.whole) :] = np.nan  # ranges do not add up
         periods, values = [*periods, "All periods"], np.column_stack([values, sums])

@@ -8,6 +8,7 @@ from xlnn.forecasting.accuracy import Accuracy
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.drivers import beyond_history
 from xlnn.forecasting.engine.rows import Mask
+from xlnn.forecasting.history.grid import SUMS
 from xlnn.forecasting.outlook import Outlook
 
 _FEW_TESTS = 12  # forecasts in the back-test
@@ -94,7 +95,7 @@ def _headline(outlook: Outlook) -> str:
     span = " to ".join(dict.fromkeys(history.spelling.captions(periods[[0, -1]])))
     if not (band := outlook.whole):
         return f"Forecast {len(panel.values):,} series for {ahead}, {span}."
-    is_flow = history.combine in ("sum", "count")
+    is_flow = history.combine in SUMS
     gather = np.sum if is_flow else np.mean
     figure = float(gather(band.forecast))
     spelt = amount_writer(history.number_format, abs(figure) / 10)(figure).replace(" points", "%")
