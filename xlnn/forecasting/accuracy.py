@@ -107,10 +107,11 @@ def _lags(panel: Panel, known: int) -> list[tuple[str, str, int]]:
         usable = [("season", calendar.season)] * bool(usable)
     keys = ["seasonal_naive", *(f"last_{name}" for name, _ in usable[1:])]
     seasonal = [
-        (key, f"The same as last {name}", lag)
+        (key, f"The same as last {name}".replace("last day", "the day before"), lag)
         for key, (name, lag) in zip(keys, usable, strict=False)
     ]
-    return [*seasonal, ("naive", f"The same as last {calendar.name}", 1)]
+    last = "the last" if calendar.minutes <= DAY else "last"
+    return [*seasonal, ("naive", f"The same as {last} {calendar.name}", 1)]
 
 
 def _coverage(trials: Sequence[Trial]) -> float:

@@ -92,7 +92,7 @@ def _predict_batch(panel: Panel) -> Prediction:
         ages=rows.count(values),
         expected=np.where(unusual, scale.back(np.exp(usual + foreseen[:, :length])), np.nan),
         season=_by_place(np.where(closed, 0, level * np.exp(parts.season) - scale.shift), panel),
-        effects=_slopes(parts.by_driver, panel) * as_share,
+        effects=_slopes(parts.by_driver, closed, panel) * as_share,
     )
 
 
@@ -117,12 +117,17 @@ def _by_place(values: Floats, panel: Panel) -> Floats:
     return rows.group_sums(values, phases, cycle) / np.where(counts > 0, counts, np.nan)
 
 
-def _slopes(by_driver: Floats, panel: Panel) -> Floats:
-    """Return (S, D): the straight line that best sums up each driver's effect on the logarithm."""
+def _slopes(by_driver: Floats, closed: Mask, panel: Panel) -> Floats:
+    """Return (S, D): the straight line that best sums up each driver's effect on the logarithm.
+
+    A driver that closes the shop has a slope of minus infinity.
+    """
     slopes = np.zeros((len(by_driver), panel.drivers.shape[2]))
     for place in range(slopes.shape[1]):
         driver = panel.drivers[:, : panel.length, place]
         moves = driver - rows.mean(driver)
         covariance = rows.mean(moves * by_driver[:, : panel.length, place])
         slopes[:, place] = (covariance / np.maximum(rows.mean(moves**2), TINY**2))[:, 0]
+        is_on = rows.or_zero(driver) != 0
+        slopes[is_on.any(1) & (closed[:, : panel.length] | ~is_on).all(1), place] = -np.inf
     return slopes

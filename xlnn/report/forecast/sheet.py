@@ -166,7 +166,7 @@ def _back_test(page: Page, outlook: Outlook, accuracy: Accuracy) -> None:
     for guess in (accuracy.ours, *accuracy.baselines):
         figures = accuracy.metrics(guess)
         lines.append([guess.label, *(figures[key] for key in ("mae", "wape", "rmse", "bias"))])
-    header = ["Method", "Typical miss (MAE)", "As a share (WAPE)", "Large misses (RMSE)", "Bias"]
+    header = ["Method", "Typical miss (MAE)", "Share (WAPE)", "Large misses (RMSE)", "Bias"]
     number_format = amount_format(outlook)
     page.table(header, lines, [number_format, PERCENT, number_format, _CHANGE])
 
@@ -176,7 +176,7 @@ def _drivers(page: Page, outlook: Outlook) -> None:
     if not history.drivers:
         return
     page.heading("What the drivers do")
-    page.line(["Driver", "Change", f"Effect on {history.target}"], HEADER)
+    page.line(["Driver", "Change", "Effect"], HEADER)
     sizes = rows.mean(np.abs(panel.values))[:, 0]
     for place, driver in enumerate(history.drivers):
         spreads = rows.sd(panel.drivers[:, : panel.length, place])[:, 0]

@@ -98,7 +98,7 @@ def _headline(outlook: Outlook) -> str:
     is_flow = history.combine in SUMS
     gather = np.sum if is_flow else np.mean
     figure = float(gather(band.forecast))
-    spelt = amount_writer(history.number_format, abs(figure) / 10)(figure).replace(" points", "%")
+    spelt = amount_writer(history.number_format, abs(figure))(figure).replace(" points", "%")
     across = f" across {len(panel.values):,} series" if outlook.total else ""
     sentence = (
         f"{history.target}{across} should {'total' if is_flow else 'average'} about {spelt} over "

@@ -170,6 +170,8 @@ def _parse(cell: object) -> _Amount | None:
         return None
     terms = [(lead["sign"] + term[1], _AROUND_A_WORD.sub("", term[2])) for term in found]
     if len(terms) > 1 and not terms[-1][1]:
+        if terms[-2][1] == "h" and len(found[-1][1]) == 1:  # 2024 H1 is half a year
+            return None
         terms[-1] = terms[-1][0], _NEXT_SMALLER.get(terms[-2][1], "")
     if len(terms) > 1 and not all(word for _, word in terms):
         return None
