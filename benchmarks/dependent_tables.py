@@ -28,7 +28,7 @@ class DependentTable:
 def dependent_tables(half: str, names: list[str] | None = None) -> list[DependentTable]:
     """Return the tables of one half, or the named ones among them."""
     listing = Path(__file__).with_suffix(".toml").read_text(encoding="utf-8")
-    specs = list(tomllib.loads(listing).items())[HALVES.index(half) :: len(HALVES)]
+    specs = tomllib.loads(listing)[half].items()
     return [_build(name, spec) for name, spec in specs if names is None or name in names]
 
 

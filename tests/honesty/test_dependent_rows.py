@@ -196,6 +196,16 @@ def test_where_the_rows_to_predict_lie_in_time(blank, words):
     assert not detected(table, time="none")
 
 
+def test_rows_to_predict_that_are_all_larger_are_tested_as_such():
+    table = houses(0, 400).assign(Area=rng(0).uniform(40, 200, 400).round(2))
+    table["Price"] = (table.Area**2 * rng(1).normal(1, 0.02, 400)).round()
+
+    found = trial(table[table.Area < 160], table[table.Area >= 160])
+
+    assert found.ratio < 2
+    assert "higher in 'Area'" in " ".join(found.result.notes)
+
+
 def test_each_patients_own_next_visit_is_later():
     start, visit = np.arange(40).repeat(6) * 9, np.tile(np.arange(6), 40)
     table = pd.DataFrame({"Name": [f"N{day}" for day in start]})

@@ -13,7 +13,7 @@ from xlnn.table import header_words
 from xlnn.table.dependence.entities import Grouping
 from xlnn.table.dependence.optimism import optimism_about_time
 from xlnn.table.dependence.search import MOST_TRIED, Search
-from xlnn.table.dependence.times import horizon, since_last_row, stretches
+from xlnn.table.dependence.times import horizon, since_last_row, stretches, tells_the_time
 from xlnn.table.dependence.variables import Sample, group_numbers
 from xlnn.table.timeline import Timeline
 
@@ -76,12 +76,12 @@ def _later_timeline(search: Search) -> Timeline | None:
     sample = search.sample
     later = [timeline for timeline in search.timelines if horizon(timeline, sample) is not None]
     for timeline in later[:MOST_TRIED]:
-        if _tells_the_time(timeline) or _counts_time(search, timeline):
+        if tells_the_time(timeline) or _orders_rows(search, timeline):
             return timeline
     if sample.new.sum() < _FEWEST_GROUPS:
         return None
     # Each entity's own next row, though others have rows that are later still.
-    for timeline in list(filter(_tells_the_time, search.timelines))[:MOST_TRIED]:
+    for timeline in list(filter(tells_the_time, search.timelines))[:MOST_TRIED]:
         for grouping in search.series(timeline):
             own = since_last_row(timeline, sample, grouping.groups)
             if (own.values[sample.new] > 0).mean() > _NEARLY_ALL:
@@ -89,19 +89,24 @@ def _later_timeline(search: Search) -> Timeline | None:
     return None
 
 
-def _tells_the_time(timeline: Timeline) -> bool:
-    return timeline.is_calendar or header_words.names_a_period(timeline.names[0])
-
-
-def _counts_time(search: Search, counter: Timeline) -> bool:
-    """Whether a counter orders the rows, as weeks do, and does not number things, as shops do."""
-    sample, values = search.sample, counter.values
+def _orders_rows(search: Search, counter: Timeline) -> bool:
+    """Whether a number orders the rows, as weeks do, and does not name things, as shops' do."""
+    sample = search.sample
+    # One row with a room more than any other is a trial, and not the next in a series.
+    is_series = len(np.unique(counter.values)) > _NEARLY_ALL * len(counter.values)
     return (
         _is_input(sample, counter)
+        and (is_series or sample.new.sum() >= _FEWEST_GROUPS)
         and not any(timeline.is_calendar for timeline in search.timelines)
-        and sample.target_follows(values)
-        and optimism_about_time(sample, values, group_numbers(values)) >= _ASKED_FOR
+        and sample.target_follows(counter.values)
     )
+
+
+def _optimism(search: Search, timeline: Timeline, series: Grouping | None) -> float:
+    """How much shuffling flatters later rows, when the series that each belongs to is known."""
+    series = series or next(iter(search.panels(timeline)), None)
+    groups = series.groups if series else group_numbers(timeline.values)
+    return optimism_about_time(search.sample, timeline.values, groups)
 
 
 def _is_input(sample: Sample, timeline: Timeline) -> bool:
@@ -112,7 +117,7 @@ def _new_grouping(search: Search, timeline: Timeline | None) -> tuple[Grouping |
     """The grouping in which the rows to predict are strangers, and the share of them that are."""
     shares = {g: _share_of_strangers(search, g, timeline) for g in search.groupings(timeline)}
     if timeline is None:
-        gaps = (stretches(t, search.sample) for t in search.timelines if _tells_the_time(t))
+        gaps = (stretches(t, search.sample) for t in search.timelines if tells_the_time(t))
         shares |= {grouping: 1.0 for grouping in gaps if grouping}
     found = [grouping for grouping, share in shares.items() if share >= _LEAST_STRANGERS]
     found.sort(key=lambda grouping: shares[grouping] < _MOSTLY)
@@ -158,7 +163,7 @@ def _assumed(search: Search) -> Dependence:
     sample = replace(search.sample, new=np.zeros_like(search.sample.new))
     search = replace(search, sample=sample)
     calendar = next((timeline for timeline in search.timelines if timeline.is_calendar), None)
-    panels = {grouping.names: grouping for grouping in search.panels(calendar)} if calendar else {}
+    panels = [grouping.names for grouping in search.panels(calendar)] if calendar else []
     entities = [
         grouping
         for grouping in search.groupings(calendar)
@@ -167,8 +172,10 @@ def _assumed(search: Search) -> Dependence:
     least = {grouping: _least_optimism(search, grouping) for grouping in entities}
     grouping = search.most_flattering(least)
     identified = next(filter(search.is_identified, entities), None)
-    series = grouping or identified or next(iter(panels.values()), None)
-    timeline = _drifting_timeline(search, series)
+    series = grouping or identified
+    running = [timeline for timeline in search.timelines if _runs_on(sample, timeline, series)]
+    drifting = (t for t in running[:MOST_TRIED] if _optimism(search, t, series) >= _ASSUMED_TIME)
+    timeline = next(drifting, None)
     found = Dependence(
         timeline, grouping=grouping or identified, assumed=bool(timeline or grouping)
     )
@@ -182,16 +189,6 @@ def _assumed(search: Search) -> Dependence:
         entities = [other for other in entities if other.kind != "near-copies"]
     finer = {g: least[g] for g in entities if len(g.sizes(sample.labelled)) >= _FINER * count}
     return replace(found, known_ones_come=True, subgroups=search.most_flattering(finer))
-
-
-def _drifting_timeline(search: Search, series: Grouping | None) -> Timeline | None:
-    """The time in which later rows are harder than shuffled ones, each series being known."""
-    sample = search.sample
-    for timeline in [t for t in search.timelines if _runs_on(sample, t, series)][:MOST_TRIED]:
-        groups = series.groups if series else group_numbers(timeline.values)
-        if optimism_about_time(sample, timeline.values, groups) >= _ASSUMED_TIME:
-            return timeline
-    return None
 
 
 def _may_be_entities(search: Search, grouping: Grouping, is_panel: bool) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xlnn.table import header_words
 from xlnn.table.base import Indexes
 from xlnn.table.dependence.entities import Grouping
 from xlnn.table.dependence.variables import Floats, Sample, group_numbers
@@ -22,6 +23,24 @@ def is_usable(timeline: Timeline, sample: Sample) -> bool:
     """Whether nearly every labelled row has a time, and there are several."""
     known = _known(timeline.values[sample.labelled])
     return len(known) >= _FILLED * sample.labelled.sum() and len(np.unique(known)) >= _FEWEST_TIMES
+
+
+def tells_the_time(timeline: Timeline) -> bool:
+    """Whether it is a time for certain, and not just a number that goes up."""
+    return timeline.is_calendar or header_words.names_a_period(timeline.names[0])
+
+
+def outgrown_inputs(sample: Sample) -> list[Timeline]:
+    """The amounts in which the rows to predict are above all others, as if they were later."""
+    if sample.new.sum() < _FEWEST_TIMES:
+        return []
+    amounts = [v for v in sample.inputs if v.column.type.kind == "number"]
+    return [
+        Timeline((amount.name,), amount.values, is_calendar=False)
+        for amount in amounts
+        if (amount.values[sample.new] > np.fmax.reduce(amount.values[sample.labelled])).mean()
+        >= _FILLED
+    ]
 
 
 def horizon(timeline: Timeline, sample: Sample) -> float | None:

@@ -12,7 +12,7 @@ from xlnn.table.base import Finding, Table
 from xlnn.table.dependence.entities import Grouping, named_by
 from xlnn.table.dependence.schemes import Dependence, find_dependence
 from xlnn.table.dependence.search import Search
-from xlnn.table.dependence.times import is_usable
+from xlnn.table.dependence.times import is_usable, outgrown_inputs, tells_the_time
 from xlnn.table.dependence.variables import Sample, Variable
 from xlnn.table.roles.group_and_time import (
     given_group,
@@ -127,7 +127,7 @@ def _search(
     classify = target.task != "regression"
     sample = Sample(inputs, Variable(target.column), classify, target.labelled, target.new)
     columns = [variable.column for variable in variables]
-    timelines = [] if settings.time else find_timelines(columns)
+    timelines = [] if settings.time else [*find_timelines(columns), *outgrown_inputs(sample)]
     keys = [] if settings.group else variables
     identifiers = {key.name for key in keys if is_repeated_identifier(key.column, target)}
     timelines = [timeline for timeline in timelines if is_usable(timeline, sample)]
@@ -176,9 +176,10 @@ def _findings(found: Dependence) -> tuple[Finding, ...]:
     notices = []
     if found.timeline:
         names = first_few(map(repr, found.timeline.names))
-        why = "The target drifts with" if found.assumed else "The rows to predict are later in"
+        later = "later" if found.assumed or tells_the_time(found.timeline) else "higher"
+        why = "The target drifts with" if found.assumed else f"The rows to predict are {later} in"
         notices.append(
-            f"{why} {names}, so the model is tested on later rows than it learnt from. "
+            f"{why} {names}, so the model is tested on {later} rows than it learnt from. "
             "Turn this off with --time none."
         )
     if found.grouping:
