@@ -98,7 +98,7 @@ def _difficulty(fit: TargetFit, held_out: Scorecard) -> float:
     if held_out.ends is None or not fit.new.any():
         return 1.0
     rows = np.random.default_rng(0).permutation(np.flatnonzero(fit.new))[:_SAMPLED_NEW_ROWS]
-    ends = fit.head.predict(fit.x[rows]).ranges
+    ends = fit.head.predict(fit.x[rows]).ends
     usual = float(np.diff(held_out.ends).mean())
     return float(np.diff(ends).mean()) / usual if ends is not None and usual > 0 else 1.0
 
