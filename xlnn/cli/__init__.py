@@ -19,7 +19,8 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a header's letters
     try:
-        main(prog_name="xlnn")
+        # On Windows click would expand ~, $ and * in every argument, expressions among them.
+        main(prog_name="xlnn", windows_expand_args=False)
     except SystemExit as leaving:
         # joblib's workers, and a user's own module, may have exit handlers that must run.
         if "joblib" in sys.modules or "xlnn.training.own_module.build" in sys.modules:

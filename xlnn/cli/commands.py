@@ -1,6 +1,8 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
 import gc
+import glob
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -48,9 +50,22 @@ def _command(job: Job) -> Command:
     )
 
 
+def _matching(pattern: str) -> list[str]:
+    """Return the workbooks that a pattern such as *.xlsx names, or else the pattern itself."""
+    whole = os.path.expanduser(os.path.expandvars(pattern))  # noqa: PTH111
+    if Path(whole).exists():  # a name may hold [ and ]
+        return [whole]
+    found = sorted(glob.glob(whole, recursive=True))  # noqa: PTH207
+    return [path for path in found if not Path(path).name.startswith("~$")] or [pattern]
+
+
 def _run(job: Job, /, books: tuple[str, ...], **typed: Any) -> None:
     options = given(typed)
     as_json, quiet = options.pop("json", False), options.pop("quiet", False)
+    if os.name == "nt":  # whose shells leave patterns to the program
+        books = tuple(path for pattern in books for path in _matching(pattern))
+    if len(books) > 1 and not job.writes:
+        raise click.UsageError(f"{job.name} takes one workbook, and {len(books)} match.")
     if len(books) > 1:
         from xlnn.batch import run_many
 

@@ -7,10 +7,13 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
+from xlnn.errors import TrainingError
 from xlnn.model.features import Encoder
 from xlnn.model.members import Own
 from xlnn.training.nets.losses import Loss
 from xlnn.training.options import TrainingOptions
+
+_TESTED_TORCH = "2.13.0"  # as in constraints.txt
 
 
 @contextmanager
@@ -26,6 +29,20 @@ def seeded(own: bool, device: torch.device) -> Iterator[None]:
         yield
 
 
+def _check_tracer() -> None:
+    """The tracer uses private parts of torch, which a later version may change. Try it out."""
+    try:
+        from xlnn.training.own_module.build import export
+
+        export(nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 1)), 2)
+    except Exception as error:
+        raise TrainingError(
+            f"xlnn cannot store a module of your own with torch {torch.__version__}, whose "
+            f"internals differ from those it knows. Run: python -m pip install "
+            f"torch=={_TESTED_TORCH}. The built-in models work as they are."
+        ) from error
+
+
 class OwnNet:
     """A `Net` whose module's parameters are views of one flat tensor."""
 
@@ -37,6 +54,7 @@ class OwnNet:
         classify: bool,
         device: torch.device,
     ) -> None:
+        _check_tracer()
         from xlnn.training.own_module.build import build
 
         (torch.default_generator if device.type == "cpu" else torch).manual_seed(options.seed)
