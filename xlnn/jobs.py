@@ -16,9 +16,9 @@ class Button:
     """A job's button in Excel. The VBA sends its label in lower case."""
 
     label: str
-    # What must be selected: the target's column, or any cell of the table. With None, the
-    # selection only fills in what the settings sheet leaves out.
-    needs: Literal["target", "table"] | None = None
+    # What it works on: the selected target, the table round the selection, that table's series,
+    # or the stored model. With None, the selection fills in what the settings sheet leaves out.
+    needs: Literal["target", "table", "series", "model"] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Job:
     reports_progress: bool = False
     # The function that returns the whole result, where `xlnn.<name>` returns only a part of it.
     runner: str | None = None
+    # The only options that the settings sheet gives it when that sheet names other data than the
+    # arguments do. With None, it gives them all.
+    on_other_data: Group | None = None
 
     @property
     def options(self) -> dict[str, Option]:
@@ -103,6 +106,8 @@ FORECAST = Job(
         "sales.xlsx",
         'orders.xlsx --target Sales --time "Order Date" --by Region --per month --ahead 6',
     ),
+    button=Button("Forecast", needs="series"),
+    on_other_data=Group.FORECAST,
 )
 OPTIMIZE = Job(
     "optimize",
@@ -113,7 +118,7 @@ OPTIMIZE = Job(
         'trials.xlsx --goal "Yield max" --goal "Cost <= 5"',
         'sales.xlsx --goal "Price * Units max" --fix "Region = North" --vary "Price = 4:9"',
     ),
-    button=Button("Optimize"),
+    button=Button("Optimize", needs="model"),
 )
 CHECK = Job(
     "check",

@@ -1,6 +1,6 @@
 """The `xlnn settings` sheet: its layout, and how it ranks among the sources of options."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -36,8 +36,30 @@ _SPARE_ROWS = 2  # for each repeatable option
 def settings_sheet(values: Mapping[str, object] | None = None) -> Sheet:
     """One row an option, holding these values."""
     given = {find_option(name).name: value for name, value in (values or {}).items()}
+    rows = _option_rows(OPTIONS.values(), given, top=2)
+    last = _CHOICES_COLUMN + max(len(option.choices) for option in OPTIONS.values())
+    return replace(
+        rows,
+        blocks=(Block(1, 1, [_HEADERS], HEADER), *rows.blocks),
+        widths={1: 15, 2: 32, 3: 84, 4: 20} | dict.fromkeys(range(_CHOICES_COLUMN, last), 13),
+        gridlines=False,
+    )
+
+
+def missing_rows(grid: Grid) -> Sheet | None:
+    """Return the rows to add below a settings sheet that an earlier version of xlnn laid out."""
+    if grid.columns[:1].tolist() != [1] or tuple(grid.cells[0, :3]) != _HEADERS[:3]:
+        return None
+    present = {str(label).strip().lower().replace("_", "-") for label in grid.cells[:, 0]}
+    missing = [item for item in OPTIONS.values() if item.on_sheet and item.label not in present]
+    if not missing:
+        return None
+    return replace(_option_rows(missing, {}, top=int(grid.rows[-1]) + 1), name=grid.sheet)
+
+
+def _option_rows(options: Iterable[Option], given: Mapping[str, object], top: int) -> Sheet:
     rows: list[tuple[Option, str | None]] = []
-    for option in OPTIONS.values():
+    for option in options:
         if option.on_sheet:
             texts: list[str | None] = []
             if given.get(option.name) is not None:
@@ -47,27 +69,20 @@ def settings_sheet(values: Mapping[str, object] | None = None) -> Sheet:
     choices = [option.choices for option, _ in rows]
     drop_downs = tuple(
         DropDown(row, 2, Area(row, _CHOICES_COLUMN, row, _CHOICES_COLUMN + len(words) - 1))
-        for row, words in enumerate(choices, 2)
+        for row, words in enumerate(choices, top)
         if words
     )
     # Text cells, or Excel would turn 0:100 into a time and 20,100 into a number.
     typed = replace(EDITABLE, number_format="@", align="left")
     blocks = (
-        Block(1, 1, [_HEADERS], HEADER),
-        Block(2, 1, [[option.label] for option, _ in rows], Style(bold=True, rule=True)),
-        Block(2, 2, [[text] for _, text in rows], typed),
-        Block(2, 3, [[option.help, option.group] for option, _ in rows], replace(ASIDE, rule=True)),
-        Block(2, _CHOICES_COLUMN, choices, ASIDE),
+        Block(top, 1, [[option.label] for option, _ in rows], Style(bold=True, rule=True)),
+        Block(top, 2, [[text] for _, text in rows], typed),
+        Block(
+            top, 3, [[option.help, option.group] for option, _ in rows], replace(ASIDE, rule=True)
+        ),
+        Block(top, _CHOICES_COLUMN, choices, ASIDE),
     )
-    last = _CHOICES_COLUMN + max(map(len, choices))
-    return Sheet(
-        SETTINGS_SHEET,
-        blocks=blocks,
-        drop_downs=drop_downs,
-        widths={1: 15, 2: 32, 3: 84, 4: 20} | dict.fromkeys(range(_CHOICES_COLUMN, last), 13),
-        gridlines=False,
-        mark=None,
-    )
+    return Sheet(SETTINGS_SHEET, blocks=blocks, drop_downs=drop_downs, mark=None)
 
 
 def read_settings_sheet(book: Book, wanted: Collection[str]) -> dict[str, Any]:

@@ -50,10 +50,15 @@ def test_the_train_button_starts_python_and_the_result_sheets_appear(tmp_path):
             os.killpg(office.pid, 9)  # soffice is only a launcher
 
     assert not (received / "ran").exists()
-    assert log.read_text().startswith("Learnt Price from")
+    assert "Learnt Price from" in log.read_text()
     sheets = json.loads(shown)
     parts = ("summary", "predictions", "loss", "data check", "model")
-    assert list(sheets) == ["Houses", "xlnn settings", *(f"Houses {part}" for part in parts)]
+    assert list(sheets) == [
+        "Houses",
+        "Sales",
+        "xlnn settings",
+        *(f"Houses {part}" for part in parts),
+    ]
     header, *rows = sheets["Houses predictions"]
     last = dict(zip(header, rows[-1], strict=True))
     assert (last["Area (m²)"], last["Basis"]) == (123, "new")  # typed, and never saved

@@ -18,7 +18,8 @@ from xlnn.excel.places import SOURCES
 from xlnn.excel.setup import addin, doctor
 from xlnn.excel.setup.diagnosis import Diagnosis
 
-EXCEL_KEY = r"Excel.Application\CLSID"
+EXCEL_KEY = r"Excel.Application\CLSID", ""
+NO_CHILD_PROCESSES, NO_WIN32_CALLS = doctor._RULES
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def computer(tmp_path, monkeypatch):
         for bits in (32, 64):
             (tmp_path / f"env/xlwings{bits}-{places.XLWINGS}.dll").touch()
         registry = {EXCEL_KEY: "{00024500}"}
-        monkeypatch.setattr(doctor, "_registry", lambda hive, key, name: registry.get(key))
+        monkeypatch.setattr(doctor, "_registry", lambda _, key, name: registry.get((key, name)))
         started = SimpleNamespace(returncode=0, stderr="")
         monkeypatch.setattr(doctor, "subprocess", SimpleNamespace(run=lambda *_, **__: started))
         return registry, started
@@ -90,7 +91,7 @@ def test_the_doctor_names_each_missing_piece_with_its_remedy(computer, tmp_path)
     addin.install()
     del registry[EXCEL_KEY]
     (tmp_path / f"env/xlwings64-{places.XLWINGS}.dll").unlink()
-    registry[rf"Software\Policies\{doctor._DEFENDER_RULES}"] = "1"
+    registry[rf"Software\Policies\{doctor._DEFENDER_RULES}", NO_CHILD_PROCESSES] = "1"
     started.returncode, started.stderr = 1, "Traceback\nImportError: no pywintypes\n"
     places.addin_file().write_bytes(b"older")
     places.conf_file().write_text('"INTERPRETER_WIN","other.exe"')
@@ -105,6 +106,29 @@ def test_the_doctor_names_each_missing_piece_with_its_remedy(computer, tmp_path)
     ]
     for pattern, problem in zip(expected, problems(), strict=True):
         assert re.search(pattern, problem)
+
+
+@pytest.mark.parametrize(("state", "is_blocked"), [(0, False), (1, True), (2, False), (6, True)])
+def test_the_doctor_sees_the_rules_that_intune_sets(computer, state, is_blocked):
+    registry, _ = computer("win32")
+    addin.install()
+    rules = f"{NO_CHILD_PROCESSES}=2|{NO_WIN32_CALLS.upper()}={state}"
+    registry[r"Software\Policies\Microsoft\Windows Defender\Policy Manager", "ASRRules"] = rules
+
+    assert ["macros that call Windows" in problem for problem in problems()] == [True] * is_blocked
+
+
+@pytest.mark.skipif(os.name != "posix", reason="a symbolic link stands in for the redirection")
+def test_an_add_in_that_only_the_stores_python_can_see_is_not_called_installed(computer, tmp_path):
+    computer("win32")
+    private = tmp_path / "home/AppData/Local/Packages/Python/LocalCache/Roaming"
+    private.mkdir(parents=True)
+    (tmp_path / "home/AppData/Roaming").symlink_to(private)
+
+    with pytest.raises(ExcelSetupError, match=r"Microsoft Store.*copy .*xlnn\.xlam into .*XLSTART"):
+        addin.install()
+
+    assert ["Microsoft Store" in problem for problem in problems()] == [True]
 
 
 def test_the_self_test_waits_for_a_sound_setup_and_then_decides(computer, monkeypatch):

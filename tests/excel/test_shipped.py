@@ -58,7 +58,8 @@ def test_the_shipped_files_are_what_their_sources_build(tmp_path):
 def test_a_second_tool_reads_the_sources_back(path):
     sources = {source.name: source.read_text("ascii") for source in SOURCES.glob("*.bas")}
     if path.name != ADDIN:
-        del sources["XlnnRibbon.bas"]
+        sources = {f"{name}.bas": sources[f"{name}.bas"] for name in build.BUTTON_MODULES}
+        assert "Declare" not in "".join(sources.values())  # which a Defender rule would block
 
     assert macros(path) == sources
 
@@ -78,6 +79,23 @@ def test_the_vba_passes_static_checks(platform):
         assert parse_module(strip_directives(code, constants=constants)).procedures
 
 
+@pytest.mark.parametrize("path", WITH_MACROS, ids=build.COPIED)
+def test_the_vba_project_asks_to_be_compiled_as_the_standard_says(path):
+    from olefile import OleFileIO
+
+    stream = OleFileIO(parts(path)["xl/vbaProject.bin"]).openstream("VBA/_VBA_PROJECT").read()
+
+    assert (stream[:5], len(stream)) == (b"\xcc\x61\xff\xff\x00", 7)
+
+
+def test_the_starter_forecasts_without_excel(tmp_path):
+    write_starter(tmp_path / "mine.xlsx")
+
+    result = xlnn.forecast(tmp_path / "mine.xlsx", sheet="Sales")
+
+    assert (len(result.forecast), result.warnings) == (24, [])
+
+
 def test_the_vba_names_the_dll_of_the_installed_xlwings():
     named = re.findall(r"xlwings\d\d-([\d.]+)\.dll", (SOURCES / "XlnnServer.bas").read_text())
 
@@ -93,8 +111,9 @@ def test_every_button_calls_a_macro_that_exists():
     buttons = list(etree.fromstring(addin[ribbon]).iter("{*}button"))
 
     assert [button.get("label") for button in buttons] == list(build.BUTTONS)
-    on_sheet = re.findall(r"\[0\]!(\w+)", starter["xl/drawings/vmlDrawing1.vml"].decode())
-    for button, macro in zip(buttons, on_sheet, strict=True):
+    drawings = b"".join(part for name, part in starter.items() if name.endswith(".vml"))
+    assert {*re.findall(r"\[0\]!(\w+)", drawings.decode())} == {*build.BUTTONS.values()}
+    for button, macro in zip(buttons, build.BUTTONS.values(), strict=True):
         assert f"Public Sub {button.get('onAction')}(control As Object)" in code
         assert re.search(rf'Case "{button.get("id")}"\s+{macro}\n', code)
         assert f"Public Sub {macro}()" in code

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from xlnn.books import open_book
 from xlnn.books.base import Book, takes_sheets
 from xlnn.books.files.book import FileBook, identity
+from xlnn.common.names import name_key
 from xlnn.common.wording import first_few
 from xlnn.errors import OptionError, WorkbookError
 from xlnn.jobs import Job
@@ -195,7 +196,11 @@ def start(
     wanted = {*(from_sheet(given) if from_sheet else job.options)} - {*given}
     if "folds" in given or "test_size" in given:  # either one settles how rows are held out
         wanted -= {"folds", "test_size"}
-    on_sheet = read_settings_sheet(book, wanted)
+    on_sheet = read_settings_sheet(book, {*wanted, "sheet"})
+    sheets = {name_key(named["sheet"]) for named in (given, on_sheet) if "sheet" in named}
+    if job.on_other_data and len(sheets) > 1:
+        wanted = {name for name in wanted if OPTIONS[name].group == job.on_other_data}
+    on_sheet = {name: value for name, value in on_sheet.items() if name in wanted}
     settings = Settings(**parse_options(defaults or {}, job.options) | on_sheet | given)
     labels = first_few((OPTIONS[name].label for name in on_sheet), 30)
     notice = Finding(f"Took {labels} from sheet '{SETTINGS_SHEET}'.", warning=False)

@@ -4,27 +4,32 @@ import logging
 import os
 import sys
 
+from xlnn.excel import attach
+from xlnn.excel.buttons.click import Click
 from xlnn.excel.places import log_file, user_folder
 
 
 def main(arguments: list[str]) -> int:
+    """Return the exit status. There is no console, so a failure goes to the log."""
+    attach.mend_home()
     # Excel's current folder may be a received workbook's, and Windows looks for programs and
     # libraries there.
     user_folder().mkdir(exist_ok=True)
     os.chdir(user_folder())
     logging.basicConfig(filename=log_file(), encoding="utf-8", format="%(asctime)s %(message)s")
+    click = None
     try:
-        from xlnn.excel.attach import attach
-
-        xw = attach()
         if arguments[0] == "serve":
-            xw.serve(arguments[1])
+            attach.attach().serve(arguments[1])
         else:
-            from xlnn.excel.buttons.macros import Click, press
+            click = Click.parse(arguments[0])
+            attach.attach()
+            from xlnn.excel.buttons.macros import press
 
-            press(Click.parse(arguments[0]))
-    except Exception:  # there is no console, and Excel could not be told
+            press(click)
+    except Exception:
         logging.exception("Could not work with Excel.")
+        attach.recover(tell_user=click is not None)
         return 1
     return 0
 

@@ -49,5 +49,15 @@ def script_file() -> Path:
     return Path.home() / "Library/Application Scripts/com.microsoft.Excel" / SCRIPT
 
 
+def com_cache() -> Path:
+    """Where pywin32 keeps the code that it generates from Excel's type library."""
+    return user_folder() / "gen_py" / f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def is_private_copy(path: Path) -> bool:
+    """Whether only this Python sees the file: the Microsoft Store's keeps its own AppData."""
+    return "LocalCache" in Path(os.path.realpath(path)).parts and "LocalCache" not in path.parts
+
+
 def log_file() -> Path:
     return user_folder() / "xlnn.log"

@@ -13,8 +13,8 @@ from xlnn.excel import places
 from xlnn.excel.__main__ import main
 from xlnn.excel.setup import self_test
 from xlnn.settings import OPTIONS, SETTINGS_SHEET
-from xlnn.settings_sheet import settings_sheet
-from xlnn.sheet import Block, Sheet
+from xlnn.settings_sheet import read_settings_sheet, settings_sheet
+from xlnn.sheet import Block, Field, Sheet
 
 LINEAR = settings_sheet({"model": "linear"})
 COMMAND = f'"{shipped_vba.INTERPRETER}" -E -P -m xlnn.excel '
@@ -37,7 +37,7 @@ def user(tmp_path):
 
         def click(macro, sheet, cell="A1"):
             workbook.sheets[sheet].activate()
-            workbook.sheets[sheet].range(cell).select()
+            workbook.sheets[sheet].api.Range(cell).Select()
             alerts.clear()
             excel.run(macro)
             assert not excel.dialogs
@@ -59,6 +59,94 @@ def test_train_learns_the_selected_column_and_shows_its_progress(user):
     assert any("epoch" in str(text) and "loss" in str(text) for text in statuses)
     (message,) = alerts
     assert "Learnt Width from" in message
+
+
+@pytest.mark.parametrize(
+    ("selected", "targets"),
+    [
+        ("C5:D9", ["Cost", "Weight"]),
+        ("C:D", ["Cost", "Weight"]),
+        ("D7,A4", ["Width", "Weight"]),
+        ("D:D", ["Weight"]),
+        ("A3:D63", ["Width"]),  # the whole table: its active cell
+    ],
+)
+def test_the_selected_columns_are_the_targets(user, selected, targets):
+    fields = data_sheet().fields
+    rows = [
+        [*row, row[0] * 2 + row[2] % 1]
+        for row in zip(*(f.values.tolist() for f in fields), strict=True)
+    ]
+    table = Block(3, 1, [["Width", "Region", "Cost", "Weight"], *rows])
+    workbook, click = user(Sheet("Data", blocks=(Block(1, 1, [["Trials"]]), table), mark=None))
+
+    click("XlnnSettings", "Data", selected)
+
+    on_sheet = read_settings_sheet(open_book(workbook), ["target"])
+    assert on_sheet == {"target": ",".join(targets)}
+
+
+def test_train_learns_several_selected_columns_and_optimize_steers_by_them(user):
+    width = np.arange(60.0) * 7 % 61
+    fields = Field("Width", width), Field("Cost", 2 * width + np.sin(width))
+    fields += (Field("Yield", 3 * width + np.cos(width)),)
+    workbook, click = user(Sheet("Data", fields, mark=None), LINEAR)
+
+    click("XlnnTrain", "Data", "B2:C5")
+    assert list(xlnn.load(workbook).targets) == ["Cost", "Yield"]
+    click("XlnnOptimize", "Data summary")
+    assert "goal" in alerts[0]
+    settings = workbook.sheets[SETTINGS_SHEET]
+    row = settings.range("A1:A99").value.index("goal") + 1
+    settings.range(f"B{row}").value = [["Yield max"], ["Cost <= 50"]]
+    click("XlnnOptimize", SETTINGS_SHEET)
+
+    assert workbook.sheets.active.name == "Data best"
+    rows = workbook.sheets.active.used_range.value
+    top = next(at for at, row in enumerate(rows) if "Width" in row)
+    assert rows[top + 1][rows[top].index("Width")] == pytest.approx(24.5, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "target"), [("B9", "Units"), ("C9", "Revenue"), ("A9", "Revenue"), ("H2", "Revenue")]
+)
+def test_forecast_continues_the_selected_amount_and_otherwise_finds_one(user, cell, target):
+    steps = np.arange(24)
+    months = (np.datetime64("2024-01") + steps).astype("M8[us]")
+    fields = Field("Month", months), Field("Units", 50 + steps + steps % 3)
+    fields += (Field("Revenue", 900.5 + 20 * steps + steps % 5),)
+    workbook, click = user(Sheet("Sales", fields, mark=None), settings_sheet({"ahead": 2}))
+
+    click("XlnnForecast", "Sales", cell)
+
+    header, *rows = workbook.sheets["Sales forecast"].used_range.value
+    assert (header[1], len(rows)) == (f"Forecast {target}", 2)
+
+
+def test_the_starters_forecast_button_is_not_misled_by_the_settings_for_houses():
+    excel, workbook = stand_in.start(places.SHIPPED / "starter.xlsm")
+    with_add_in(excel)
+    workbook.sheets["Sales"].activate()
+
+    excel.run("XlnnForecast")
+
+    header, *rows = workbook.sheets["Sales forecast"].used_range.value
+    assert (header[:3], len(rows)) == (["Shop", "Month", "Forecast Sales"], 24)
+
+
+def test_settings_adds_the_options_that_an_older_sheet_lacks_below_it(user):
+    older = [["Option", "Value", "What it does", "Group"], ["model", "linear"], ["My own note"]]
+    workbook, click = user(data_sheet(), plain_sheet(SETTINGS_SHEET, older, mark=None))
+
+    for _ in range(2):
+        click("XlnnSettings", "Data")
+
+    sheet = workbook.sheets[SETTINGS_SHEET]
+    labels, values, *_ = zip(*sheet.used_range.value, strict=True)
+    assert (labels[:3], values[1]) == (("Option", "model", "My own note"), "linear")
+    assert [labels.count(label) for label in ("model", "ahead", "goal")] == [1, 1, 2]
+    source = sheet.range(f"B{labels.index('per') + 1}").api.Validation.Formula1
+    assert sheet.range(source[1:]).value == list(OPTIONS["per"].choices)
 
 
 def test_train_takes_the_table_round_the_selection_and_reads_past_a_blank_row(user):
@@ -249,6 +337,6 @@ def test_the_self_test_reports_each_part_and_closes_its_workbook(monkeypatch):
     outcomes = self_test.run_self_test()
 
     # pyOpenVBA cannot call a VBA function from a cell, so that part must be seen to fail.
-    assert [outcome.verdict for outcome in outcomes] == ["ok"] * 5 + ["PROBLEM"], outcomes
-    assert "XLNN_PREDICT gives #NAME?" in outcomes[-1].message
+    assert [outcome.verdict for outcome in outcomes] == ["ok"] * 10 + ["PROBLEM"] * 2, outcomes
+    assert all("gives #NAME?" in outcome.message for outcome in outcomes[-2:])
     assert [book.name for book in workbook.app.books if "xlnn" not in book.name] == [workbook.name]

@@ -43,6 +43,14 @@ def trained(tmp_path_factory):
         "Data": xlnn.fit(path, target="Cost", **inputs),
         "Grade": xlnn.fit(path, name="Grade", target="Grade", **inputs | {"model": "logistic"}),
         "Due": xlnn.fit(path, name="Due", target="Due", **inputs),
+        "Both": xlnn.fit(
+            path,
+            name="Both",
+            target="Cost,Grade",
+            features="Width, Region, Day",
+            model="mlp",
+            epochs=5,
+        ),
         "Made": xlnn.fit(
             path,
             name="Made",
@@ -131,6 +139,48 @@ def test_metrics_and_facts_come_from_the_model(formula, trained):
     assert formula("METRIC", "log loss", "Grade") == trained[1]["Grade"].metrics["log_loss"]
     assert formula("METRIC", "inputs") == ["Width", "Region", "Day"]
     assert formula("METRIC", "target", "Due") == "Due"
+
+
+def test_a_target_of_several_is_named_last_and_is_otherwise_the_first(formula, trained):
+    def both(function, *arguments):
+        return formula(function, NEW, HEADERS, *arguments)
+
+    def on_sheet(*columns):
+        return new_rows(trained, "Both", *columns)
+
+    assert both("PREDICT", "Both", " grade") == on_sheet("Predicted Grade").tolist()
+    assert both("PREDICT", "Both") == pytest.approx(on_sheet("Predicted Cost"))
+    assert both("RANGE", "Both", "Cost") == pytest.approx(on_sheet("Low Cost", "High Cost"))
+    for target in ("Grade", MISSING):
+        chance = both("PROBABILITY", "good", "Both", target)
+        assert chance == pytest.approx(on_sheet("P(Grade = good)"))
+    assert formula("METRIC", "targets", "Both") == ["Cost", "Grade"]
+    accuracy = trained[1]["Both"].targets["Grade"].metrics["accuracy"]
+    assert formula("METRIC", "accuracy", "Both", "Grade") == accuracy
+    assert both("PREDICT", "Both", "Width") == NOT_AVAILABLE
+
+
+def test_a_forecast_agrees_with_the_forecast_sheet(tmp_path):
+    steps = np.arange(30)
+    months = (np.datetime64("2024-01") + steps).astype("M8[us]")
+    sold = np.where(steps == 7, np.nan, 80 + steps + 9 * np.sin(steps * np.pi / 6))
+    new_workbook(tmp_path / "a.xlsx", [Sheet("Data", (Field("Day", months), Field("Sold", sold)))])
+    formula = Formulas(tmp_path / "a.xlsx")
+    table = xlnn.forecast(tmp_path / "a.xlsx", sheet="Data", ahead=3).forecast
+    expected = table[["Forecast Sold", "Low", "High"]].to_numpy()
+    formula.sheet.range("D1").value = [*zip(*formula.sheet.range("A2:B31").value, strict=True)]
+
+    details = np.array(formula("FORECAST", "B2:B31", "A2:A31", 3, True))
+
+    assert details[:, 1:] == pytest.approx(expected)
+    assert details[0, 0] == (dt.date(2026, 7, 1) - dt.date(1899, 12, 30)).days
+    assert formula("FORECAST", "B2:B31", "A2:A31", 3) == pytest.approx(expected[:, :1])
+    assert formula("FORECAST", "D2:AG2", "D1:AG1", 3) == pytest.approx(expected[:, 0])
+    assert type(formula("FORECAST", "B2:B31", MISSING, 1)) is float
+    for wrong in (("B2:B31", "A2:A9", 3), ("A2:B31", "A2:A31", 3), ("B2:B31", "A2:A31", 0)):
+        assert formula("FORECAST", *wrong) == VALUE
+    formula.sheet.range("B5").formula = "=1/0"
+    assert formula("FORECAST", "B2:B31", "A2:A31", 3) == DIV0
 
 
 def test_a_bad_cell_spoils_only_its_own_row(formula):

@@ -15,11 +15,13 @@ from typing import Any
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
 from xlnn.books.cells import check_fits, check_names, would_be_lost
 from xlnn.books.live.apple import AppleConnection
+from xlnn.books.live.canvas import Canvas
 from xlnn.books.live.com import ComConnection
 from xlnn.books.live.read import read_sheet
 from xlnn.books.live.remote import Connection, Remote, explained
 from xlnn.books.live.survey import OpenSheet, Survey
-from xlnn.books.live.swap import put_sheets
+from xlnn.books.live.swap import held_still, put_sheets
+from xlnn.books.live.write import write_cells
 from xlnn.errors import WorkbookError
 from xlnn.sheet import Sheet
 
@@ -121,6 +123,15 @@ class LiveBook:
         survey, self._survey = self._survey, Survey(self.excel.workbook)
         with explained(f"write the results to '{self.label}'"):
             put_sheets(self.excel, survey, sheets, keep or {})
+
+    def add_cells(self, sheet: Sheet) -> None:
+        """Write on empty cells of the existing sheet of this name, unless it is protected."""
+        with explained(f"add to sheet '{sheet.name}'"):
+            remote = self._survey.worksheets[sheet.name.lower()].remote
+            if not remote.get("ProtectContents"):
+                with held_still(self.excel):
+                    canvas = Canvas(self.excel, remote, is_new=False)
+                    write_cells(canvas, sheet, self._survey.date1904)
 
     def _check_replaceable(self, old: OpenSheet) -> None:
         if old.remote.get("ProtectContents"):

@@ -6,7 +6,6 @@ import logging
 import time
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import filelock
@@ -19,12 +18,13 @@ from xlnn.books.references import parse_area
 from xlnn.common.names import name_key
 from xlnn.common.wording import counted
 from xlnn.errors import OptionError, XlnnError
+from xlnn.excel.buttons.click import Click
 from xlnn.excel.buttons.selection import Selection, holds_data
 from xlnn.excel.places import log_file, user_folder
 from xlnn.jobs import JOBS, Button, Job
 from xlnn.report.data_check import Check
 from xlnn.settings import OPTIONS, SETTINGS_SHEET
-from xlnn.settings_sheet import read_settings_sheet, settings_sheet
+from xlnn.settings_sheet import missing_rows, read_settings_sheet, settings_sheet
 from xlnn.sheet import Area, address
 
 _STATUS_SECONDS = 0.25
@@ -32,23 +32,8 @@ _STATUS_SECONDS = 0.25
 _MOST_LINES, _MOST_CHARACTERS = 24, 1_800
 
 
-@dataclass(frozen=True)
-class Click:
-    action: str
-    workbook: str
-    sheet: str
-    row: int  # 0 on a chart sheet
-    column: int
-
-    @classmethod
-    def parse(cls, request: str) -> Click:
-        """Read what vba/XlnnButtons.bas spells."""
-        action, *names, row, column = request.split(".")
-        workbook, sheet = (bytes.fromhex(name).decode("utf-16-be") for name in names)
-        return cls(action, workbook, sheet, int(row), int(column))
-
-
 def press(click: Click) -> None:
+    """Do a button's job, and tell the user how it went."""
     workbook = _find(click.workbook)
     if workbook is None:  # closed while Python was starting
         for app in xw.apps:
@@ -155,7 +140,14 @@ class _Press:
                     f"{button.label} again."
                 )
             return selection.place()
+        if button.needs == "model":
+            return {}
         on_sheet = read_settings_sheet(book, OPTIONS)
+        if button.needs == "series" and (selection := self._selection(book)):
+            if name_key(on_sheet.get("sheet", selection.sheet)) != name_key(selection.sheet):
+                on_sheet = {}  # it describes another table
+            selected = selection.options(on_sheet, as_series=True)
+            return {"sheet": selection.sheet, "defaults": selected}
         selected = self._selected(book, on_sheet)
         has_target = "target" in selected | on_sheet or (not selected and "sheet" in on_sheet)
         if button.needs == "target" and not has_target:
@@ -173,6 +165,8 @@ class _Press:
             with suppress(XlnnError):  # the settings may be just what it takes to read the table
                 selected = self._selected(book, {})
             book.write([settings_sheet(selected)])
+        elif missing := missing_rows(book.read(name)):
+            book.add_cells(missing)
         self._show(name or SETTINGS_SHEET)
         return []
 
@@ -196,7 +190,7 @@ class _Press:
         with suppress(*excel_errors()):  # a protected sheet does not say
             cells = book.worksheet(click.sheet).part("Range", address(click.row, click.column))
             island = parse_area(cells.part("CurrentRegion").get("Address")) or cell
-        return Selection(book, click.sheet, cell, island)
+        return Selection(book, click.sheet, cell, island, click.blocks)
 
     def _progress(self, share: float, epoch: int, loss: float) -> None:
         if time.monotonic() >= self._next_status:

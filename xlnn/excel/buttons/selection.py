@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +11,14 @@ from xlnn.books.base import Book
 from xlnn.books.references import parse_area
 from xlnn.common.names import name_key
 from xlnn.errors import DataError
+from xlnn.forecasting.history.layout import sure_timelines
 from xlnn.jobs import READ
 from xlnn.settings import SETTINGS_SHEET, Settings
 from xlnn.sheet import Area
 from xlnn.table import read_table
+from xlnn.table.base import Column, Table
 from xlnn.table.locate.choose_sheet import open_source
+from xlnn.table.selection import listed_names
 
 
 def holds_data(book: Book, sheet: str) -> bool:
@@ -27,10 +30,13 @@ def holds_data(book: Book, sheet: str) -> bool:
 
 @dataclass(frozen=True)
 class Selection:
+    """The active cell on a sheet of data, and what is selected with it."""
+
     book: Book
     sheet: str
     cell: Area
     island: Area  # the filled cells round it, as Ctrl+A would select them
+    blocks: Sequence[Area] = ()  # all that is selected
 
     def place(self) -> dict[str, Any]:
         """Return the options that lead to the table round the selection."""
@@ -49,8 +55,11 @@ class Selection:
                 return place
         return place | {"range": island.address()}
 
-    def options(self, on_sheet: Mapping[str, Any]) -> dict[str, Any]:
-        """Return what the selection adds to the options that the settings sheet gives."""
+    def options(self, on_sheet: Mapping[str, Any], *, as_series: bool = False) -> dict[str, Any]:
+        """Return what the selection adds to the options that the settings sheet gives.
+
+        With `as_series`, only amounts beside dates are targets.
+        """
         if name_key(on_sheet.get("sheet", self.sheet)) != name_key(self.sheet):
             return {}
         if "range" in on_sheet and "target" in on_sheet and not parse_area(on_sheet["range"]):
@@ -61,14 +70,30 @@ class Selection:
         reading = {key: value for key, value in on_sheet.items() if key in READ.options}
         table = read_table(self.book, Settings(**place | reading), predictions=True)
         if "target" in on_sheet:  # then a table without it cannot be the one that is meant
-            names = {name_key(column.name) for column in table.columns}
-            return place if name_key(on_sheet["target"]) in names else {"sheet": self.sheet}
+            names = [column.name for column in table.columns]
+            asked = listed_names(names, [c.position for c in table.columns], on_sheet["target"])
+            is_there = {*map(name_key, asked)} <= {*map(name_key, names)}
+            return place if is_there else {"sheet": self.sheet}
+        columns = _amounts(table, self._columns(table)) if as_series else self._columns(table)
+        return place | {"target": tuple(column.name for column in columns)} if columns else place
+
+    def _columns(self, table: Table) -> list[Column]:
+        """Return the table's selected columns. Selecting them all chooses only the active one."""
         extent = parse_area(table.extent)
-        if extent and table.sheet == self.sheet and self.cell.top >= extent.top:
-            for column in table.columns:
-                if column.position == self.cell.left:
-                    return place | {"target": column.name}
-        return place
+        if extent is None or table.sheet != self.sheet:
+            return []
+        blocks = [block for block in self.blocks or [self.cell] if block.bottom >= extent.top]
+        positions = {column.position: column for column in table.columns if column.position}
+        selected = [at for at in positions if any(b.left <= at <= b.right for b in blocks)]
+        if len(selected) == len(positions):
+            selected = [at for at in selected if at == self.cell.left]
+        return [positions[at] for at in selected]
+
+
+def _amounts(table: Table, selected: list[Column]) -> list[Column]:
+    """Return those that hold numbers, if another column holds the time."""
+    times = {name for timeline in sure_timelines(table.columns) for name in timeline.names}
+    return [c for c in selected if times and c.type.kind == "number" and c.name not in times]
 
 
 def _meet(one: Area, other: Area) -> bool:

@@ -45,7 +45,7 @@ def score_block(
     errors = np.zeros(len(cells), np.int64)
     columns = []
     for name, kind in _needed(model, names, places):
-        column = _plain(cells[:, places[name_key(name)]], errors)
+        column = plain_cells(cells[:, places[name_key(name)]], errors)
         values, unreadable = convert(kind, column)
         errors[unreadable & (errors == 0)] = VALUE
         columns.append(Column(name, None, kind, values, column, unreadable, ""))
@@ -69,7 +69,7 @@ def _laid_out(model: Model, cells: Cells, headers: Cells | None) -> tuple[Cells,
 
 
 def _row(headers: Cells) -> Cells:
-    return _plain(headers.ravel(), np.zeros(headers.size, np.int64))
+    return plain_cells(headers.ravel(), np.zeros(headers.size, np.int64))
 
 
 def _needed(
@@ -89,7 +89,7 @@ def _needed(
     return [found for key, found in wanted.items() if key in places]
 
 
-def _plain(column: Cells, errors: NDArray[np.int64]) -> Cells:
+def plain_cells(column: Cells, errors: NDArray[np.int64]) -> Cells:
     """Return cells as a book hands them over, and note the rows that hold error values."""
     if set(map(type, column)) <= {float, str, bool, type(None)}:
         return column

@@ -21,6 +21,7 @@ def pieces() -> dict[Path, bytes]:
 
 
 def install() -> list[str]:
+    """Write the files, and return the lines to show."""
     files = pieces()
     for path, contents in files.items():
         try:
@@ -30,6 +31,9 @@ def install() -> list[str]:
                 path.write_bytes(contents)
         except OSError as error:
             raise _refused("written", path, error) from error
+    if places.is_private_copy(places.addin_file()):
+        places.addin_file().unlink()
+        raise ExcelSetupError(hidden_by_the_store())
     return [
         *(f"Installed {path}" for path in files),
         f"The buttons will run {sys.executable}",
@@ -38,6 +42,7 @@ def install() -> list[str]:
 
 
 def remove() -> list[str]:
+    """Delete the files, and return the lines to show."""
     places.need_excel_system()
     paths = (places.addin_file(), places.script_file(), places.conf_file())
     present = [path for path in paths if path.exists()]
@@ -47,6 +52,16 @@ def remove() -> list[str]:
         except OSError as error:
             raise _refused("removed", path, error) from error
     return [f"Removed {path}" for path in present] or ["The add-in is not installed."]
+
+
+def hidden_by_the_store() -> str:
+    """Return how to install the add-in when this Python cannot."""
+    folder = places.addin_file().parent
+    return (
+        "This Python is the Microsoft Store's, and Excel cannot see what it writes to Excel's "
+        f"startup folder. In File Explorer, copy {places.SHIPPED / places.ADDIN} into {folder}. "
+        "Or install Python from python.org, and xlnn in that."
+    )
 
 
 def _conf() -> bytes:

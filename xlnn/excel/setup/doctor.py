@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,7 +18,16 @@ _INSTALL = "Run: xlnn addin install"
 _OFFICE = r"Software\Microsoft\Office\16.0\Excel\Security"
 _OFFICE_POLICY = r"Software\Policies\Microsoft\Office\16.0\Excel\Security"
 _DEFENDER_RULES = r"Microsoft\Windows Defender\Windows Defender Exploit Guard\ASR\Rules"
-_NO_CHILD_PROCESSES = "d4f940ab-401b-4efc-aadc-ad5f3c50688a"  # Defender's id for that rule
+_INTUNE_RULES = r"Microsoft\Windows Defender\Policy Manager"  # one text: "id=state|id=state"
+_BLOCKING_STATES = ("1", "6")  # block, and block until the user allows it
+# What each of Defender's rules stops, by its id.
+_RULES = {
+    "d4f940ab-401b-4efc-aadc-ad5f3c50688a": "Office from starting programs, Python among them",
+    "92e97fa1-2edf-4476-bdd6-9dd0b4dddc7b": (
+        "macros that call Windows, as the add-in does for its worksheet functions. The starter's "
+        "own buttons make no such call"
+    ),
+}
 _FILE_MODE = "Until then, save and close the workbook and run xlnn fit on it."
 
 
@@ -76,14 +86,16 @@ def _installed() -> Iterator[Diagnosis]:
     except ExcelSetupError as error:
         yield Diagnosis("PROBLEM", str(error))
         return
+    if places.is_private_copy(places.addin_file()):
+        yield Diagnosis("PROBLEM", addin.hidden_by_the_store())
+        del pieces[places.addin_file()]
     for path, contents in pieces.items():
         try:
             is_current = path.read_bytes() == contents
         except FileNotFoundError:
             removed = " If it was there before, an antivirus tool may have removed it."
-            yield Diagnosis(
-                "PROBLEM", f"{path} is missing. {_INSTALL}" + removed * (path.suffix == ".xlam")
-            )
+            why = removed if path.name == places.ADDIN else ""
+            yield Diagnosis("PROBLEM", f"{path} is missing.{why} {_INSTALL}")
         except OSError as error:
             yield Diagnosis("PROBLEM", f"{path} cannot be read: {error.strerror}. {_INSTALL}")
         else:
@@ -136,13 +148,11 @@ def _on_windows() -> Iterator[Diagnosis]:
         f"virtual environment, or run: python -m pip install --force-reinstall --no-deps "
         f"xlwings=={places.XLWINGS}",
     )
-    roots = ("Software", r"Software\Policies")
-    rules = [rf"{root}\{_DEFENDER_RULES}" for root in roots]
-    if any(str(_registry("HKEY_LOCAL_MACHINE", key, _NO_CHILD_PROCESSES)) == "1" for key in rules):
+    for rule in filter(_is_blocking, _RULES):
         yield Diagnosis(
             "PROBLEM",
-            "A Microsoft Defender rule stops Office from starting programs, Python among them. "
-            f"Ask your administrator to exempt {sys.executable}. {_FILE_MODE}",
+            f"A Microsoft Defender rule stops {_RULES[rule]}. Ask your administrator to exempt "
+            f"{sys.executable} and {places.addin_file()} from rule {rule}. {_FILE_MODE}",
         )
     if any(
         _registry("HKEY_CURRENT_USER", key, "VBAWarnings") == 4 for key in (_OFFICE, _OFFICE_POLICY)
@@ -152,6 +162,16 @@ def _on_windows() -> Iterator[Diagnosis]:
             "Excel turns macros off without asking. The xlnn tab should still work, but the "
             "starter's own buttons will not: see File > Options > Trust Center > Macro Settings.",
         )
+
+
+def _is_blocking(rule: str) -> bool:
+    """Whether the computer itself, group policy or Intune has turned a Defender rule on."""
+    states = []
+    for root in ("Software", r"Software\Policies"):
+        states.append(str(_registry("HKEY_LOCAL_MACHINE", rf"{root}\{_DEFENDER_RULES}", rule)))
+        listed = str(_registry("HKEY_LOCAL_MACHINE", rf"{root}\{_INTUNE_RULES}", "ASRRules"))
+        states += re.findall(rf"{rule}=(\d)", listed, re.IGNORECASE)
+    return any(state in _BLOCKING_STATES for state in states)
 
 
 def _registry(hive: str, key: str, name: str) -> object:

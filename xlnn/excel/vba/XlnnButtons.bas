@@ -3,12 +3,22 @@ Attribute VB_Name = "XlnnButtons"
 ' and shows its own progress and messages.
 Option Explicit
 
+Private Const MOST_AREAS As Long = 64
+
 Public Sub XlnnTrain()
     Press "train"
 End Sub
 
 Public Sub XlnnPredict()
     Press "predict"
+End Sub
+
+Public Sub XlnnForecast()
+    Press "forecast"
+End Sub
+
+Public Sub XlnnOptimize()
+    Press "optimize"
 End Sub
 
 Public Sub XlnnCheck()
@@ -29,7 +39,7 @@ Private Sub Press(ByVal action As String)
     End If
 
     On Error GoTo Failed
-    request = action & "." & Spelt(ActiveWorkbook.Name) & "." & Spelt(ActiveSheet.Name) & "." & Place()
+    request = action & "." & Spelt(ActiveWorkbook.Name) & "." & Spelt(ActiveSheet.Name) & "." & Place() & Blocks()
     Application.StatusBar = "xlnn: starting Python. If nothing follows, run xlnn doctor in a terminal."
     XlnnStartPython request
     Exit Sub
@@ -56,4 +66,20 @@ Private Function Place() As String
     Place = "0.0"
     On Error Resume Next
     Place = CStr(ActiveCell.Row) & "." & CStr(ActiveCell.Column)
+End Function
+
+' The top, left, bottom and right of each selected block. A selected chart or picture has none.
+Private Function Blocks() As String
+    Dim block As Object
+    Dim found As String
+
+    On Error GoTo NoCells
+    If Selection.Areas.Count > MOST_AREAS Then Exit Function
+    For Each block In Selection.Areas
+        found = found & "." & CStr(block.Row) & "." & CStr(block.Column)
+        found = found & "." & CStr(block.Row + block.Rows.Count - 1)
+        found = found & "." & CStr(block.Column + block.Columns.Count - 1)
+    Next block
+    Blocks = found
+NoCells:
 End Function

@@ -6,23 +6,32 @@ Option Explicit
 Private Const MODEL_TAG As String = "xlnn model format "
 Private Const MODEL_ENDING As String = " model"
 
-Public Function XLNN_PREDICT(inputs As Variant, Optional headers As Variant, Optional model As Variant) As Variant
-    XLNN_PREDICT = Ask("XLNN_PREDICT", model, Plain(inputs), Plain(headers), Empty)
+Public Function XLNN_PREDICT(inputs As Variant, Optional headers As Variant, Optional model As Variant, Optional target As Variant) As Variant
+    XLNN_PREDICT = Ask("XLNN_PREDICT", model, Plain(inputs), Plain(headers), Empty, Plain(target))
 End Function
 
-Public Function XLNN_PROBABILITY(inputs As Variant, Optional headers As Variant, Optional outcome As Variant, Optional model As Variant) As Variant
-    XLNN_PROBABILITY = Ask("XLNN_PROBABILITY", model, Plain(inputs), Plain(headers), Plain(outcome))
+Public Function XLNN_PROBABILITY(inputs As Variant, Optional headers As Variant, Optional outcome As Variant, Optional model As Variant, Optional target As Variant) As Variant
+    XLNN_PROBABILITY = Ask("XLNN_PROBABILITY", model, Plain(inputs), Plain(headers), Plain(outcome), Plain(target))
 End Function
 
-Public Function XLNN_RANGE(inputs As Variant, Optional headers As Variant, Optional model As Variant) As Variant
-    XLNN_RANGE = Ask("XLNN_RANGE", model, Plain(inputs), Plain(headers), Empty)
+Public Function XLNN_RANGE(inputs As Variant, Optional headers As Variant, Optional model As Variant, Optional target As Variant) As Variant
+    XLNN_RANGE = Ask("XLNN_RANGE", model, Plain(inputs), Plain(headers), Empty, Plain(target))
 End Function
 
-Public Function XLNN_METRIC(metric As Variant, Optional model As Variant) As Variant
-    XLNN_METRIC = Ask("XLNN_METRIC", model, Plain(metric), Empty, Empty)
+Public Function XLNN_METRIC(metric As Variant, Optional model As Variant, Optional target As Variant) As Variant
+    XLNN_METRIC = Ask("XLNN_METRIC", model, Plain(metric), Empty, Empty, Plain(target))
 End Function
 
-Private Function Ask(ByVal functionName As String, model As Variant, given As Variant, headers As Variant, outcome As Variant) As Variant
+Public Function XLNN_FORECAST(values As Variant, Optional dates As Variant, Optional ahead As Variant, Optional details As Variant) As Variant
+    On Error GoTo Failed
+    XLNN_FORECAST = WithErrors(XlnnCall("XLNN_FORECAST", Array(CallingSheet().Parent.Date1904, Plain(values), Plain(dates), Plain(ahead), Plain(details))))
+    Exit Function
+
+Failed:
+    XLNN_FORECAST = CVErr(xlErrName)
+End Function
+
+Private Function Ask(ByVal functionName As String, model As Variant, given As Variant, headers As Variant, outcome As Variant, target As Variant) As Variant
     Dim modelSheet As Object
     Dim stored As Variant
     Dim answer As Variant
@@ -38,7 +47,7 @@ Private Function Ask(ByVal functionName As String, model As Variant, given As Va
     ' The checksum is enough for a model that Python has seen. Otherwise it answers 0.
     stored = modelSheet.Range("A2").Value2
     For attempt = 1 To 2
-        answer = XlnnCall(functionName, Array(stored, modelSheet.Parent.Date1904, given, headers, outcome))
+        answer = XlnnCall(functionName, Array(stored, modelSheet.Parent.Date1904, given, headers, outcome, target))
         If VarType(answer) <> vbLong Then Exit For
         If answer <> 0 Then Exit For
         stored = modelSheet.UsedRange.Value2
@@ -67,8 +76,8 @@ Private Function Contents(ByVal block As Object) As Variant
     Dim r As Long
     Dim c As Long
 
-    typed = block.Value
     exact = block.Value2
+    typed = TypedValues(block, exact)
     If IsArray(typed) Then
         For r = 1 To UBound(typed, 1)
             For c = 1 To UBound(typed, 2)
@@ -79,6 +88,23 @@ Private Function Contents(ByVal block As Object) As Variant
         typed = exact
     End If
     Contents = typed
+End Function
+
+' Value overflows on a number that is too large for its date format. Such a cell stays a number.
+Private Function TypedValues(ByVal block As Object, ByVal values As Variant) As Variant
+    Dim r As Long
+    Dim c As Long
+
+    On Error Resume Next
+    values = block.Value
+    If Err.Number <> 0 And IsArray(values) Then
+        For r = 1 To UBound(values, 1)
+            For c = 1 To UBound(values, 2)
+                values(r, c) = block.Cells(r, c).Value
+            Next c
+        Next r
+    End If
+    TypedValues = values
 End Function
 
 ' A model is given by its name or by a cell on its sheet. With neither, it is the workbook's only

@@ -32,8 +32,21 @@ Public Function XlnnInterpreter() As String
 
     slash = Application.PathSeparator
     channel = FreeFile
+    On Error GoTo OutsideCodePage
     Open Environ$("USERPROFILE") & slash & ".xlnn" & slash & "xlnn.conf" For Input As #channel
     If Not EOF(channel) Then Line Input #channel, entry
     Close #channel
     XlnnInterpreter = Split(entry, """")(3)
+    Exit Function
+
+OutsideCodePage:
+    XlnnInterpreter = Split(EntryByUnicodePath(), """")(3)
+End Function
+
+' VBA's own Environ and Open cannot spell a user's name that is outside Windows' code page.
+Private Function EntryByUnicodePath() As String
+    Dim confPath As String
+
+    confPath = CreateObject("WScript.Shell").ExpandEnvironmentStrings("%USERPROFILE%\.xlnn\xlnn.conf")
+    EntryByUnicodePath = CreateObject("Scripting.FileSystemObject").OpenTextFile(confPath).ReadLine
 End Function

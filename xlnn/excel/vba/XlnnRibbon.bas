@@ -8,6 +8,10 @@ Public Sub XlnnRibbonClick(control As Object)
             XlnnTrain
         Case "xlnnPredict"
             XlnnPredict
+        Case "xlnnForecast"
+            XlnnForecast
+        Case "xlnnOptimize"
+            XlnnOptimize
         Case "xlnnCheck"
             XlnnCheck
         Case "xlnnSettings"
