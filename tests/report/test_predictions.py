@@ -146,6 +146,18 @@ def test_reasons_name_the_inputs_that_moved_a_prediction_and_by_how_much():
     assert float(said["District = North"]) == pytest.approx(-150 * west, rel=0.15)
 
 
+def test_a_reason_is_measured_from_the_mix_of_levels_even_where_effects_multiply():
+    frame = flats(400, new=40)
+    rates = frame["District"].map({"North": 4, "South": 9, "West": 11})
+    frame["Rent"] = (frame["Area"] * rates).where(frame["Rent"].notna())
+
+    table = xlnn.fit(frame).predictions[-40:]
+
+    said = table["Main reasons"].str.extract(r"District = \w+: ([+-]\d+)")[0].astype(float)
+    truth = (frame["Area"] * (rates - rates[:-40].mean()))[said.index]
+    assert said.tolist() == pytest.approx(truth.tolist(), rel=0.15, abs=15)
+
+
 def test_reasons_for_two_classes_always_speak_of_the_flagged_one():
     frame = orders()
 

@@ -17,7 +17,7 @@ from xlnn.report.data_check import check_table
 from xlnn.report.decisions.cutoff import refuse_idle_cutoff
 from xlnn.report.decisions.shortlist import Ranking
 from xlnn.report.fit_report import Destination, fit_report, planned_sheets
-from xlnn.report.reasons import with_offsets
+from xlnn.report.reasons import with_averages
 from xlnn.report.results import FitResult
 from xlnn.reruns.naming import SheetNames
 from xlnn.table import assign_roles, read_table
@@ -55,7 +55,7 @@ def fit(
     )
     evaluations = [evaluate(target, settings) for target in learned.targets]
     model = with_evaluations(learned.model, evaluations)
-    model = with_offsets(model, learned.targets[0].x[roles.labelled])
+    model = with_averages(model, learned.targets[0].x[roles.labelled])
     identifier = table[roles.identifier] if roles.identifier else None
     reference = remember(model, learned.targets[0].x, roles.labelled, identifier)
     # Only the what if sheet needs the labels behind a computed input, so none is stored.

@@ -1,7 +1,8 @@
 """How far each input moves a prediction from what it would be with that input average.
 
-A row cannot hold the average of a category. So the input is made typical, and the scores are then
-moved by its offset: how far the training rows' own values lie from the typical one, on average.
+A row cannot hold the average of a category, and trying every value would be slow. So the average
+is a mix of two values: the typical one, and another in the share that gives the training rows'
+mean score. That is exact wherever an input's effect adds to or multiplies the others'.
 
 Predicting again for every input would cost many times the predictions themselves. So a blend is
 stood in for by a few of its networks, of which only the changed input's features are redone, and
@@ -9,7 +10,7 @@ by one of its models of trees if those carry most of its weight.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -24,7 +25,21 @@ from xlnn.model.text.member import WordModel
 from xlnn.table.base import Mask
 
 _WEIGHTS = 7_000  # about as many weights beyond the first layer stand in for a member's networks
+_SLIGHT = 0.15  # of an input's usual effect: a mean so near the typical value needs no mix
 _Scorer = Callable[[Floats], Floats]  # a table -> [1 + inputs, rows, scores], unchanged ones first
+
+
+@dataclass(frozen=True)
+class Average:
+    """What stands for the average of each input."""
+
+    other: Floats  # [columns]: the value that is mixed with the typical one
+    shares: Floats  # [inputs]: its share of the mix
+    offsets: Floats  # [inputs, scores]: what the mix still lacks of the mean scores
+
+    def of(self, inputs: Sequence[int]) -> "Average":
+        """Return the part for these inputs alone."""
+        return replace(self, shares=self.shares[list(inputs)], offsets=self.offsets[list(inputs)])
 
 
 def effects(
@@ -32,41 +47,81 @@ def effects(
     x: Floats,
     slices: Sequence[slice],
     typical: Floats,
-    offsets: Floats | None = None,
+    average: Average | None = None,
 ) -> Floats:
     """[rows, slices, outputs]: the outputs less those with each slice of columns made average.
 
-    Without `offsets`, which are [slices, scores], each slice is only made typical.
+    `average` has an input for each slice. Without it, each slice is only made typical.
     """
     if familiar := predictor.familiar:  # the offsets are of training rows, which it knows
-        known = effects(familiar.predictor, x, slices, typical, offsets)
-        new = effects(replace(predictor, familiar=None), x, slices, typical)
+        known = effects(familiar.predictor, x, slices, typical, average)
+        mix = average and replace(average, offsets=np.zeros_like(average.offsets))
+        new = effects(replace(predictor, familiar=None), x, slices, typical, mix)
         return np.where(familiar.knows(NUMPY, x)[:, :, None], known, new)
-    scorer = _case_scorer(predictor, slices, typical)
+    offsets = np.zeros((len(slices), 1)) if average is None else average.offsets
+    as_typical = _case_outputs(predictor, slices, typical, offsets)
+    mixed: list[int] = [] if average is None else np.flatnonzero(average.shares).tolist()
+    if average is not None and mixed:
+        shares = average.shares[mixed, None, None]
+        as_other = _case_outputs(
+            predictor, [slices[at] for at in mixed], average.other, offsets[mixed]
+        )
 
     def differences(rows: Floats) -> Floats:
-        scores = scorer(rows)
-        if offsets is not None:
-            scores[1:] += offsets[:, None]
-        found = np.asarray(predictor.link(NUMPY, scores.reshape(-1, scores.shape[-1])))
-        found = found.reshape(1 + len(slices), len(rows), -1)
-        return np.asarray(found[0] - found[1:]).swapaxes(0, 1)
+        found = as_typical(rows)
+        own, averaged = found[0], found[1:]
+        if mixed:
+            averaged[mixed] += shares * (as_other(rows)[1:] - averaged[mixed])
+        return np.asarray(own - averaged).swapaxes(0, 1)
 
     return in_chunks(differences, x)
 
 
-def average_offsets(
+def find_average(
     predictor: Predictor, x: Floats, slices: Sequence[slice], typical: Floats
-) -> Floats:
-    """[slices, scores]: the rows' mean scores less those with each slice made typical."""
-    knowing = predictor.familiar.predictor if predictor.familiar else predictor
-    scorer = _case_scorer(knowing, slices, typical)
+) -> Average:
+    """Return the average of these rows, with an input for each slice."""
+    predictor = predictor.familiar.predictor if predictor.familiar else predictor
+    moves = _score_moves(predictor, x, slices, typical)  # [rows, slices, scores]
+    offsets, other = moves.mean(0), typical.copy()
+    for place, columns in enumerate(slices):
+        along = moves[:, place] @ offsets[place]
+        is_slight = np.abs(offsets[place]).sum() <= _SLIGHT * np.abs(moves[:, place]).sum(1).mean()
+        if columns.stop - columns.start == 1 and not is_slight:
+            # The value in the middle of what pulls the mean away from the typical one.
+            order = np.argsort(along)
+            pull = along[order].clip(0).cumsum()
+            other[columns] = x[order[pull.searchsorted(pull[-1] / 2)], columns]
+    steps = offsets - _score_moves(predictor, x, slices, other).mean(0)  # from typical to other
+    shares = ((offsets * steps).sum(1) / (steps * steps).sum(1).clip(1e-300)).clip(0, 1)
+    shares[[np.array_equal(other[at], typical[at], equal_nan=True) for at in slices]] = 0
+    return Average(other, shares, offsets - shares[:, None] * steps)
+
+
+def _score_moves(predictor: Predictor, x: Floats, slices: Sequence[slice], row: Floats) -> Floats:
+    """[rows, slices, scores]: the scores less those with each slice taken from this row."""
+    scorer = _case_scorer(predictor, slices, row)
 
     def differences(rows: Floats) -> Floats:
         scores = scorer(rows)
         return np.asarray(scores[0] - scores[1:]).swapaxes(0, 1)
 
-    return np.asarray(in_chunks(differences, x).mean(0))
+    return in_chunks(differences, x)
+
+
+def _case_outputs(
+    predictor: Predictor, slices: Sequence[slice], row: Floats, offsets: Floats
+) -> Callable[[Floats], Floats]:
+    """A table -> [1 + slices, rows, outputs]: unchanged, then with each slice from this row."""
+    scorer = _case_scorer(predictor, slices, row)
+
+    def outputs(x: Floats) -> Floats:
+        scores = scorer(x)
+        scores[1:] += offsets[:, None]
+        found = np.asarray(predictor.link(NUMPY, scores.reshape(-1, scores.shape[-1])))
+        return found.reshape(1 + len(slices), len(x), -1)
+
+    return outputs
 
 
 def _case_scorer(predictor: Predictor, slices: Sequence[slice], typical: Floats) -> _Scorer:

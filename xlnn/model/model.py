@@ -18,6 +18,7 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import first_few, suggestion
 from xlnn.errors import DataError, ExpressionError
 from xlnn.expr import parse
+from xlnn.model.explain import Average
 from xlnn.model.inputs import Input, input_matrix, input_slices
 from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
@@ -45,7 +46,7 @@ class Head:
     importance: tuple[float, ...] = ()
     measured: tuple[tuple[str, float | None], ...] = ()
     promise: Promise | None = None
-    offsets: Floats | None = None  # [inputs, scores], as `explain.effects` takes them
+    average: Average | None = None  # from which reasons are measured; format 1 has none
 
     @property
     def task(self) -> Task:

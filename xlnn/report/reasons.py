@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.common.names import Headers
-from xlnn.model.explain import average_offsets, effects
+from xlnn.model.explain import effects, find_average
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
 from xlnn.model.text.input import TextInput
@@ -23,20 +23,21 @@ _WEIGHED = 8  # of the model's most important inputs
 _IDLE = 0.001  # an input with less importance moves nothing
 _SLIGHT = 0.05  # of the main reason; less is noise
 _CHUNK = 20_000
-_AVERAGED = 2_000  # training rows that stand for the average row
+_AVERAGED = 1_000  # training rows that stand for the average row
 
 
-def with_offsets(model: Model, x: Floats) -> Model:
+def with_averages(model: Model, x: Floats) -> Model:
     """Return the model with what its reasons need to know of the average of these rows."""
     sample = x[np.random.default_rng(0).permutation(len(x))[:_AVERAGED]]
 
     def measured(head: Head) -> Head:
         inputs = _weighed_inputs(model, head)
         slices = [model.slices[j] for j in inputs]
-        found = average_offsets(head.predictor, sample, slices, model.typical)
-        offsets = np.zeros((len(model.inputs), found.shape[1]))
-        offsets[inputs] = found
-        return replace(head, offsets=offsets)
+        found = find_average(head.predictor, sample, slices, model.typical)
+        shares = np.zeros(len(model.inputs))
+        offsets = np.zeros((len(model.inputs), found.offsets.shape[1]))
+        shares[inputs], offsets[inputs] = found.shares, found.offsets
+        return replace(head, average=replace(found, shares=shares, offsets=offsets))
 
     return replace(model, heads=tuple(map(measured, model.heads)))
 
@@ -100,10 +101,10 @@ def _weighed_inputs(model: Model, head: Head) -> list[int]:
 def _effects(model: Model, head: Head, inputs: list[int], x: Floats, outputs: Floats) -> Floats:
     """[rows, inputs]: each input's effect on the output that the row's reasons speak of."""
     slices, explained = [model.slices[j] for j in inputs], head.target.explained_outputs(outputs)
-    offsets = None if head.offsets is None else head.offsets[inputs]
+    average = head.average and head.average.of(inputs)
     moved = np.empty((len(x), len(inputs)))
     for start in range(0, len(x), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        moves = effects(head.predictor, x[rows], slices, model.typical, offsets)
+        moves = effects(head.predictor, x[rows], slices, model.typical, average)
         moved[rows] = moves[np.arange(len(moves)), :, explained[rows]]
     return moved

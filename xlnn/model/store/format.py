@@ -92,8 +92,10 @@ def _try_out_head(model: Model, head: Head) -> None:
         prediction.columns(model.qualified)
         if prediction.outputs.shape != (len(rows), len(head.target.output_names)):
             raise ValueError("wrong number of outputs")
-    if head.offsets is not None and head.offsets.shape[:-1] != (len(model.inputs),):
-        raise ValueError("wrong number of offsets")
-    first = model.ranked(head)[:1]
-    offsets = None if head.offsets is None else head.offsets[first]
-    effects(head.predictor, x, [model.slices[j] for j in first], model.typical, offsets)
+    first, average = model.ranked(head)[:1], head.average
+    if average is not None:
+        shapes = average.other.shape, average.shares.shape, average.offsets.shape[:-1]
+        if shapes != (model.typical.shape, (len(model.inputs),), (len(model.inputs),)):
+            raise ValueError("an average of other inputs")
+        average = average.of(first)
+    effects(head.predictor, x, [model.slices[j] for j in first], model.typical, average)

@@ -4,6 +4,7 @@ A class may be renamed or moved freely. Its tag and its fields' names are part o
 """
 
 from xlnn.model import (
+    explain,
     features,
     forest,
     graph,
@@ -25,6 +26,7 @@ from xlnn.table.plausible import Plausible
 TAGS: Tags = {
     "Model": model.Model,
     "Head": model.Head,
+    "Average": explain.Average,
     # Columns
     "ColumnType": ColumnType,
     "Input": inputs.Input,
