@@ -84,6 +84,15 @@ def test_a_designed_experiment_gets_a_quadratic_surface(make_book, design):
     assert np.abs(predicted - truth).mean() < 1.3 * np.abs(least_squares - truth).mean()
 
 
+@pytest.mark.parametrize("replicates", [2, 3])
+def test_two_factors_at_three_levels_with_rounded_results(replicates):
+    a, b = np.array(list(itertools.product([-1, 0, 1], repeat=2)) * replicates, float).T
+    made = 60 + 4 * a - 5 * a**2 - 3 * b**2 + 2 * a * b + rng(0).normal(0, 0.7, len(a))
+    data = numbers(50 + 10 * np.c_[a, b], made.round())
+
+    assert held_error(data, fit(data)) < 1.5
+
+
 def test_a_surface_is_kept_under_formulas():
     runs, made = experiment(GRID)
 

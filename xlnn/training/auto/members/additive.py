@@ -56,11 +56,11 @@ def fit_encoded(problem: Problem, encoder: Encoder, kind: MemberKind) -> MemberF
     design = encode(encoder, problem.columns.x[sample], torch.float64)
     mean = design.mean(0)
     design -= mean
-    scale = torch.ones_like(mean)
-    lines = slice(len(encoder.numbers))
-    scale[lines] = 1 / (design[:, lines].square().mean(0).sqrt() + _ROUNDING)
-    design *= scale
     blocks, terms = _terms(encoder)
+    from_0_to_1 = (blocks[1:] == _Block.FLAG) | (blocks[1:] == _Block.RAMP)
+    scale = torch.ones_like(mean)
+    scale[~from_0_to_1] = 1 / (design[:, ~from_0_to_1].square().mean(0).sqrt() + _ROUNDING)
+    design *= scale
     basis = None
     if width > max(len(sample), tuning.few_features):
         # The rows span fewer directions than there are features, and cannot tell which matter.
