@@ -279,11 +279,11 @@ class RerunContract:
         assert [book.attachments(s.name) for s in results()] == [len(s.charts) for s in results()]
 
     def test_references_from_other_sheets_and_from_names_are_found(self, book_of):
-        source = workbook(Prices=[[1]], Rates=[[2]], Alone=[[3]], Mine=[["=Prices!A1"]])
+        source = workbook(Prices=[[1]], Rates=[[2]], Price=[[3]], Mine=[["=Prices!A1"]])
         source.defined_names.add(DefinedName("Rate", attr_text="Rates!$A$1"))
         book = book_of(source)
 
-        found = [book.is_referred_to(name, ()) for name in ("Prices", "Rates", "Alone")]
+        found = [book.is_referred_to(name, ()) for name in ("Prices", "Rates", "Price")]
 
         assert found == [True, True, False]
         assert not book.is_referred_to("Prices", ["Mine"])

@@ -9,9 +9,10 @@ from xlnn.books.base import Book
 from xlnn.errors import OptionError, XlnnError
 from xlnn.jobs import JOBS, PREDICT
 from xlnn.model.model import Model
+from xlnn.model_sheet import other_models
 from xlnn.report.results import Result
 from xlnn.report.stale import left_behind, outdated
-from xlnn.reruns.naming import hashed_name
+from xlnn.reruns.naming import hashed_name, sheet_names
 from xlnn.reruns.previous import previous_sheets
 from xlnn.reruns.record import Owner, records
 from xlnn.reruns.replace import Planned
@@ -58,7 +59,7 @@ def _made_by(host: Book | None, model: Model) -> list[tuple[Owner, str]]:
 
 
 def _released_scored(host: Book | None, model: Model) -> list[tuple[Owner, str]]:
-    """xlnn 0.1 noted nothing, so a scored sheet is taken for this model's by its header."""
+    """xlnn 0.1 noted nothing, so a scored sheet is this model's if no other has its target."""
     found = []
     earlier = previous_sheets(host)
     for info in host.sheets() if host else ():
@@ -66,7 +67,8 @@ def _released_scored(host: Book | None, model: Model) -> list[tuple[Owner, str]]
         if scored and not scored.record and model.heads[0].target.header in scored.headers:
             owner = Owner(PREDICT.name, info.name, "", (), model.name, (("sheet", info.name),))
             found.append((owner, scored.info.name))
-    return found
+    others = other_models(host, sheet_names(host, model.name)) if found else []
+    return [] if any(other.target == model.target for other in others) else found
 
 
 def _repeat(run: Run, owner: Owner, model: Model) -> Report[Result]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -166,9 +167,9 @@ class MemoryBook:
         for other in (other for other in others if isinstance(other, Worksheet)):
             texts += (_formula(cell) for cell in _cells(other) if cell.data_type == "f")
             sources = (pivot.cache.cacheSource.worksheetSource for pivot in vars(other)["_pivots"])
-            texts += (quoted(source.sheet or "") for source in sources if source)
-        word = max(sheet.lower().split("'"), key=len)
-        return any(word in (text or "").lower() for text in texts)
+            texts += (f"{source.sheet}!" for source in sources if source)
+        mention = re.compile(re.escape(sheet.rpartition("'")[2]) + "'?!", re.IGNORECASE)
+        return any(mention.search(text or "") for text in texts)
 
     def check_writable(self, names: Sequence[str]) -> None:
         """Raise what `write` would for sheets of these names."""

@@ -134,8 +134,9 @@ class Page:
         """
         typed = self._typed.get(key)
         value = typed if isinstance(typed, float) and not is_fixed else default
-        # What is no number is carried over as it was typed, and a cleared cell is filled again.
-        is_typed = typed == value if typed is None or isinstance(typed, float) else None
+        # A cleared cell is filled again. What is no number is left for the write to carry over.
+        is_settled = key in self._typed and (typed is None or isinstance(typed, float))
+        is_typed = typed == value if is_settled else None
         row = self.line([label])
         self.put(row, 2, value, replace(EDITABLE, number_format=number_format))
         self._entries.append(EditableCell(key, row, 2, is_typed))

@@ -108,17 +108,17 @@ def _table_headers(previous: Previous, new: Collection[str]) -> list[str]:
 
 
 def _with_entries(sheet: Sheet, typed: Typed) -> Sheet:
-    """Put what was typed into the entries that the job has not settled itself."""
-    carried = [entry for entry in sheet.entries if entry.key in typed and entry.is_typed is None]
-    if not carried:
-        return sheet
-    cells = strips(sheet)
+    """Put what was typed into the entries, unless the job has it there or has set it aside.
 
-    def block(entry: EditableCell) -> Block:
-        styles = [s.style for s in cells if s.column == entry.column and s.row <= entry.row < s.end]
-        return Block(entry.row, entry.column, [[typed[entry.key]]], styles[-1])
-
-    return replace(sheet, blocks=(*sheet.blocks, *map(block, carried)), results_known=False)
+    A user may go on typing in Excel while the job runs.
+    """
+    entries = [cell for cell in sheet.entries if cell.key in typed and cell.is_typed is not False]
+    cells, blocks = strips(sheet) if entries else [], []
+    for entry in entries:
+        if column_cells(cells, entry.column, entry.row, entry.row) != [typed[entry.key]]:
+            under = [s for s in cells if s.column == entry.column and s.row <= entry.row < s.end]
+            blocks.append(Block(entry.row, entry.column, [[typed[entry.key]]], under[-1].style))
+    return replace(sheet, blocks=(*sheet.blocks, *blocks), results_known=False) if blocks else sheet
 
 
 def _is_typed(entry: EditableCell, typed: Typed) -> bool:

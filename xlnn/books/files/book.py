@@ -140,7 +140,7 @@ class FileBook:
             with self._host([sheet.name for sheet in sheets]) as (structure, is_plain_copy):
                 graft(structure, sheets, keep)
                 if is_plain_copy:
-                    structure.package.comment = self._stamp(structure)
+                    structure.package.comment = _stamp(structure, self.origin)
                 structure.package.save(out)
 
         atomic.check_replaceable(self._target)
@@ -192,7 +192,10 @@ class FileBook:
         """Choose a fresh copy of the source or the earlier one, so that nothing is lost."""
         try:
             with opened(self._target) as output, opened(self._path) as source:
-                untouched = output.package.comment == self._stamp(output)
+                # xlnn 0.1, which left no records, knew a source by its name alone.
+                is_released = not any(tab.info.record for tab in output.tabs())
+                origins = (self.origin, self.label) if is_released else (self.origin,)
+                untouched = output.package.comment in (_stamp(output, each) for each in origins)
                 signed_since = output.protection() not in (None, source.protection())
         except WorkbookError as error:
             raise self._in_the_way("is not a workbook that xlnn can add to") from error
@@ -215,15 +218,16 @@ class FileBook:
             _same_cells(self._source.read(name), other.read(name)) for name in names
         )
 
-    def _stamp(self, structure: Structure) -> bytes:
-        """Return a zip comment that stops being true once anything else has saved the file."""
-        return f"xlnn {structure.package.checksum():08x} ".encode() + os.fsencode(self.origin)
-
     def _in_the_way(self, cause: str) -> WorkbookError:
         return WorkbookError(
             f"'{self._target.name}' already exists and {cause}, so it was left alone. Delete or "
             "rename it, or choose another file with --output."
         )
+
+
+def _stamp(structure: Structure, origin: str) -> bytes:
+    """Return a zip comment that stops being true once anything else has saved the file."""
+    return f"xlnn {structure.package.checksum():08x} ".encode() + os.fsencode(origin)
 
 
 def identity(path: StrPath, seen_from: StrPath) -> str:

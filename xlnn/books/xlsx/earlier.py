@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from itertools import chain, pairwise
 
 from xlnn.books.xlsx.markup import DECLARATION
 from xlnn.books.xlsx.package import key
 from xlnn.books.xlsx.structure import Structure, Tab
-from xlnn.books.xlsx.write.cached_results import contains
 
 PART_NAME = "xlnn_part"  # a sheet-level name: the checksum of the sheet's XML as it was written
+_OVERLAP = 100  # bytes of one block that are searched again with the next
 # xlnn 0.1 noted no checksum, but no spreadsheet program starts a sheet's XML as it did.
 _RELEASED_START = re.compile(
     re.escape(DECLARATION.encode()) + rb'<worksheet xmlns="[^"]*" xmlns:r="[^"]*"><sheetPr>'
@@ -51,11 +52,11 @@ def attachments(structure: Structure, tab: Tab) -> int:
 
 def is_referred_to(structure: Structure, tab: Tab, ignoring: Collection[str]) -> bool:
     """Whether a name, or a sheet, chart or PivotTable outside these, holds the sheet's name."""
-    package, word = structure.package, max(re.split("['\"]", tab.info.name), key=len)
+    package, mention = structure.package, _mention(tab.info.name)
     ignored = [t for t in structure.tabs() if t.info.name in (tab.info.name, *ignoring)]
     positions = {str(other.position) for other in ignored}
     if any(
-        word.lower() in (name.text or "").lower()
+        mention.search((name.text or "").encode())
         for name in structure.defined_names()
         if not (name.get("localSheetId") in positions and name.get("name", "").startswith("_xlnm"))
     ):
@@ -65,4 +66,20 @@ def is_referred_to(structure: Structure, tab: Tab, ignoring: Collection[str]) ->
         for link in package.links(structure.part, "worksheet", "chartsheet", "pivotCacheDefinition")
     } - {key(other.part or "") for other in ignored}
     parts = starts.union(*map(package.reachable, starts))
-    return any(contains(package, p, [word]) for p in parts if p.endswith(".xml") and p in package)
+    return any(
+        mention.search(before[-_OVERLAP:] + block)
+        for part in parts
+        if part.endswith(".xml") and part in package
+        for before, block in pairwise(chain([b""], package.xml_blocks(part)))
+    )
+
+
+def _mention(sheet: str) -> re.Pattern[bytes]:
+    """The end of a sheet's name, as a reference or a PivotTable's source ends it.
+
+    Only plain ASCII has a single spelling in XML, and xlnn's names all end in that.
+    """
+    ending = re.split(r"[^ -~]|[&<>'\"]", sheet)[-1]
+    return re.compile(
+        re.escape(ending.encode()) + rb"""(?:(?:'|&\w+;|&#\w+;)?!|")""", re.IGNORECASE
+    )
