@@ -85,7 +85,8 @@ def test_words_that_raise_and_lower_a_number(tmp_path):
     assert listed(book, "Raise it")[0] == "Principal"
     assert set(listed(book, "Lower it")[:2]) == {"Junior", "Support"}
     junior = rows["Main reasons"][rows.Title.str.startswith("Junior Support")]
-    assert junior.str.match(r'Title \("Junior", "Support".*\): -[34]\d').all()
+    assert junior.str.match(r"Title \(.*\): -[34]\d").all()
+    assert all(set(quoted(why)[:2]) == {"Junior", "Support"} for why in junior)
 
 
 def test_words_are_found_in_text_without_spaces(tmp_path):

@@ -12,9 +12,9 @@ from xlnn.table.base import Mask, Roles, Table
 from xlnn.training.base import Trained
 from xlnn.training.text_columns import CountedText, TextColumn
 
-# What the text inputs may take between them. With the other members' share of a stored model, and
-# a third more for its spelling as text, that stays under 2.5 MB.
-_TEXT_BYTES, _TEXT_BYTES_ALONE = 600_000, 1_600_000
+# What the text inputs may take between them. With what is then left to the other members, and a
+# third more for its spelling as text, a stored model stays under 2.5 MB.
+_TEXT_BYTES, _TEXT_BYTES_ALONE = 900_000, 1_500_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class InputMatrix:
                 input_slices(self.inputs)[number],
                 self._score_columns(number, target),
                 self._score_columns(number, target + self.familiar_offset),
+                counted.stored_bytes,
             )
             for number, counted in self.texts.items()
         )

@@ -19,6 +19,7 @@ class CountedText:
     bags: Bags
     block: Floats  # [texts, width]: the slice of each
     text: Indices  # the number of each row's text; 0 for a blank
+    stored_bytes: int
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class TextColumn:
     columns: slice  # of the matrix, that the input owns
     score_columns: slice  # among them, this target's word scores
     familiar_columns: slice  # and those of its second model, for known groups, if it has one
+    stored_bytes: int
 
     @property
     def vector_columns(self) -> slice:

@@ -21,6 +21,7 @@ from xlnn.training.options import TrainingOptions
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, stream
 
+_BYTES_WITH_TEXT = 1_400_000  # of the text inputs and the members together
 _LEAST_PROBABILITY = 1e-4
 _NAMES = {
     MemberKind.AVERAGE: "the average, since no input varies",
@@ -145,4 +146,8 @@ def make_problem(
     link, y = targets(data, "standard", outputs)
     flags = tuning.features.all_flags // max(data.kinds.count("category"), 1)
     derived, columns = derive(data, y, plan, int(np.clip(flags, *tuning.features.flags)))
+    if data.texts:  # they have had their share of the stored model
+        left = _BYTES_WITH_TEXT - sum(text.stored_bytes for text in data.texts)
+        room = min(tuning.blend.stored_bytes, left)
+        tuning = replace(tuning, blend=replace(tuning.blend, stored_bytes=room))
     return Problem(derived, columns, link, y, plan, options, runtime, tuning)

@@ -6,7 +6,7 @@ It sees each text's level and components, which no target had a part in.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +15,7 @@ from xlnn.model.chunks import in_chunks
 from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.predictor import Link, Predictor
 from xlnn.model.text.input import KNOWN_WORDS
+from xlnn.model.text.member import WordModel
 from xlnn.training.base import Dataset
 from xlnn.training.encoding import link_targets, targets
 from xlnn.training.model_fit import ModelFit, by_fold
@@ -56,10 +57,11 @@ def fit_with_words(
     if (weights := blend.weights(others.outputs)) is None:
         # The components have done it all. The word scores still say which words to quote.
         return replace(others, word_scores=words.scores)
+    joined, other_fold = _Joiner(words.members, link, blend.centre), others.fold
     fit = replace(
         others,
-        predictor=blend.predictor(others.predictor, weights, -1),
-        fold=lambda split: blend.predictor(others.fold(split), weights, split),
+        predictor=joined(others.predictor, weights, -1),
+        fold=lambda split: joined(other_fold(split), weights, split),
         outputs=blend.outputs(others.outputs, weights),
         log=words.log if len(others.log.epoch) == 1 else others.log,
         description=_description(others.description, weights),
@@ -71,7 +73,7 @@ def fit_with_words(
     assert others.linear is not None
     if (line_weights := blend.weights(others.linear)) is None:
         return fit
-    line = blend.predictor(others.line, line_weights, -1)
+    line = joined(others.line, line_weights, -1)
     return replace(fit, line=line, linear=blend.outputs(others.linear, line_weights))
 
 
@@ -83,18 +85,17 @@ def _only_words(data: Dataset) -> bool:
 
 
 class _Blender:
-    """Adds the word model to a model of the same folds. Scores are in the word model's units."""
+    """Weighs the word model against a model of the same folds, in the word model's units."""
 
     def __init__(self, data: Dataset, plan: Plan, words: WordFit, link: Link, alone: bool) -> None:
-        self.members, self.link, self.alone = words.members, link, alone
-        self.classify = bool(data.classes)
+        self.link, self.alone, self.classify = link, alone, bool(data.classes)
 
         def scorer(split: int) -> Callable[[Floats], Floats]:
-            return partial(in_chunks, partial(self.members[split], NUMPY))
+            return partial(in_chunks, partial(words.members[split], NUMPY))
 
         self.total = by_fold(plan.fold, data.with_word_scores(words.scores).x, scorer)
         self.direct = np.sum(words.scores.by_row, 0)
-        self.centre = self.direct.mean(0)
+        self.centre = self.direct.mean(0, dtype=float)
         self.direct -= self.centre
         self.rows = stacking_rows(plan, self.total.shape[1])
         self.y = link_targets(link, data.y[self.rows], data.classes)
@@ -121,8 +122,30 @@ class _Blender:
         scores += weights[1] * self.total + weights[2] * self.direct
         return np.asarray(self.link(NUMPY, scores))
 
-    def predictor(self, others: Predictor, weights: Floats, split: int) -> Predictor:
-        """The blend for one split. It keeps the other model's link, which may have other units."""
+    def _scores(self, outputs: Floats) -> Floats:
+        """The inverse of the link."""
+        if not self.classify:
+            return (outputs - self.link.centre) / self.link.spread
+        logs = np.log(outputs.clip(_LEAST_PROBABILITY))
+        return np.asarray(np.diff(logs) if self.link.kind == "sigmoid" else logs)
+
+    def _losses(self, scores: Floats) -> Floats:
+        if not self.classify:
+            return np.asarray(((scores - self.y) ** 2).sum(1))
+        y = np.hstack([1 - self.y, self.y]) if self.link.kind == "sigmoid" else self.y
+        return np.asarray(-np.log((self.link(NUMPY, scores) * y).sum(1).clip(_LEAST_PROBABILITY)))
+
+
+@dataclass(frozen=True)
+class _Joiner:
+    """Adds each split's word model to another model. Unlike `_Blender`, it holds no rows."""
+
+    members: tuple[WordModel, ...]
+    link: Link
+    centre: Floats  # [outputs]: of the word scores
+
+    def __call__(self, others: Predictor, weights: Floats, split: int) -> Predictor:
+        """The blend keeps the other model's link, which may have other units."""
         share, gain, direct = weights.tolist()
         ours, theirs, fitted = self.link, others.link, self.members[split]
         unit = np.array([ours.spread / theirs.spread])
@@ -136,19 +159,6 @@ class _Blender:
         tails = others.tails and replace(others.tails, slopes=others.tails.slopes * share)
         shares = (*(weight * share for weight in others.weights), 1.0)
         return replace(others, members=(*others.members, member), weights=shares, tails=tails)
-
-    def _scores(self, outputs: Floats) -> Floats:
-        """The inverse of the link."""
-        if not self.classify:
-            return (outputs - self.link.centre) / self.link.spread
-        logs = np.log(outputs.clip(_LEAST_PROBABILITY))
-        return np.asarray(np.diff(logs) if self.link.kind == "sigmoid" else logs)
-
-    def _losses(self, scores: Floats) -> Floats:
-        if not self.classify:
-            return np.asarray(((scores - self.y) ** 2).sum(1))
-        y = np.hstack([1 - self.y, self.y]) if self.link.kind == "sigmoid" else self.y
-        return np.asarray(-np.log((self.link(NUMPY, scores) * y).sum(1).clip(_LEAST_PROBABILITY)))
 
 
 def _description(others: str, weights: Floats) -> str:

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from xlnn.model.members import Layer, Layers, Network
-from xlnn.model.ops import Floats
+from xlnn.model.ops import Numbers
 from xlnn.model.predictor import Link
 from xlnn.model.text.member import WordModel
 from xlnn.model.text.ngrams import NgramWeights
@@ -31,6 +31,7 @@ from xlnn.training.text.stacking import nonnegative_weights, stacking_rows
 from xlnn.training.text_columns import WordScores
 
 _DENSE_CELLS, _DENSE_FEATURES, _MOST_BINS = 25_000_000, 1_000, 8  # for the other columns
+_DENSE_WEIGHTS = 40_000  # that are stored for them
 _DENSE_SCALE = 0.4  # beside a text, whose vector has a norm of 1
 _PENALTY, _STEPS = 0.1, 10  # of the logistic fits
 _SCALED_PENALTY, _UNSCALED_SHARE = 0.3, 0.1
@@ -91,7 +92,9 @@ class _WordProblem:
         x = data.x.copy("F")
         for text in data.texts:
             x[:, text.vector_columns] = np.nan
-        features = min(_DENSE_CELLS // self.rows, _DENSE_FEATURES)
+        features = min(
+            _DENSE_CELLS // self.rows, _DENSE_FEATURES, _DENSE_WEIGHTS // max(data.classes, 1)
+        )
         categories = tuple(kind == "category" for kind in data.kinds)
         columns = Columns(x, categories, features // sum(categories) + 1, FEWEST_CELLS)
         self.encoder = columns.shaped(columns.bins_within(features, _MOST_BINS))
@@ -206,9 +209,9 @@ class _WordProblem:
         strength[self.design.ngrams :] = 1
         return (_UNSCALED_SHARE + (1 - _UNSCALED_SHARE) * strength).sqrt()
 
-    def _own_scores(self, times: Callable[[Tensor], Tensor], weights: Tensor) -> Floats:
+    def _own_scores(self, times: Callable[[Tensor], Tensor], weights: Tensor) -> Numbers:
         """[rows, outputs]: each row's scores under the weights of the split that holds it out."""
-        scores = np.zeros((self.rows, weights.shape[2]))
+        scores = np.zeros((self.rows, weights.shape[2]), np.float32)
         for splits in self.solver.groups(weights.shape[2]):
             found = times(weights[:, splits].flatten(1)).view(self.rows, -1, weights.shape[2])
             place = self._split - splits.start
@@ -231,7 +234,7 @@ class _WordProblem:
         offset = np.full(weights.shape[2], -self.link.centre / self.link.spread if squared else 0.0)
 
         def member(split: int) -> WordModel:
-            layer = Layer(slopes[:, split].numpy().copy(), biases[split].double().numpy())
+            layer = Layer(slopes[:, split].half().numpy(), biases[split].double().numpy())
             others = Network(self.encoder, (Layers((layer,)),))
             return WordModel(columns, others, squared, np.ones(1), np.zeros(1), offset)
 

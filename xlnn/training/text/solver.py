@@ -18,6 +18,7 @@ from xlnn.training.runtime import Runtime
 from xlnn.training.text.design import Design
 
 _GROUP_CELLS = 6_000_000  # scores that are worked on together; more would leave the cache
+_GROUPS_AT_ONCE = 2  # each needs several copies of its scores, however many cores there are
 _DAMPED_DIRECTIONS = 16
 _LONGEST_MOVE = 4.0  # of any logit in one step, beyond which the curvature is no guide
 _FEWEST_STEPS = 2  # however late it is
@@ -71,7 +72,8 @@ class Solver:
             # Every split takes as many steps, so that the held-out ones speak for the last.
             if step >= _FEWEST_STEPS and self.runtime.out_of_time():
                 break
-            self.runtime.together([descent.step for descent in descents])
+            for first in range(0, len(descents), _GROUPS_AT_ONCE):
+                self.runtime.together([d.step for d in descents[first : first + _GROUPS_AT_ONCE]])
             if watch:
                 watch(descents[0].scores)
         weights = torch.cat([descent.weights for descent in descents], 1)
@@ -113,7 +115,9 @@ class _Descent:
         curvature += objective.penalty * _dot(direction, direction)
         length = _dot(downhill, direction) / (curvature + _TINY)
         if objective.logistic:
-            reach = moves.abs().amax(0).amax(1, keepdim=True) * length.abs()
+            reach = (
+                torch.maximum(moves.amax(0), -moves.amin(0)).amax(1, keepdim=True) * length.abs()
+            )
             length /= (reach / _LONGEST_MOVE).clamp_min(1)
         self.weights.addcmul_(direction, length)
         self.scores.addcmul_(moves, length)

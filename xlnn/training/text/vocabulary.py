@@ -10,7 +10,15 @@ import torch
 from xlnn.model.inputs import MAX_LEVELS, in_order
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.text.input import FIRST_COMPONENT, LEVEL, TextInput
-from xlnn.model.text.ngrams import Bags, NgramCounts, NgramWeights, Vocabulary, count_ngrams
+from xlnn.model.text.ngrams import (
+    WORD,
+    Bags,
+    NgramCounts,
+    NgramWeights,
+    Vocabulary,
+    count_ngrams,
+    ngram_kind,
+)
 from xlnn.table.base import Column, Label, Mask
 from xlnn.table.cells.words import distinct_texts
 from xlnn.table.roles.text import FEWEST_CELLS
@@ -25,6 +33,8 @@ _REPEATING_ROWS = 0.2  # the share of the rows that levels must cover to be wort
 _LEVELS_SHARE = 0.25  # of an input's room, at most
 _RARITY_POWER = 0.75  # the plain inverse document frequency trusts rare n-grams too much
 _KEY_BYTES, _STEP_SIZE_BYTES = 6, 4  # stored for each n-gram; the second, for each table of weights
+# Where room is short, a word is kept before the many runs of characters that say the same.
+_WORD_WORTH = 10
 _NORM_BATCHES = 8  # that are enough to find the usual norms
 
 
@@ -63,7 +73,8 @@ def describe_text(
     unlearnt = np.full((len(texts), sum(outputs)), np.nan)
     block = np.column_stack([item.surface(texts, bags), places, unlearnt])
     average = np.nan_to_num(block[text[rows], LEVEL + 1 :]).mean(0)
-    return CountedText(replace(item, average=average), bags, block, text)
+    stored = level_bytes + bags.width * ngram_bytes
+    return CountedText(replace(item, average=average), bags, block, text, stored)
 
 
 def _repeated_labels(column: Column, rows: Mask) -> list[Label]:
@@ -96,8 +107,9 @@ def _vocabulary(counted: Sequence[NgramCounts], cells: Indices, most: int) -> Vo
     all_keys, all_holders, all_cells = map(np.concatenate, zip(*tallies, strict=True))
     keys, number = np.unique(all_keys, return_inverse=True)
     in_texts, in_cells = np.bincount(number, all_holders), np.bincount(number, all_cells)
-    kept = np.sort(np.argsort(-in_cells, kind="stable")[:most])
-    kept = kept[in_cells[kept] >= FEWEST_CELLS]
+    kept = np.flatnonzero(in_cells >= FEWEST_CELLS)
+    worth = in_cells[kept] * np.where(ngram_kind(keys[kept]) == WORD, _WORD_WORTH, 1)
+    kept = np.sort(kept[np.argsort(-worth, kind="stable")[:most]])
     rarity = (1 + np.log((cells > 0).sum() / in_texts[kept])) ** _RARITY_POWER
     vocabulary = Vocabulary(keys[kept], rarity.astype(np.float16), np.ones(2))
     # Only the labelled texts, so that the rows to predict have no part in the model.
