@@ -33,6 +33,7 @@ class Job:
     reports_progress: bool = False
     # The function that returns the whole result, where `xlnn.<name>` returns only a part of it.
     runner: str | None = None
+    frame_name: str = "Data"  # of the sheet that a DataFrame is taken for
     # The only options that the settings sheet gives it when that sheet names other data than the
     # arguments do. With None, it gives them all.
     on_other_data: Group | None = None
@@ -96,6 +97,7 @@ PREDICT = Job(
     examples=("leads.xlsx --sheet March --model-from trained.xlsx",),
     button=Button("Predict", needs="table"),
     runner="score",
+    frame_name="New data",  # so that in an output it joins the rows that were trained on
 )
 FORECAST = Job(
     "forecast",

@@ -83,15 +83,15 @@ def sheet_name(name: str, part: str) -> str:
     return f"{shortened(name)} {part}"
 
 
-def shortened(name: str, room: int = MAX_STEM, last_word: int = _TELLING_WORD) -> str:
-    """Return as many first words as fit, and the last word too if it is no longer than given.
+def shortened(name: str, room: int = MAX_STEM) -> str:
+    """Return as many first words as fit, and the last word too if it is short.
 
     A short last word, such as 2024 or East, is often all that tells two names apart.
     """
     if text_length(name) <= room:
         return name
     *words, last = re.findall(r"[ _.-]*[^ _.-]+", name) or [name]
-    tail = last if words and text_length(last) <= min(last_word, room - _SHORTEST_HEAD) else ""
+    tail = last if words and text_length(last) <= min(_TELLING_WORD, room - _SHORTEST_HEAD) else ""
     room -= text_length(tail)
     fitting: list[str] = [head for head in accumulate(words) if text_length(head) <= room]
     if fitting and 2 * text_length(fitting[-1]) >= room:

@@ -66,3 +66,16 @@ def test_pandas_types_are_read_as_what_they_mean():
 def test_an_empty_frame_is_refused():
     with pytest.raises(xlnn.DataError, match="no rows"):
         xlnn.fit(flats(0, new=0))
+
+
+def test_an_output_holds_both_frames_and_a_refit_refreshes_the_scored_one(tmp_path):
+    output, new = tmp_path / "rents.xlsx", flats(9, new=9, seed=1)
+    xlnn.fit(flats(60), model="linear", output=output)
+    xlnn.predict(new, output=output)
+
+    result = xlnn.fit(flats(70), model="linear", exclude="District", output=output)
+
+    book = openpyxl.load_workbook(output)
+    assert [len(sheet_frame(book, name)) for name in ("Data", "New data")] == [70, 9]
+    expected = xlnn.load(result).predict(new)["Predicted Rent"]
+    assert np.allclose(sheet_frame(book, "New data scored")["Predicted Rent"], expected)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from xlnn.api.run import Report, Run
 from xlnn.books.base import Book
@@ -36,7 +35,7 @@ def refresh(run: Run, model: Model, written: Sequence[str]) -> tuple[list[Planne
     findings = []
     for owner, sheets in owned.items():
         try:
-            report = _repeat(run, owner, model)
+            report = _repeat(run, host, owner, model)
         except XlnnError as error:
             planned += (outdated(host, sheet, owner, str(error)) for sheet in sheets)
             message = f"Sheet '{sheets[0]}' could not be made again with the new model"
@@ -71,7 +70,7 @@ def _released_scored(host: Book | None, model: Model) -> list[tuple[Owner, str]]
     return [] if any(other.target == model.target for other in others) else found
 
 
-def _repeat(run: Run, owner: Owner, model: Model) -> Report[Result]:
+def _repeat(run: Run, host: Book | None, owner: Owner, model: Model) -> Report[Result]:
     """A record is part of the workbook, so it may set only what a settings sheet may."""
     job = JOBS.get(owner.job)
     if job is None or "model_from" not in job.options or owner.options is None:
@@ -84,6 +83,9 @@ def _repeat(run: Run, owner: Owner, model: Model) -> Report[Result]:
         label: texts if find_option(label, allowed).repeatable else texts[0]
         for label, texts in options.items()
     }
-    again = replace(run, job=job, settings=Settings(**parse_options(given, allowed)), notices=[])
+    settings, book = Settings(**parse_options(given, allowed)), run.book
+    if host and not book.holds_data and all(s.name != settings.sheet for s in book.sheets()):
+        book = host  # which has a copy of another file that was scored into it
+    again = Run(job, book, settings, notices=[])
     report: Report[Result] = job.function("report")(again, model)
     return report

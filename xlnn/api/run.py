@@ -190,7 +190,12 @@ def start(
     given = parse_options(options, job.options)
     if given.get("json"):
         raise OptionError("Option json is for the command line. In Python, call result.as_dict().")
-    book = open_book(source, output=given.get("output"), encoding=given.get("encoding"))
+    book = open_book(
+        source,
+        output=given.get("output"),
+        encoding=given.get("encoding"),
+        frame_name=given.get("sheet", job.frame_name),
+    )
     if job.writes and isinstance(book, FileBook) and not book.holds_data:
         _check_same_source(book)
     wanted = {*(from_sheet(given) if from_sheet else job.options)} - {*given}

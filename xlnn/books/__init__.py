@@ -16,15 +16,22 @@ __all__ = ["new_workbook", "open_book"]
 
 
 def open_book(
-    source: Any, *, output: str | os.PathLike[str] | None = None, encoding: str | None = None
+    source: Any,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    encoding: str | None = None,
+    frame_name: str = "Data",
 ) -> Book:
-    """Return the book for a path, a DataFrame, an openpyxl or xlwings book, or a book as it is."""
+    """Return the book for a path, a DataFrame, an openpyxl or xlwings book, or a book as it is.
+
+    `frame_name` is that of a DataFrame's one sheet.
+    """
     # Going by the names of its classes spares importing libraries that the caller does not use.
     kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
     if is_frame := ("pandas", "DataFrame") in kinds:
         from xlnn.books.frame_book import FrameBook
 
-        source = FrameBook(source)
+        source = FrameBook(source, frame_name)
     if isinstance(source, str | os.PathLike) or (is_frame and output is not None):
         from xlnn.books.files.book import FileBook
 

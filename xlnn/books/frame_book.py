@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from xlnn.books import grids
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
+from xlnn.books.cells import legal_name
 from xlnn.errors import DataError
 from xlnn.sheet import Area, CellError, Scalar, Sheet
 
-SHEET = "Data"
 _INFINITE = CellError("#NUM!")  # what Excel shows for a number that it cannot hold
 
 
@@ -30,11 +30,12 @@ class FrameBook:
     destination = None
     holds_data = False
 
-    def __init__(self, frame: pd.DataFrame) -> None:
+    def __init__(self, frame: pd.DataFrame, sheet: str) -> None:
         if frame.empty:
             raise DataError(
                 "The DataFrame has no rows or no columns. Pass one that holds the table."
             )
+        self._sheet = legal_name(sheet)
         self._columns = [
             *_index_columns(frame),
             *((_header(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns)),
@@ -42,16 +43,16 @@ class FrameBook:
 
     def sheets(self) -> Sequence[SheetInfo]:
         """Return the one sheet."""
-        return [SheetInfo(SHEET)]
+        return [SheetInfo(self._sheet)]
 
     def regions(self) -> Sequence[Region]:
         """Return the frame as an Excel table, so that its header and edges are not guessed at."""
         area = Area(1, 1, len(self._columns[0][1]) + 1, len(self._columns))
-        return [Region("", SHEET, area, is_table=True)]
+        return [Region("", self._sheet, area, is_table=True)]
 
     def read(self, sheet: str) -> Grid:
         """Return the cells that the frame would fill on a sheet."""
-        check_sheet(sheet, [SHEET], self.label)
+        check_sheet(sheet, [self._sheet], self.label)
         return self._grid
 
     def attachments(self, sheet: str) -> int:
@@ -81,7 +82,7 @@ class FrameBook:
         categories = [
             at for at, (_, column) in enumerate(self._columns, 1) if column.dtype == "category"
         ]
-        return grids.compact(SHEET, rows, columns, cells, categories=categories)
+        return grids.compact(self._sheet, rows, columns, cells, categories=categories)
 
 
 def _index_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series[Any]]]:

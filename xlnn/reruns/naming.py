@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from xlnn.reruns.record import Owner, Subject, records
 from xlnn.sheet import MAX_SHEET_NAME, MAX_STEM, sheet_name, shortened, text_length
 
 _LONGEST_QUALIFIER = 10
+_STEM_AND_PART = re.compile(r"(.+?)(?:~[0-9a-f]{5})?( data check| what if| [a-z]{1,11})")
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,10 @@ def _qualified(name: str, qualifier: str) -> str:
 
 def kept_name(name: str, taken: Collection[str]) -> str:
     """Return a name such as 'Houses predictions kept'. `taken` holds names in lower case."""
+    stem, part = match.groups() if (match := _STEM_AND_PART.fullmatch(name)) else (name, "")
     endings = itertools.chain(["kept"], (f"kept {number}" for number in itertools.count(2)))
-    names = (
-        f"{shortened(name, MAX_SHEET_NAME - len(ending) - 1, last_word=MAX_STEM)} {ending}"
-        for ending in endings
-    )
+    tails = (f"{part} {ending}" for ending in endings)
+    names = (shortened(stem, MAX_SHEET_NAME - len(tail)) + tail for tail in tails)
     return next(name for name in names if name.lower() not in taken)
 
 
