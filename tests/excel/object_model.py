@@ -17,7 +17,8 @@ from pyopenvba.interpreter._objects import MemberSpec
 
 EVERY_CELL = "$1:$1048576"
 LONGEST_ADDRESS, LONGEST_TITLE, LONGEST_TEXT_IN_ARRAY, LAST_DAY = 255, 255, 8_192, 2_958_465
-A1_STYLE, SCATTER, X_AXIS, CHART, FORM_CONTROL = 1, -4169, 1, 3, 8
+A1_STYLE, X_AXIS, CHART, FORM_CONTROL = 1, 1, 3, 8
+SCATTERS = (-4169, 75)
 # The member that gives each recorded object, and that object's type.
 PARTS = {name: name for name in ("Chart", "TickLabels", "Legend", "Border", "Interior")}
 PARTS |= {name: name for name in ("SeriesCollection", "PageSetup", "ChartObjects", "PivotTables")}
@@ -87,14 +88,14 @@ class Recorded(VBAObject):
         if any(len(self.told.get(title, "")) > LONGEST_TITLE for title in WIZARD[-3:]):
             raise refusal("ChartWizard method of Chart class failed")
         columns = given["Source"].vba_get("Columns").vba_get("Count")
-        labels = given["CategoryLabels"] + (given["ChartType"] == SCATTER)
+        labels = given["CategoryLabels"] + (given["ChartType"] in SCATTERS)
         series = [Recorded("Series") for _ in range(columns - labels)]
         self.vba_get("SeriesCollection").items = series
 
     def _is_axis_of_names(self):
         chart = self.parent.told
         is_x_axis = chart.get(("Axes", X_AXIS)) is self
-        return is_x_axis and chart["ChartType"] != SCATTER and "CategoryType" not in self.told
+        return is_x_axis and chart["ChartType"] not in SCATTERS
 
 
 def lacking(inner):

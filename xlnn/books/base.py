@@ -155,6 +155,15 @@ class Book(Protocol):
         """
 
 
+def skim(book: Book, sheet: str) -> Grid:
+    """Return a sheet's values and formulas, by a quicker way than `read` if the book has one.
+
+    Times of day may come as numbers, and what is merged or hidden may be left unsaid.
+    """
+    read: Callable[[str], Grid] = getattr(book, "skim", book.read)
+    return read(sheet)
+
+
 def takes_sheets(book: Book) -> bool:
     """Whether `write` puts sheets anywhere. For a DataFrame with no output, it does not."""
     return book.holds_data or book.destination is not None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from xlnn.books.base import Book, Grid, SheetInfo
+from xlnn.books.base import Book, Grid, SheetInfo, skim
 from xlnn.reruns.checksum import STATED_VALUES, TOLERANCE, Cell, cell_code, grid_checksum
 from xlnn.reruns.record import EntryRecord, Record, record_of
 from xlnn.sheet import Scalar
@@ -72,7 +72,7 @@ class Previous:
 
     @cached_property
     def _grid(self) -> Grid:
-        return self.book.read(self.info.name)
+        return skim(self.book, self.info.name)
 
     def _find(self, entry: EntryRecord) -> Cell | None:
         """Find an entry by its label, since rows may have been put in above it."""

@@ -1,13 +1,21 @@
+import warnings
 from pathlib import Path
 
 import pytest
 
 from tests.excel import stand_in
+from xlnn.books.live.remote import LayoutWarning
 
 
 @pytest.fixture(autouse=True, scope="module")
 def windows_engine():
     with stand_in.connected():
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_refusals():
+    with warnings.catch_warnings(action="error", category=LayoutWarning):
         yield
 
 

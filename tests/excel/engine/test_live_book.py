@@ -93,6 +93,20 @@ def test_a_stray_cell_at_the_far_corner_costs_a_few_calls(workbook):
     assert stand_in.calls.total() < 500
 
 
+def test_times_are_found_among_many_columns_in_few_calls(workbook):
+    sheet = workbook.sheets[0]
+    sheet.range("A1").value = [[0.5] * 500] * 4
+    sheet.range((1, 300), (4, 300)).number_format = "hh:mm"
+    sheet.range((3, 7)).number_format = "[h]:mm"
+    stand_in.calls.clear()
+
+    found = cells_of(open_book(workbook).read("Sheet1"))
+
+    times = {(row, 300): dt.time(12) for row in range(1, 5)} | {(3, 7): dt.timedelta(hours=12)}
+    assert {at: cell for at, cell in found.items() if cell != 0.5} == times
+    assert stand_in.calls["NumberFormat"] < 80
+
+
 def test_a_sheet_moved_in_pieces_is_the_same_sheet(workbook, monkeypatch):
     for module, name in ((live_read, "_PIECE"), (live_read, "_SMALL"), (live_write, "_BAND")):
         monkeypatch.setattr(module, name, 25)
@@ -177,9 +191,11 @@ def test_charts_point_at_their_cells_and_do_not_pile_up(workbook):
         "=SERIES('V2 summary'!$U$1,'V2 summary'!$T$2:$T$21,'V2 summary'!$U$2:$U$21,1)"
     )
     assert guide["Border"].told["LineStyle"] == -4115
-    assert scatter.told["Axes", 2].told["TickLabels"].told["NumberFormat"] == "#,##0"
+    # An axis shows its cells' format, unless they have another.
+    assert workbook.sheets["V2 summary"].range("U2:V21").number_format == "#,##0"
+    assert line.told["Axes", 2].told["TickLabels"].told["NumberFormat"] == "0.0"
     assert bar.told["Axes", 1].told["ReversePlotOrder"]
-    assert "TickLabelPosition" not in bar.told["Axes", 2].told  # or the scale would go to the top
+    assert ("Axes", 2) not in bar.told  # with its labels set "low", the scale would go to the top
     assert (scatter.told["HasLegend"], line.told["HasLegend"]) == (False, True)
 
 
@@ -282,7 +298,7 @@ def test_a_fit_reads_unsaved_edits_and_adds_what_file_mode_adds(tmp_path):
     _, workbook = stand_in.start(path)
     workbook.sheets["Data"].range("A62").value = [4.5, "West"]
 
-    result = xlnn.fit(workbook, model="linear", formulas=True)
+    result = xlnn.fit(workbook, model="linear")
 
     assert result.predictions["Predicted Cost"].iloc[-1] == pytest.approx(18.5, abs=0.3)
     assert path.read_bytes() == before
@@ -291,10 +307,11 @@ def test_a_fit_reads_unsaved_edits_and_adds_what_file_mode_adds(tmp_path):
     twin = tmp_path / "twin.xlsx"
     stand_in.start(path)[1].sheets["Data"].range("A62").value = [4.5, "West"]
     stand_in.running[0].inner.vba_get("ActiveWorkbook").vba_get("SaveAs", [str(twin)])
-    xlnn.fit(twin, model="linear", formulas=True)
+    xlnn.fit(twin, model="linear")
     on_file, in_excel = open_book(twin), open_book(workbook)
-    assert in_excel.sheets() == on_file.sheets()
-    for part in ("predictions", "loss", "data check", "what if", "model"):
+    listed = [[(s.name, s.hidden, s.mark) for s in book.sheets()] for book in (in_excel, on_file)]
+    assert listed[0] == listed[1]
+    for part in ("predictions", "loss", "data check", "model"):
         expected = cells_of(on_file.read(f"Data {part}"))
         found = cells_of(in_excel.read(f"Data {part}"))
         assert found == pytest.approx({at: cell for at, cell in expected.items() if cell != ""})
@@ -311,3 +328,19 @@ def test_the_calls_of_a_fit_do_not_grow_with_the_rows():
 
     assert counts[1] < counts[0] * 1.05  # the summary's wording may differ by a line
     assert counts[1] < 600
+
+
+def test_a_rerun_replaces_unedited_sheets_and_keeps_an_edited_one():
+    workbook = stand_in.start()[1]
+    open_book(workbook).write([samples.data_sheet()])
+    xlnn.fit(workbook, model="linear")
+    names = workbook.sheet_names
+    workbook.sheets["Data predictions"].range("Z2").value = "Phoned on Monday"
+    stand_in.calls.clear()
+
+    xlnn.fit(workbook, model="linear")
+
+    assert stand_in.calls.total() < 900
+    assert set(workbook.sheet_names) == {*names, "Data predictions kept"}
+    assert workbook.sheets["Data predictions kept"].range("Z2").value == "Phoned on Monday"
+    assert workbook.sheets["Data predictions"].range("Z2").value is None

@@ -66,10 +66,11 @@ class LiveBook:
 
     def read(self, sheet: str) -> Grid:
         """Return a sheet's cells as they now are."""
-        check_sheet(sheet, [info.name for info in self.sheets()], self.label)
-        with explained(f"read sheet '{sheet}'"):
-            remote = self._survey.worksheets[sheet.lower()].remote
-            return read_sheet(self.excel, remote, sheet, self._survey.date1904)
+        return self._read(sheet, skim=False)
+
+    def skim(self, sheet: str) -> Grid:
+        """Return a sheet's values and formulas alone, in a few calls."""
+        return self._read(sheet, skim=True)
 
     def attachments(self, sheet: str) -> int:
         """Return how many notes, charts, pictures and shapes a sheet has."""
@@ -93,7 +94,7 @@ class LiveBook:
             names = (name for name in survey.names if name.scope.lower() not in passed_over)
             formulas = chain(
                 (name.formula for name in names),
-                (text for other in others for text in self.read(other.info.name).formulas.values()),
+                (text for other in others for text in self.skim(other.info.name).formulas.values()),
             )
             return (
                 len(survey.tabs) > len(survey.worksheets)
@@ -132,6 +133,12 @@ class LiveBook:
                 with held_still(self.excel):
                     canvas = Canvas(self.excel, remote, is_new=False)
                     write_cells(canvas, sheet, self._survey.date1904)
+
+    def _read(self, sheet: str, *, skim: bool) -> Grid:
+        check_sheet(sheet, [info.name for info in self.sheets()], self.label)
+        with explained(f"read sheet '{sheet}'"):
+            remote = self._survey.worksheets[sheet.lower()].remote
+            return read_sheet(self.excel, remote, sheet, self._survey.date1904, skim=skim)
 
     def _check_replaceable(self, old: OpenSheet) -> None:
         if old.remote.get("ProtectContents"):

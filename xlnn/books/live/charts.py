@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import cycle
@@ -36,6 +36,7 @@ def draw_charts(canvas: Canvas, sheet: Sheet) -> None:
     left_of = cache(lambda column: canvas.range(address(1, column)).get("Left"))
     top_of = cache(lambda row: canvas.range(address(row, 1)).get("Top"))
     strips = cells.strips(sheet)
+    linked = linked_formats(sheet, strips)
     for chart in sheet.charts:
         with optional(f"finish the chart '{chart.title}' on sheet '{sheet.name}'"):
             size = chart.width * _POINTS_PER_PIXEL, chart.height * _POINTS_PER_PIXEL
@@ -43,9 +44,43 @@ def draw_charts(canvas: Canvas, sheet: Sheet) -> None:
             drawn = canvas.excel.add_chart(canvas.sheet, box)
             _outline(drawn, chart, canvas.range(chart.y.address()))
             _plot(drawn, chart, sheet.name)
-            _label(drawn, chart, strips)
+            _label(drawn, chart, strips, linked)
             if sheet.fields:
                 drawn.put(PlotVisibleOnly=False)  # or the sheet's filter would thin it out
+
+
+def linked_formats(sheet: Sheet, strips: Sequence[cells.Strip]) -> dict[Area, str]:
+    """Return the number formats to give the charts' cells that have none.
+
+    An axis shows its cells' format, and cells take one in fewer calls than axes do.
+    """
+    found = {}
+    for chart in sheet.charts:
+        for axis, area in ((chart.x_axis, chart.x), (chart.y_axis, _values(chart))):
+            own = {
+                strip.style.number_format
+                for strip in strips
+                if area.left <= strip.column <= area.right and strip.row <= area.top < strip.end
+            }
+            is_free = own <= {None, axis.number_format}
+            if axis.number_format and is_free and not cells.shows_time(axis.number_format):
+                found[area] = axis.number_format
+    return found
+
+
+def _values(chart: Chart) -> Area:
+    return replace(chart.y, top=chart.y.top + 1)
+
+
+def _marks(chart: Chart) -> list[str]:
+    """Return how each series is drawn."""
+    usual = "dots" if chart.kind == "scatter" else "line"
+    return [*chart.marks, *[usual] * (chart.y.right - chart.y.left + 1 - len(chart.marks))]
+
+
+def _chart_type(chart: Chart) -> Constant:
+    is_all_lines = chart.kind == "scatter" and "dots" not in _marks(chart)
+    return _SCATTER_LINE if is_all_lines else _TYPES[chart.kind]
 
 
 def _outline(drawn: Remote, chart: Chart, source: Remote) -> None:
@@ -65,7 +100,7 @@ def _outline(drawn: Remote, chart: Chart, source: Remote) -> None:
         CategoryTitle=_title(chart.x_axis.title),
         ValueTitle=_title(chart.y_axis.title),
     )
-    drawn.put(ChartType=_TYPES[chart.kind])
+    drawn.put(ChartType=_chart_type(chart))
     if not chart.title:  # Excel would show the name of a lone series
         drawn.put(HasTitle=False)
     if chart.legend:
@@ -77,23 +112,22 @@ def _plot(drawn: Remote, chart: Chart, sheet: str) -> None:
     for index, column in enumerate(range(chart.y.left, chart.y.right + 1)):
         series = drawn.part("SeriesCollection", index + 1)
         name = address(chart.y.top, column, fixed=True)
-        values = replace(chart.y, top=chart.y.top + 1, left=column, right=column)
+        values = replace(_values(chart), left=column, right=column)
         places = name, chart.x.address(fixed=True), values.address(fixed=True)
         references = ",".join(f"{quoted(sheet)}!{place}" for place in places)
         series.put(Formula=f"=SERIES({references},{index + 1})")
-        usual = "dots" if chart.kind == "scatter" else "line"
-        mark = chart.marks[index] if index < len(chart.marks) else usual
-        _paint(series, chart.kind, mark, Colour(GUIDE_COLOUR if mark == "guide" else next(colours)))
+        mark = _marks(chart)[index]
+        _paint(series, chart, mark, Colour(GUIDE_COLOUR if mark == "guide" else next(colours)))
 
 
-def _paint(series: Remote, kind: str, mark: str, colour: Colour) -> None:
-    if kind in ("column", "bar"):
+def _paint(series: Remote, chart: Chart, mark: str, colour: Colour) -> None:
+    if chart.kind in ("column", "bar"):
         series.part("Interior").put(Color=colour)
     elif mark == "dots":
         series.put(MarkerStyle=_CIRCLE, MarkerSize=_DOT_SIZE)
         series.put(MarkerForegroundColor=colour, MarkerBackgroundColor=colour)
     else:
-        if kind == "scatter":
+        if _chart_type(chart) == _TYPES["scatter"]:
             series.put(ChartType=_SCATTER_LINE)
         line = series.part("Border")
         line.put(Color=colour)
@@ -101,22 +135,28 @@ def _paint(series: Remote, kind: str, mark: str, colour: Colour) -> None:
             line.put(LineStyle=_DASHED)
 
 
-def _label(drawn: Remote, chart: Chart, strips: Sequence[cells.Strip]) -> None:
+def _label(
+    drawn: Remote, chart: Chart, strips: Sequence[cells.Strip], linked: Mapping[Area, str]
+) -> None:
     """Set what the axes need beyond Excel's own choices."""
     is_scatter = chart.kind == "scatter"
     x, y = _scale(chart.x_axis) if is_scatter else {}, _scale(chart.y_axis)
     # An axis crosses the other at zero, and its labels would sit among the values below that.
-    if _goes_below_zero(chart.y_axis, replace(chart.y, top=chart.y.top + 1), strips):
+    if _goes_below_zero(chart.y_axis, _values(chart), strips):
         x["TickLabelPosition"] = _LABELS_LOW
     if is_scatter and _goes_below_zero(chart.x_axis, chart.x, strips):
         y["TickLabelPosition"] = _LABELS_LOW
     if chart.kind == "bar":  # Excel starts at the bottom, and reversing takes the scale to the top
         x |= {"ReversePlotOrder": True, "Crosses": _AT_MAXIMUM}
-    for which, axis, members in ((_X_AXIS, chart.x_axis, x), (_Y_AXIS, chart.y_axis, y)):
-        if members or axis.number_format:
+    for which, axis, area, members in (
+        (_X_AXIS, chart.x_axis, chart.x, x),
+        (_Y_AXIS, chart.y_axis, _values(chart), y),
+    ):
+        needs_format = axis.number_format not in (None, linked.get(area))
+        if members or needs_format:
             native = drawn.part("Axes", which)
             native.put(**members)
-            if axis.number_format:
+            if needs_format:
                 native.part("TickLabels").put(NumberFormat=axis.number_format)
 
 

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from xlnn.books.live.remote import Colour, Constant, Remote, error_code, excel_errors
@@ -27,6 +27,7 @@ _LONGEST_ADDRESS = 230  # Excel cuts an address short at a whole area before 255
 _KINDS = {
     **dict.fromkeys(("Worksheet.Range()", "Worksheet.Cells", "Worksheet.UsedRange"), "Range"),
     **dict.fromkeys(("Workbook.Worksheets.Item()", "Workbook.Sheets.Add()"), "Worksheet"),
+    **dict.fromkeys(("Range.SpecialCells()", "Range.MergeArea", "Range.CurrentRegion"), "Range"),
 }
 
 
@@ -41,7 +42,7 @@ def patiently(action: Callable[..., Any], *arguments: Any) -> Any:
             time.sleep(_BUSY_SECONDS)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ComObject:
     """The `Remote` of Windows."""
 
@@ -89,6 +90,7 @@ class ComConnection:
     def __init__(self, book: Any) -> None:
         self.workbook = ComObject(book.api._oleobj_, "Workbook", {})
         self.app = self.workbook.part("Application")
+        self._frames: Callable[[ComObject], ComObject] = cache(lambda on: on.part("ChartObjects"))
 
     @cached_property
     def window(self) -> Remote:
@@ -124,11 +126,10 @@ class ComConnection:
         self._names.call("Add", Name=name, RefersTo=formula, Visible=False)
 
     def add_chart(self, sheet: Any, box: tuple[float, float, float, float]) -> Remote:
-        frames: ComObject = sheet.part("ChartObjects")
-        return frames.made_by("Add", *box).part("Chart")
+        return self._frames(sheet).made_by("Add", *box).part("Chart")
 
-    def delete_charts(self, sheet: Remote) -> None:
-        frames = sheet.part("ChartObjects")
+    def delete_charts(self, sheet: Any) -> None:
+        frames = self._frames(sheet)
         if frames.get("Count"):  # Excel refuses to delete none
             frames.call("Delete")
 

@@ -17,7 +17,7 @@ from xlnn.books.limits import check_cells
 from xlnn.books.live.remote import Connection, Constant, Remote, excel_errors
 from xlnn.books.live.values import cell_error, is_duration, is_overflow
 from xlnn.books.references import parse_area
-from xlnn.common.serials import from_cell_serial
+from xlnn.common.serials import from_cell_serial, to_span
 from xlnn.sheet import MAX_ROWS, Area
 
 Cells = NDArray[np.object_]
@@ -25,13 +25,19 @@ Cells = NDArray[np.object_]
 _PIECE = 500_000  # cells in one call; macOS times out on a few million
 _SMALL = 20_000  # cells that are cheaper to read than to ask about
 _FORMAT_QUESTIONS = 32  # for one column of mixed formats
+_FORMAT_GROUPS = 12  # into which columns of mixed formats are cut, to ask about each
 _VISIBLE_CELLS = Constant(12, "cell_type_visible")
 _types: Any = np.frompyfunc(type, 1, 1)
 
 
-def read_sheet(excel: Connection, sheet: Remote, name: str, date1904: bool) -> Grid:
-    """Return the cells of a worksheet. Formulas and formats are fetched only when asked for."""
-    reader = _Reader(excel, sheet, date1904)
+def read_sheet(
+    excel: Connection, sheet: Remote, name: str, date1904: bool, *, skim: bool = False
+) -> Grid:
+    """Return the cells of a worksheet. Formulas and formats are fetched only when asked for.
+
+    With `skim`, it spares the many calls that find times of day, merges and what is hidden.
+    """
+    reader = _Reader(excel, sheet, date1904, skim)
     used = parse_area(sheet.part("UsedRange").get("Address"))
     assert used is not None
     pieces = []
@@ -45,17 +51,16 @@ def read_sheet(excel: Connection, sheet: Remote, name: str, date1904: bool) -> G
     for piece in pieces:
         places = np.ix_(rows.searchsorted(piece.rows), columns.searchsorted(piece.columns))
         cells[places] = piece.cells
+    formulas = _Formulas(reader, pieces)
+    grid = Grid(name, rows, columns, cells, formulas, number_format=reader.number_format)
+    if skim:
+        return grid
     hidden = [reader.hidden(piece.area) for piece in pieces]
-    return Grid(
-        name,
-        rows,
-        columns,
-        cells,
-        formulas=_Formulas(reader, pieces),
+    return replace(
+        grid,
         hidden_rows=sorted({row for found, _ in hidden for row in found}),
         hidden_columns=sorted({column for _, found in hidden for column in found}),
         merged=list(dict.fromkeys(area for p in pieces for area in reader.merged(p.area))),
-        number_format=reader.number_format,
     )
 
 
@@ -74,6 +79,8 @@ class _Reader:
     excel: Connection
     sheet: Remote
     date1904: bool
+    skim: bool
+    _formats: dict[Area, str] = field(default_factory=dict)  # where all cells have the same one
     _ranges: dict[Area, Remote] = field(default_factory=dict)
 
     def filled_parts(self, area: Area) -> Iterator[Area]:
@@ -91,13 +98,20 @@ class _Reader:
 
     def piece(self, area: Area) -> _Piece:
         cells = self._values(area)
-        cells[cells == ""] = None
-        filled = np.not_equal(cells, np.array(None))
+        is_empty_text = cells == ""
+        cells[is_empty_text] = None
+        # Skimming keeps the place of a formula that shows nothing.
+        filled = np.not_equal(cells, np.array(None)) | (is_empty_text & self.skim)
         rows, columns = np.flatnonzero(filled.any(1)), np.flatnonzero(filled.any(0))
         return _Piece(area, rows + area.top, columns + area.left, cells[np.ix_(rows, columns)])
 
     def number_format(self, row: int, column: int) -> str | None:
-        text = self.get(Area(row, column, row, column), "NumberFormat")
+        known = (
+            text
+            for area, text in self._formats.items()
+            if area.left <= column <= area.right and area.top <= row <= area.bottom
+        )
+        text = next(known, None) or self._format(Area(row, column, row, column))
         return None if text == "General" else text
 
     def hidden(self, area: Area) -> tuple[set[int], set[int]]:
@@ -133,6 +147,13 @@ class _Reader:
     def block(self, area: Area, member: str) -> Cells:
         return np.array(self.get(area, member), object).reshape(_shape(area))
 
+    def _format(self, area: Area) -> str | None:
+        """Return the number format that these cells share, if they do."""
+        text: str | None = self.get(area, "NumberFormat")
+        if text is not None:
+            self._formats[area] = text
+        return text
+
     def _cells(self, area: Area) -> Remote:
         if area not in self._ranges:
             self._ranges[area] = self.sheet.part("Range", area.address())
@@ -163,10 +184,8 @@ class _Reader:
         is_error = np.equal(kinds, np.array(int))
         cells[is_error] = [cell_error(code) for code in cells[is_error]]
         is_number = np.equal(kinds, np.array(float)) & ~is_date
-        for at in np.flatnonzero(is_number.any(0)).tolist():
-            self._find_times(
-                cells[:, at], np.flatnonzero(is_number[:, at]), area.top, area.left + at
-            )
+        if is_number.any() and not self.skim:
+            self._find_times(cells, is_number, area)
         return cells
 
     def _values_among_errors(self, area: Area, errors: float) -> Cells:
@@ -176,17 +195,31 @@ class _Reader:
         parts = [self._values(half) for half in _halves(area, side_by_side=width > 1)]
         return np.concatenate(parts, axis=1 if width > 1 else 0)
 
-    def _find_times(self, cells: Cells, numbers: NDArray[np.intp], top: int, column: int) -> None:
+    def _find_times(self, cells: Cells, is_number: NDArray[np.bool_], area: Area) -> None:
         """Excel hands over a time of day as a plain number, so only its format gives it away."""
-        runs = [numbers]
-        for run in runs:
-            text = self.get(Area(top + run[0], column, top + run[-1], column), "NumberFormat")
-            if text is None and len(runs) < _FORMAT_QUESTIONS:
-                runs += np.array_split(run, 2)
-            elif text and is_duration(text):
-                cells[run] = [dt.timedelta(milliseconds=round(n * 86_400_000)) for n in cells[run]]
-            elif shows_time(text):
-                cells[run] = [from_cell_serial(serial, self.date1904) for serial in cells[run]]
+        groups = [np.flatnonzero(is_number.any(0))]
+        for columns in groups:
+            runs = [np.flatnonzero(is_number[:, columns].any(1))]
+            for rows in runs:
+                left, right = area.left + columns[[0, -1]]
+                top, bottom = area.top + rows[[0, -1]]
+                if text := self._format(Area(top, left, bottom, right)):
+                    self._read_as(text, cells, is_number, np.ix_(rows, columns))
+                elif len(columns) > 1:
+                    groups += np.array_split(columns, min(len(columns), _FORMAT_GROUPS))
+                elif len(runs) < _FORMAT_QUESTIONS:
+                    runs += np.array_split(rows, 2)
+
+    def _read_as(self, text: str, cells: Cells, is_number: NDArray[np.bool_], where: Any) -> None:
+        """Turn numbers into the times or durations that their format shows, if it does."""
+        if not shows_time(text):
+            return
+        part, numbers = cells[where], is_number[where]
+        if is_duration(text):
+            part[numbers] = [to_span(days) for days in part[numbers]]
+        else:
+            part[numbers] = [from_cell_serial(serial, self.date1904) for serial in part[numbers]]
+        cells[where] = part
 
 
 class _Formulas(Mapping[tuple[int, int], str]):

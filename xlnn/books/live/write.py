@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from xlnn.books import cells
 from xlnn.books.cells import Strip
 from xlnn.books.live.canvas import Canvas, joined, joined_sideways
-from xlnn.books.live.charts import draw_charts
+from xlnn.books.live.charts import draw_charts, linked_formats
 from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, Constant, Remote, optional
 from xlnn.books.live.values import as_typed
 from xlnn.books.xlsx.styles import RULE_COLOUR
@@ -45,7 +45,9 @@ def write_cells(canvas: Canvas, wanted: Sheet, date1904: bool) -> None:
     """Give empty cells their values, styles, sizes and drop-downs."""
     if strips := cells.strips(wanted):
         _fill(canvas, strips, date1904)  # first: a cell formatted as text takes no formula
-        _style(canvas, (styled for strip in strips for styled in _styles(strip)))
+        styled = [pair for strip in strips for pair in _styles(strip)]
+        styled += [(area, Style(code)) for area, code in linked_formats(wanted, strips).items()]
+        _style(canvas, styled)
     canvas.at_once(cells.merges(wanted), lambda at: canvas.range(at).call("Merge", Across=True))
     widths = {
         column: width if column in wanted.widths else _WIDTH_STEP * math.ceil(width / _WIDTH_STEP)
