@@ -4,6 +4,7 @@ Any more arguments are .xls or .xlsb files, whose bytes are damaged too.
 """
 
 import random
+import resource
 import shutil
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
-from tests.fuzz.mutate import outcome_of
+from tests.fuzz.mutate import MOST_BYTES, outcome_of
 from xlnn.books import open_book
 from xlnn.settings import Settings
 from xlnn.table import convert, read_table
@@ -92,6 +93,7 @@ def read_twice(path):
 
 
 def main(seconds, seed, *originals):
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
     warnings.simplefilter("error", RuntimeWarning)
     chance, folder, outcomes = random.Random(seed), Path(tempfile.mkdtemp()), Counter()
     end = time.process_time() + int(seconds)

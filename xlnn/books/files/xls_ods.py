@@ -25,6 +25,7 @@ from xlnn.books.xlsx.package import Package, damaged, encrypted
 from xlnn.errors import LimitError
 from xlnn.sheet import Area
 
+_SECTOR, _FAT_SECTORS_AT = 512, 44  # in the header of the container of an .xls file
 _XLSB_WORKBOOK = "xl/workbook.bin"
 # An .ods file counts its empty rows and cells, and calamine would fill memory with them. So a
 # long gap is swapped for one cell of text that says how long it is.
@@ -122,7 +123,10 @@ class OlderSource:
 
         # What olefile cannot follow is left as it is, for calamine to read or refuse.
         with suppress(OSError, ValueError, IndexError, struct.error):
-            container = olefile.OleFileIO(closed_up := io.BytesIO(contents.getvalue()))
+            closed_up = io.BytesIO(data := contents.getvalue())
+            if _SECTOR * struct.unpack_from("<I", data, _FAT_SECTORS_AT)[0] > len(data):
+                raise ValueError("olefile would follow a false count until memory ran out")
+            container = olefile.OleFileIO(closed_up, raise_defects=olefile.DEFECT_INCORRECT)
             name = "Workbook" if container.exists("Workbook") else "Book"
             stream = bytearray(container.openstream(name).read())
             self._hidden = binary_gaps.hidden_in_xls(stream)
