@@ -105,6 +105,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
         inputs=matrix.inputs,
         heads=heads,
         types=tuple((column.name, column.type) for column in table.columns),
+        query=table.query,
         computed=_computed(table, settings),
         sources=_sources(table, roles.features, labelled),
     )

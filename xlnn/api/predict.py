@@ -13,6 +13,7 @@ import numpy as np
 from xlnn.api.load import stored_model
 from xlnn.api.run import Report, Run, start
 from xlnn.books.base import Book
+from xlnn.evaluation.changes import changes_since_training
 from xlnn.evaluation.review.review import Review, TargetReview, review
 from xlnn.jobs import PREDICT
 from xlnn.model.model import Model
@@ -82,7 +83,13 @@ def report(run: Run, model: Model) -> Report[PredictResult]:
         sheets.append(review_sheet(name, model, table, reviewed))
     book.check_writable([sheet.name for sheet in sheets])
 
-    findings = [*review_findings(reviewed), *run.notices, *table.findings, *about_lags]
+    findings = [
+        *review_findings(reviewed),
+        *changes_since_training(scored),
+        *run.notices,
+        *table.findings,
+        *about_lags,
+    ]
     findings += [*table.about_hidden(model.features), *scored.wild_inputs(), *doubts, *about_top]
     targets = {found.head.target.name: _target(found, reviewed) for found in reviewed.targets}
     broken = [line for found in targets.values() if found.holds is False for line in found.verdict]

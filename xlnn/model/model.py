@@ -7,6 +7,7 @@ estimators and the worksheet functions each make a `Table` and call it.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -27,12 +28,14 @@ from xlnn.model.targets import ClassTarget, Metrics, Prediction, Target
 from xlnn.settings import Computed
 from xlnn.table import from_frame, with_computed
 from xlnn.table.base import Column, ColumnType, Finding, Label, Mask, Table, Task
+from xlnn.table.computed import fails_query
 from xlnn.table.roles.wild_values import about_wild_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LONGEST_NOTE = 1_000
+_OUTSIDE_QUERY = "The training query left out rows like this"
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Model:
     sources: tuple[Input, ...] = ()  # columns that are not inputs, but that inputs are made from
     reference: Reference | None = None  # format 1 has none
     identifier: str | None = None  # the column that tells a reader which row is which
+    query: str = ""  # that chose the training rows
 
     # For users. Code that must serve every target goes through `heads`.
 
@@ -258,7 +262,22 @@ class Scored:
     @cached_property
     def notes(self) -> NDArray[np.object_]:
         """For each row, what makes its predictions less sure; None if nothing does."""
-        return self.model.notes(self.x, self.predictions)
+        notes = self.model.notes(self.x, self.predictions)
+        for row in np.flatnonzero(self.outside_query):
+            notes[row] = "; ".join(filter(None, (_OUTSIDE_QUERY, notes[row])))
+        return notes
+
+    @cached_property
+    def outside_query(self) -> Mask:
+        """The rows of a kind that the training query left out."""
+        model, table = self.model, self.table
+        if not model.query:
+            return np.zeros(len(table.rows), bool)
+        missing = model.missing_computed([column.name for column in table.columns])
+        with suppress(ExpressionError):
+            table = with_computed(table, missing)
+        names = [name for name, _ in (*model.types, *model.computed)]
+        return fails_query(table, model.query, names)
 
     def wild_inputs(self) -> list[Finding]:
         """A warning for each input that has cells read as blank, which it names."""
