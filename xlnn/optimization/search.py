@@ -2,12 +2,16 @@
 
 Trees make a model's surface flat in places and categories have no order, so no gradient is used.
 Differential evolution finds the right region, and scans along each variable finish the work.
-Constraints are brought in gradually (the epsilon-constrained method of Takahama and Sakai), so that
-the population can cross forbidden ground and settle along a narrow boundary.
+
+Constraints get two evolutions. One pays a rising penalty, and so slides along their edges. It
+first lets each start improve by itself, as the allowed ground may lie in separate pockets. The
+other overlooks ever smaller violations (the epsilon-constrained method of Takahama and Sakai), and
+so crosses forbidden ground, though it may end there.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,19 +29,25 @@ class Costs(NamedTuple):
 
 
 Cost = Callable[[Floats], Floats]  # [points, variables] -> [points]
+Batch = tuple[Floats, Floats]  # points, and their costs
 
 _STARTS = 500  # of each kind: real rows, shuffled rows, and points spread evenly
 _POPULATION = 100
 _GENERATIONS, _GENERATIONS_A_VARIABLE, _MOST_GENERATIONS = 25, 5, 150
-_CONSTRAINED = 3  # times as many generations, where constraints are in the way
+_CONSTRAINED = 2  # times as many generations, where constraints are in the way
+_BRIEF = 8  # generations
 _LEADERS = (0.5, 0.1)  # the share of the population that draws the others, at the start and the end
+_PENALTY = (3, 30)  # the weight of a violation, at the start and the end
 _TOLERANT = 0.75  # the share of the generations in which a small violation is overlooked
 _TIGHTENING = 3  # the power by which that tolerance falls
 _STEP = (0.4, 0.9)  # the range of the differential weight
+_LOCAL = 0.5  # the share of the penalised generations in which each point keeps to itself
+_NUDGED = 0.1  # the chance, at other times, that a trial only nudges its own point
+_NUDGE = (0.005, 0.2)  # the sizes of a nudge, as shares of a variable's range
 _RELABEL = 0.1  # the chance that a mutant takes any level of a category
 _SCANNED_POINTS = 300  # in one round, along all the variables together
 _SCAN = (5, 41)  # the fewest and most along one
-_NARROWING = (1, 1, 0.3, 0.1, 0.1, 0.02)  # the share of each range that a round scans
+_NARROWING = (1, 1, 0.2, 0.03)  # the share of each range that a round scans
 _MOST_LEVELS = 200  # in one scan
 
 
@@ -49,7 +59,7 @@ class Archive:
     costs: Floats
 
     @classmethod
-    def of(cls, tried: Sequence[tuple[Floats, Floats]]) -> "Archive":
+    def of(cls, tried: Sequence[Batch]) -> "Archive":
         """Gather batches of points and their costs."""
         points, costs = (np.concatenate(parts) for parts in zip(*tried, strict=True))
         order = np.argsort(costs, kind="stable")
@@ -82,40 +92,80 @@ def minimize(
     if not variables:
         return Archive.of(tried)
     generations = min(_GENERATIONS + _GENERATIONS_A_VARIABLE * len(variables), _MOST_GENERATIONS)
-    # The tolerance starts at the violation that is usual among the points that tempt most.
     tempting = first.violation[np.argsort(first.objective)[:_POPULATION]]
-    loosest = float(np.median(tempting))
-    if tempting.any():
+    if not tempting.any():
+        tried += _evolve(judge, variables, starts, first, generations, _penalised, rng)
+    else:
         generations *= _CONSTRAINED
-    kept = np.argsort(_relaxed(first, loosest), kind="stable")[:_POPULATION]
+        tried += _evolve(judge, variables, starts, first, generations, _penalised, rng, _LOCAL)
+        # The tolerance starts at what is usual among the points that tempt most.
+        rank = partial(_relaxed, float(np.median(tempting)))
+        tried += _evolve(judge, variables, starts, first, generations, rank, rng)
+    archive = Archive.of(tried)
+    finish = refine(lambda points: judge(points).total, variables, archive.points, rng)
+    return Archive.of([(archive.points, archive.costs), *finish])
+
+
+def refine(
+    cost: Cost, variables: Sequence[Variable], ranked: Floats, rng: np.random.Generator
+) -> list[Batch]:
+    """Improve on some good points, best first, by a brief evolution and then by scans."""
+
+    def judge(points: Floats) -> Costs:
+        costs = cost(points)
+        return Costs(costs, costs, np.zeros(len(costs)))
+
+    starts = ranked[:_POPULATION]
+    first = judge(starts)
+    tried = [
+        (starts, first.total),
+        *_evolve(judge, variables, starts, first, _BRIEF, _penalised, rng),
+    ]
+    return [*tried, *_polish(cost, variables, Archive.of(tried).points[0])]
+
+
+def _evolve(
+    judge: Callable[[Floats], Costs],
+    variables: Sequence[Variable],
+    starts: Floats,
+    first: Costs,
+    generations: int,
+    rank: Callable[[Costs, float], Floats],
+    rng: np.random.Generator,
+    local: float = 0.0,
+) -> Iterator[Batch]:
+    """Yield each generation's trials. `rank` orders points, given the share of the work done.
+
+    For the first `local` share of it, no point is drawn towards another.
+    """
+    kept = np.argsort(rank(first, 0), kind="stable")[:_POPULATION]
     population, costs = starts[kept], np.array(first)[:, kept]
     for done in np.linspace(0, 1, generations):
-        tolerance = loosest * max(1 - done / _TOLERANT, 0) ** _TIGHTENING
-        ranks = _relaxed(Costs(*costs), tolerance)
+        ranks = rank(Costs(*costs), done)
         leaders = np.argsort(ranks)[: 1 + int(np.interp(done, (0, 1), _LEADERS) * len(ranks))]
         trials = _trials(population, leaders, variables, rng)
+        stays = rng.random(len(trials)) < (1 if done < local else _NUDGED)
+        trials[stays] = _nudged(population[stays], variables, rng)
         found = judge(trials)
-        tried.append((trials, found.total))
-        wins = _relaxed(found, tolerance) <= ranks
+        yield trials, found.total
+        wins = rank(found, done) <= ranks
         population[wins], costs[:, wins] = trials[wins], np.array(found)[:, wins]
-    best = Archive.of(tried).points[0]
-    return Archive.of([*tried, *polish(lambda points: judge(points).total, variables, best)])
 
 
-def _relaxed(costs: Costs, tolerance: float) -> Floats:
+def _penalised(costs: Costs, done: float) -> Floats:
+    return costs.objective + float(np.interp(done, (0, 1), _PENALTY)) * costs.violation
+
+
+def _relaxed(loosest: float, costs: Costs, done: float) -> Floats:
+    tolerance = loosest * max(1 - done / _TOLERANT, 0) ** _TIGHTENING
     return np.where(costs.violation <= tolerance, costs.objective, costs.total)
 
 
-def polish(
-    cost: Cost,
-    variables: Sequence[Variable],
-    point: Floats,
-    narrowing: Sequence[float] = _NARROWING,
-) -> list[tuple[Floats, Floats]]:
+def _polish(cost: Cost, variables: Sequence[Variable], point: Floats) -> list[Batch]:
     """Scan each variable from a point, move to what is best, and repeat ever more closely."""
     tried = [(point[None], cost(point[None]))]
-    count = int(np.clip(_SCANNED_POINTS // max(len(variables), 1), *_SCAN))
-    for share in narrowing if variables else ():
+    count = int(np.clip(_SCANNED_POINTS // len(variables), *_SCAN))
+    for share in _NARROWING:
         so_far = Archive.of(tried)
         point = so_far.points[0]
         scanned, moved = scans(variables, point, count, share)
@@ -153,6 +203,21 @@ def scans(
     scanned = np.tile(point, (len(moved), 1))
     scanned[np.arange(len(moved)), moved] = np.concatenate(values)
     return scanned, moved
+
+
+def _nudged(points: Floats, variables: Sequence[Variable], rng: np.random.Generator) -> Floats:
+    """Small random moves, by which each point explores its own pocket of allowed ground."""
+    smallest, largest = _NUDGE
+    sizes = smallest * (largest / smallest) ** rng.random((len(points), 1))
+    moves = sizes * rng.normal(size=points.shape) * (rng.random(points.shape) < 0.5)
+    return np.column_stack(
+        [
+            own
+            if variable.is_category
+            else variable.snap(own + move * (variable.high - variable.low))
+            for variable, own, move in zip(variables, points.T, moves.T, strict=True)
+        ]
+    )
 
 
 def _trials(

@@ -12,10 +12,11 @@ from xlnn.model.model import Model
 from xlnn.model.ops import Floats, Indices
 from xlnn.optimization.goals import Goal
 from xlnn.optimization.problem import IMPOSSIBLE, TIER, Measures, Problem, tiers
-from xlnn.optimization.search import Archive, Costs, minimize, polish, scans, starting_points
+from xlnn.optimization.search import Archive, Costs, minimize, refine, scans, starting_points
 from xlnn.optimization.space import DesignSpace
 from xlnn.optimization.support import Rule
 from xlnn.optimization.variables import Variable
+from xlnn.table.base import Mask
 
 CHOICES = 5
 MATTERS = 0.05  # of the largest effect that any variable has on a goal
@@ -25,7 +26,6 @@ _APART = (
 )  # the share of its range by which a variable that matters sets two choices apart
 _LEAST_SCALE = 0.05  # of an objective's spread, where the others cost it less
 _PROFILE_POINTS = 25
-_BRIEF_POLISH = (1, 0.2)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def solve(model: Model, space: DesignSpace, goals: Sequence[Goal], seed: int) ->
         if tiers(archive.costs[0]) == IMPOSSIBLE:
             raise _impossible(space)
         profiles = _profiles(problem, archive.points[0])
-        choices = _distinct(problem, archive, profiles.effects.max(0, initial=0) >= MATTERS)
+        choices = _distinct(problem, archive, profiles.effects.max(0, initial=0) >= MATTERS, rng)
         if (choices[0] != archive.points[0]).any():
             profiles = _profiles(problem, choices[0])
     return Solution(problem, choices, profiles, alone, waived)
@@ -150,7 +150,9 @@ def _profiles(problem: Problem, best: Floats) -> Profiles:
     return Profiles(choices, moved, measures, found, effects)
 
 
-def _distinct(problem: Problem, archive: Archive, matters: Floats) -> Floats:
+def _distinct(
+    problem: Problem, archive: Archive, matters: Mask, rng: np.random.Generator
+) -> Floats:
     """Take the best choice that differs enough from those taken, until there are enough.
 
     No choice is offered that has a worse kind of fault than the best one.
@@ -165,7 +167,7 @@ def _distinct(problem: Problem, archive: Archive, matters: Floats) -> Floats:
         np.zeros(len(spans)),
     ):
 
-        def is_apart(choices: Floats, gaps: Floats = gaps) -> Floats:
+        def is_apart(choices: Floats, gaps: Floats = gaps) -> Mask:
             differences = np.abs(choices[:, None] - np.array(taken))
             return np.asarray(((differences >= gaps) & (differences > 0)).any(2).all(1))
 
@@ -173,10 +175,6 @@ def _distinct(problem: Problem, archive: Archive, matters: Floats) -> Floats:
             return np.where(is_apart(choices), problem.cost(choices), np.inf)
 
         while len(taken) < CHOICES and (apart := is_apart(candidates)).any():
-            taken.append(
-                Archive.of(
-                    polish(cost, variables, candidates[apart.argmax()], _BRIEF_POLISH)
-                ).points[0]
-            )
+            taken.append(Archive.of(refine(cost, variables, candidates[apart], rng)).points[0])
     choices = np.array(taken).reshape(len(taken), -1)
     return np.asarray(choices[np.argsort(problem.cost(choices), kind="stable")])

@@ -33,7 +33,7 @@ _ASSOCIATED = 4.0  # standard deviations of chi-squared above its mean
 _MISSED_ROWS = 5.0  # an empty region counts if chance would have put so many rows there
 _FEWEST_TOGETHER = 3  # two are covered by their grid
 _MOST_NEIGHBOURS = 1_000
-_NEAR_ROWS = 0.95  # the share of the real rows that have another within the radius
+_NEAR_ROWS = 0.9  # the share of the real rows that have another within the radius
 _LEAST_RADIUS = 0.3  # standard deviations, so that the gaps between crowded rows stay open
 _STRAY = 0.05  # a cell with less of its expected rows holds only strays
 

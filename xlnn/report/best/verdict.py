@@ -12,6 +12,7 @@ from xlnn.optimization.appraisal import Appraisal
 from xlnn.optimization.solve import CHOICES, MATTERS, Solution
 from xlnn.optimization.variables import Variable
 from xlnn.report.best.table import goal_format
+from xlnn.report.values import spelt_values
 from xlnn.table.base import Table
 
 _WEAK_R2 = 0.25
@@ -62,6 +63,7 @@ class Verdict:
         return [
             f"The {'best' if self.is_met else 'closest'} choice is {settings or 'the only one'}.",
             f"There the model predicts {first_few(predicted.values(), len(predicted))}.",
+            *self._nearest(),
             *self._compromise(),
             *self._chance(),
             *self._indifference(),
@@ -158,6 +160,13 @@ class Verdict:
             f"No real row comes near the predicted {target.name}: the nearest has "
             f"{value_writer(target.detail_format)(record)}. Its range may be too narrow."
         )
+
+    def _nearest(self) -> Iterator[str]:
+        rows, nearest = self._space.rows, self._appraisal.nearest[:1]
+        names = {head.target.name for head in self._problem.heads}
+        had = [f"{c.name} {spelt_values(c, nearest)[0]}" for c in rows.columns if c.name in names]
+        if had:
+            yield f"The most similar real row, {rows.rows[nearest[0]]}, has {first_few(had, 8)}."
 
     def _compromise(self) -> Iterator[str]:
         if self._solution.alone is None:
