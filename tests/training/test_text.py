@@ -91,6 +91,17 @@ def test_words_that_say_nothing_promise_nothing():
     assert "no better than guessing" in result.verdict[0]
 
 
+def test_remarks_that_say_nothing_leave_the_other_columns_their_model():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.uniform(-2, 2, (600, 2)), columns=["a", "b"])
+    y = np.sin(2 * x.a) * x.b + rng.normal(0, 0.1, len(x))
+
+    def miss(frame):
+        return (xlnn.Regressor().fit(frame[:300], y[:300]).predict(frame[300:]) - y[300:]).std()
+
+    assert miss(x.assign(Remark=messages(len(x), seed=5).Message)) < 1.1 * miss(x)
+
+
 def test_words_that_only_tell_the_groups_apart_are_no_help_on_a_new_group():
     rng = np.random.default_rng(0)
     names = ["".join(rng.choice([*"bcdfghjklm"], 8)) for _ in range(60)]

@@ -44,6 +44,7 @@ class TrainingOptions:
     seed: int = 0
     time_limit: float | None = None  # seconds
     device: str = "cpu"
+    light: bool = False  # a model of the words does much of the work, so `auto` may do less
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:

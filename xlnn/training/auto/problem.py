@@ -22,6 +22,7 @@ from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, stream
 
 _BYTES_WITH_TEXT = 1_400_000  # of the text inputs and the members together
+_LIGHT_MEMBERS, _LIGHT_STEPS = (MemberKind.NETWORKS, MemberKind.ADDITIVE), 0.5
 _LEAST_PROBABILITY = 1e-4
 _NAMES = {
     MemberKind.AVERAGE: "the average, since no input varies",
@@ -146,8 +147,17 @@ def make_problem(
     link, y = targets(data, "standard", outputs)
     flags = tuning.features.all_flags // max(data.kinds.count("category"), 1)
     derived, columns = derive(data, y, plan, int(np.clip(flags, *tuning.features.flags)))
-    if data.texts:  # they have had their share of the stored model
-        left = _BYTES_WITH_TEXT - sum(text.stored_bytes for text in data.texts)
-        room = min(tuning.blend.stored_bytes, left)
-        tuning = replace(tuning, blend=replace(tuning.blend, stored_bytes=room))
+    tuning = _beside_text(tuning, data, options.light) if data.texts else tuning
     return Problem(derived, columns, link, y, plan, options, runtime, tuning)
+
+
+def _beside_text(tuning: Tuning, data: Dataset, light: bool) -> Tuning:
+    """Text has had its share of the stored model, and may have done much of the work."""
+    left = _BYTES_WITH_TEXT - sum(text.stored_bytes for text in data.texts)
+    blend = replace(tuning.blend, stored_bytes=min(tuning.blend.stored_bytes, left))
+    if not light:
+        return replace(tuning, blend=blend)
+    members = tuple(member for member in blend.members if member[0] in _LIGHT_MEMBERS)
+    steps = _LIGHT_STEPS * tuning.networks.steps_per_root_row
+    networks = replace(tuning.networks, steps_per_root_row=steps)
+    return replace(tuning, blend=replace(blend, members=members), networks=networks)

@@ -32,6 +32,8 @@ _USUAL = np.array([0.5, 0.5, 0.0])  # of the other model, the word model and the
 _PRIOR_ROWS = 5.0  # how many rows' evidence the usual weights are worth
 _SUM_TO_ONE = 1e3  # the precision, for each row, that holds the two models' weights at a sum of 1
 _CLEAR_Z = 1.0  # standard errors by which the words must help, or they are left out
+_LEADING_SHARE = 0.25  # of what the word model explains; with more, the words lead
+_WORDS_TIME = 0.5  # of a time limit, at most
 _LEAST_WEIGHT = 0.03  # with less, the other model is not worth its time
 _LEAST_PROBABILITY = 1e-12
 
@@ -43,17 +45,16 @@ def fit_with_words(
     scores = data.texts[0].score_columns
     link = targets(data, "standard", scores.stop - scores.start)[0]
     alone = options.model == "auto" and _only_words(data)
-    words_job = partial(fit_words, data, plan, link, options.seed, runtime, report=alone)
-    if alone:  # which leaves the recipe the average, to fall back on
-        words = words_job()
-        others = recipe(replace(data, x=np.full_like(data.x, np.nan)), plan, options, runtime)
-    else:
-        with runtime.stage(1.0 if runtime.threads > 1 else 0.5):
-            started = runtime.start(words_job)
-        others = recipe(data, plan, options, runtime)
-        (words,) = runtime.finish([(started, words_job)])
-
+    with runtime.stage(1.0 if alone else _WORDS_TIME):
+        words = fit_words(data, plan, link, options.seed, runtime, report=alone)
     blend = _Blender(data, plan, words, link, alone)
+    share = blend.share_of_words()
+    if alone:  # which leaves the recipe the average, to fall back on
+        data = replace(data, x=np.full_like(data.x, np.nan))
+    elif not share:  # then the text would only be noise among the other columns
+        data = _with_levels_only(data)
+    others = recipe(data, plan, replace(options, light=share >= _LEADING_SHARE), runtime)
+
     if (weights := blend.weights(others.outputs)) is None:
         # The components have done it all. The word scores still say which words to quote.
         return replace(others, word_scores=words.scores)
@@ -84,6 +85,13 @@ def _only_words(data: Dataset) -> bool:
     return not filled.any()
 
 
+def _with_levels_only(data: Dataset) -> Dataset:
+    x = data.x.copy("F")
+    for text in data.texts:
+        x[:, text.columns][:, KNOWN_WORDS:] = np.nan
+    return replace(data, x=x)
+
+
 class _Blender:
     """Weighs the word model against a model of the same folds, in the word model's units."""
 
@@ -93,12 +101,27 @@ class _Blender:
         def scorer(split: int) -> Callable[[Floats], Floats]:
             return partial(in_chunks, partial(words.members[split], NUMPY))
 
-        self.total = by_fold(plan.fold, data.with_word_scores(words.scores).x, scorer)
+        x = data.with_word_scores(words.scores).x
+        self.total = by_fold(plan.fold, x, scorer)
         self.direct = np.sum(words.scores.by_row, 0)
         self.centre = self.direct.mean(0, dtype=float)
         self.direct -= self.centre
         self.rows = stacking_rows(plan, self.total.shape[1])
         self.y = link_targets(link, data.y[self.rows], data.classes)
+        wordless = x[self.rows]
+        for text in data.texts:
+            wordless[:, text.score_columns] = x[:, text.score_columns].mean(0)
+        self.wordless = by_fold(plan.fold[self.rows], wordless, scorer)  # for `rows` alone
+
+    def share_of_words(self) -> float:
+        """How much of what the word model explains is lost with average texts; 0 if by chance."""
+        total = self.total[self.rows]
+        own, wordless = self._losses(total), self._losses(self.wordless)
+        if not _is_clear(wordless - own):
+            return 0.0
+        naive = self._losses(np.broadcast_to(total.mean(0), total.shape))
+        lost = (wordless - own).mean()
+        return float(lost / max((naive - own).mean(), lost))
 
     def weights(self, outputs: Floats) -> Floats | None:
         """Weights as in `_USUAL`, or None if the words do not help a model with these outputs."""
@@ -114,7 +137,7 @@ class _Blender:
         if weights[0] < _LEAST_WEIGHT:
             weights[:2] = 0, weights[:2].sum()
         lead = self._losses(design[0]) - self._losses(np.tensordot(weights, design, 1))
-        return weights if lead.mean() > _CLEAR_Z * lead.std() / len(lead) ** 0.5 else None
+        return weights if _is_clear(lead) else None
 
     def outputs(self, outputs: Floats, weights: Floats) -> Floats:
         """The blend's held-out outputs, from the other model's."""
@@ -159,6 +182,11 @@ class _Joiner:
         tails = others.tails and replace(others.tails, slopes=others.tails.slopes * share)
         shares = (*(weight * share for weight in others.weights), 1.0)
         return replace(others, members=(*others.members, member), weights=shares, tails=tails)
+
+
+def _is_clear(lead: Floats) -> bool:
+    """Whether the rows' gains in loss are more than luck."""
+    return bool(lead.mean() > _CLEAR_Z * lead.std() / len(lead) ** 0.5)
 
 
 def _description(others: str, weights: Floats) -> str:
