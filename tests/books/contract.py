@@ -268,15 +268,16 @@ class RerunContract:
         assert book.read("Two kept").formulas[1, 1] == "'One kept'!A1"
         assert book.read("Yours").formulas[1, 1] == "One!A1"
 
-    def test_notes_and_charts_are_counted(self, book_of):
+    def test_a_note_or_a_further_chart_is_an_addition(self, book_of):
         source = workbook(S=[[1]])
         source["S"]["A1"].comment = Comment("Phoned on Monday", "A reader")
         book = book_of(source)
 
         book.write(results())
 
-        assert book.attachments("S") == 1
-        assert [book.attachments(s.name) for s in results()] == [len(s.charts) for s in results()]
+        assert book.has_additions("S", charts=5)
+        assert not any(book.has_additions(sheet.name, len(sheet.charts)) for sheet in results())
+        assert book.has_additions("V2 summary", len(results()[0].charts) - 1)
 
     def test_references_from_other_sheets_and_from_names_are_found(self, book_of):
         source = workbook(Prices=[[1]], Rates=[[2]], Price=[[3]], Mine=[["=Prices!A1"]])

@@ -190,3 +190,13 @@ def test_a_released_workbook_keeps_its_notes_entries_and_the_columns_that_formul
     assert book.cells("V2 predictions kept")["P2"] == "phoned on Monday"
     assert book.cells("V2 summary")[book.beside("V2 summary", "Cost of a miss")] == 4321
     assert book.column("V2 predictions", "P(Yes)") == letter
+
+
+def test_predicted_durations_do_not_pass_for_edits(kept):
+    book = kept(V2=flats(150, new=0).assign(Rent=lambda f: pd.to_timedelta(f["Rent"].round(), "s")))
+    xlnn.fit(book.source, **QUICK)
+    book.type("V2", A2=50)
+
+    xlnn.fit(book.source, **QUICK)
+
+    assert kept_names(book.names) == []

@@ -131,8 +131,8 @@ class Book(Protocol):
     def read(self, sheet: str) -> Grid:
         """Return the cells of the sheet with exactly this name."""
 
-    def attachments(self, sheet: str) -> int:
-        """Return how many notes, charts, pictures and shapes a sheet has."""
+    def has_additions(self, sheet: str, charts: int) -> bool:
+        """Whether a sheet has a note, a picture or a shape, or more charts than these."""
 
     def is_as_written(self, sheet: str) -> bool:
         """Whether it is certain, without reading it, that only xlnn has ever saved a sheet."""

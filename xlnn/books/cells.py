@@ -6,7 +6,7 @@ import datetime as dt
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.base import Grid, SheetInfo
+from xlnn.common.serials import SECONDS_A_DAY
 from xlnn.errors import LimitError, WorkbookError
 from xlnn.sheet import (
     HEADER,
@@ -37,6 +38,7 @@ from xlnn.sheet import (
 DATE, MOMENT, TIME, DURATION = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss", "[h]:mm:ss"
 _MAX_LITERAL = 255  # of text inside a formula
 _MAX_NESTING = 64
+_MILLISECONDS_A_DAY = SECONDS_A_DAY * 1000
 _NOT_IN_NAMES = re.compile(r"[\\/?*\[\]:\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _LITERAL = re.compile(r'"((?:[^"]|"")*+)"|\'(?:[^\']|\'\')*+\'')
 
@@ -94,7 +96,21 @@ def strips(sheet: Sheet) -> list[Strip]:
                 Strip(row, at, cells, block.style) for at, cells in enumerate(columns, block.column)
             )
             row += len(rows)
-    return [strip for strip in found if len(strip.values)]
+    return [_to_the_millisecond(strip) for strip in found if len(strip.values)]
+
+
+def _to_the_millisecond(strip: Strip) -> Strip:
+    """Readers round a number that shows as a time, each in its own way, unless it is round."""
+
+    def rounded(days: Any) -> Any:
+        return np.rint(days * _MILLISECONDS_A_DAY) / _MILLISECONDS_A_DAY
+
+    values = strip.values
+    if not shows_time(strip.style.number_format):
+        return strip
+    if isinstance(values, np.ndarray):
+        return replace(strip, values=rounded(values)) if values.dtype.kind == "f" else strip
+    return replace(strip, values=[float(rounded(v)) if type(v) is float else v for v in values])
 
 
 def copy_of(grid: Grid, name: str) -> Sheet:

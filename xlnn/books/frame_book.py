@@ -55,9 +55,9 @@ class FrameBook:
         check_sheet(sheet, [self._sheet], self.label)
         return self._grid
 
-    def attachments(self, sheet: str) -> int:
-        """Return 0, since a frame has only cells."""
-        return 0
+    def has_additions(self, sheet: str, charts: int) -> bool:
+        """Return False, since a frame has only cells."""
+        return False
 
     def is_as_written(self, sheet: str) -> bool:
         """Return False, since xlnn did not write it."""

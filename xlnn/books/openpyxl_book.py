@@ -145,11 +145,11 @@ class MemoryBook:
             number_format=number_format,
         )
 
-    def attachments(self, sheet: str) -> int:
-        """Return how many notes, charts and pictures a sheet has."""
+    def has_additions(self, sheet: str, charts: int) -> bool:
+        """Whether a sheet has a note, a picture or a shape, or more charts than these."""
         source: Any = self._workbook[sheet]
-        notes = sum(cell.comment is not None for cell in _cells(source))
-        return notes + len(source._charts) + len(source._images)
+        has_note = any(cell.comment is not None for cell in _cells(source))
+        return has_note or bool(source._images) or len(source._charts) > charts
 
     def is_as_written(self, sheet: str) -> bool:
         """Return False: a sheet in memory can be changed without a trace."""

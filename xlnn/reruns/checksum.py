@@ -21,9 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.base import Grid
-from xlnn.books.cells import Strip, shows_time, strips
+from xlnn.books.cells import Strip, strips
 from xlnn.books.xlsx.write.rows import storable
-from xlnn.common.serials import MARCH_1900, SECONDS_A_DAY, to_serials
+from xlnn.common.serials import MARCH_1900, to_serials
 from xlnn.sheet import ROW, CellError, Formula, Sheet
 
 Codes = NDArray[np.float64]
@@ -32,7 +32,6 @@ Cell = tuple[int, int]
 TOLERANCE = 2e-12  # for one cell: well above the rounding of a 15th digit or of a millisecond
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2  # its multiples give each column a weight of its own
 _POSITIVE, _NEGATIVE, _ZERO = 0.7, 2.9, 5.3  # arbitrary, so that no number has a blank's code, 0
-_MILLISECONDS_A_DAY = SECONDS_A_DAY * 1000
 _SPACING = bytes(range(33))  # with control codes, which programs drop or change
 _SPELLING = _SPACING + b"0123456789$@()"
 # What may change in a formula with no edit: where another sheet is, and a function's prefix.
@@ -114,15 +113,7 @@ def _strip_codes(strip: Strip) -> Codes:
         return _codes(
             strip.cells(strip.row, strip.end) if (serials < MARCH_1900).any() else serials
         )
-    if shows_time(strip.style.number_format):  # such a number is read back to the millisecond
-        values = [_to_millisecond(value) for value in strip.cells(strip.row, strip.end)]
     return _codes(values)
-
-
-def _to_millisecond(value: Any) -> Any:
-    if isinstance(value, float) and math.isfinite(value):
-        return round(value * _MILLISECONDS_A_DAY) / _MILLISECONDS_A_DAY
-    return value
 
 
 def _codes(values: NDArray[Any] | Sequence[object]) -> Codes:

@@ -56,8 +56,7 @@ class Previous:
             return False
         if (record := self.record) is None:
             return True
-        # A program that cannot keep charts drops them all, which is no edit.
-        if self.book.attachments(self.info.name) not in (0, record.charts):
+        if self.book.has_additions(self.info.name, record.charts):
             return True
         entries = [cell for entry in record.entries if (cell := self._find(entry))]
         formulas = (self._grid.formulas.get(cell) for cell in entries)

@@ -90,10 +90,10 @@ class FileBook:
             self._read.append(sheet)
         return grid
 
-    def attachments(self, sheet: str) -> int:
-        """Return how many notes, charts, pictures and shapes one of xlnn's sheets has."""
+    def has_additions(self, sheet: str, charts: int) -> bool:
+        """Whether a sheet has a note, a picture or a shape, or more charts than these."""
         with self._opened_at(sheet) as place:
-            return earlier.attachments(*place)
+            return earlier.has_additions(*place, charts)
 
     def is_as_written(self, sheet: str) -> bool:
         """Whether no other program has saved one of xlnn's sheets."""

@@ -72,13 +72,14 @@ class LiveBook:
         """Return a sheet's values and formulas alone, in a few calls."""
         return self._read(sheet, skim=True)
 
-    def attachments(self, sheet: str) -> int:
-        """Return how many notes, charts, pictures and shapes a sheet has."""
+    def has_additions(self, sheet: str, charts: int) -> bool:
+        """Whether a sheet has a note, a picture or a shape, or more charts than these."""
         with explained(f"look at sheet '{sheet}'"):
             found = self._survey.worksheets[sheet.lower()]
-            shapes = found.remote.count("Shapes")
-            are_charts = not shapes or shapes == found.remote.count("ChartObjects")
-            return shapes if are_charts else len(found.attachments())
+            if not (shapes := found.remote.count("Shapes")):
+                return False
+            drawn = found.remote.count("ChartObjects")
+            return drawn > charts or (shapes > drawn and len(found.attachments()) > drawn)
 
     def is_as_written(self, sheet: str) -> bool:
         """Return False: an open sheet can be changed without a trace."""

@@ -39,15 +39,14 @@ def is_as_written(structure: Structure, tab: Tab) -> bool:
     )
 
 
-def attachments(structure: Structure, tab: Tab) -> int:
-    """Return how many notes, charts, pictures and shapes the sheet has."""
+def has_additions(structure: Structure, tab: Tab, charts: int) -> bool:
+    """Whether the sheet has a note, a picture or a shape, or more charts than these."""
     package = structure.package
-    return sum(
-        len(_ATTACHMENT.findall(block))
-        for link in package.links(tab.part or "", "comments", "drawing")
-        if link.target in package
-        for block in package.xml_blocks(link.target)
-    )
+    links = package.links(tab.part or "", "comments", "drawing")
+    parts = [link.target for link in links if link.target in package]
+    attached = sum(len(_ATTACHMENT.findall(b)) for part in parts for b in package.xml_blocks(part))
+    drawn = sum(len(package.links(part, "chart")) for part in parts)
+    return attached > min(drawn, charts)
 
 
 def is_referred_to(structure: Structure, tab: Tab, ignoring: Collection[str]) -> bool:
