@@ -53,7 +53,7 @@ def house_sales():
 
 def state_product():
     table = data("plm", "Produc")
-    dates = pd.to_datetime(table.year, format="%Y")
+    dates = pd.to_datetime(table.year.astype(str), format="%Y")
     return table.assign(date=dates, series=table.state, value=table.gsp)
 
 

@@ -18,6 +18,8 @@ SPARSE_ENDS = (-1.0, 2.2)  # mostly-zero demand has no room below, and a long ta
 POOL_DOUBT = 4.0  # independent scores that it takes to half believe the pool
 SKEW_DOUBT = 30.0  # and to half believe that one side is longer
 OWN_DOUBT = 40.0  # and that one series differs from the pool
+MOST_SKEW = 0.2  # of the width: a lasting bias in the back-test need not go on
+SURPRISE = 1.08  # a few recent years seldom show all that can happen
 WILDEST = 10.0  # a score beyond this says no more about the others
 USUAL_CORRELATION = 0.3  # between the errors of two series
 CORRELATION_DOUBT = 2.0
@@ -86,7 +88,8 @@ def _calibrated(scores: Floats, prior: tuple[float, float]) -> tuple[Floats, tup
 
     width = prior[1] - prior[0]
     width += (high - low - width) * evidence / (evidence + POOL_DOUBT)
+    width *= SURPRISE
     upper = prior[1] / (prior[1] - prior[0])
-    measured = np.clip(high / (high - low + TINY), 0, 1)
+    measured = np.clip(high / (high - low + TINY), upper - MOST_SKEW, upper + MOST_SKEW)
     upper += (measured - upper) * evidence / (evidence + SKEW_DOUBT)
     return own, (width * (upper - 1), width * upper)
