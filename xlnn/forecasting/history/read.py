@@ -26,7 +26,7 @@ from xlnn.table.places import about_rows
 
 FEWEST_PERIODS = 4
 MOST_PERIODS = 2_600  # the latest are used: seven years of days, or six weeks if that is more
-MOST_CELLS = 30_000_000  # series times periods, times one more than the drivers
+MOST_CELLS = 25_000_000  # series times periods, times one more than the drivers
 _LEAST_WEEKS = 6
 _MOST_MEASURES = 50
 _WITHOUT_A_SEASON = 3  # periods ahead

@@ -120,7 +120,8 @@ def _performance(outlook: Outlook, accuracy: Accuracy) -> list[str]:
     key = "rmse" if accuracy.by_squares else "mae"
     ours = accuracy.metrics(accuracy.ours)
     spell = amount_writer(history.number_format, ours[key] or 0)
-    share = f" ({percent(ours['wape'])})" if ours["wape"] and not accuracy.by_squares else ""
+    share = f" ({percent(ours['wape'])})" if ours["wape"] else ""
+    share = " (as a root mean square)" if accuracy.by_squares else share
     subject = "each series" if len(history.panel.values) > 1 else history.target
     sentence = (
         f"Made again from {counted(len(outlook.trials), 'earlier date')}, the forecast typically "
