@@ -124,6 +124,7 @@ def test_labels_that_look_like_formulas_stay_text():
         (monthly(), ["--by", "Month"], "Option by cannot name 'Month'"),
         (panel(), ["--by", "Regoin"], "Did you mean 'Region'?"),
         (panel(), ["--target", "Region"], "a forecast is of amounts"),
+        (monthly().assign(Ref=[*range(35), 10**12]), ["--time", "Ref"], "a count in even steps"),
         (panel(), ["--time", "Region"], "Option time takes a column of dates"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -84,6 +84,10 @@ def test_repeated_prices_are_averaged():
     assert miss(result, FUTURE) < 0.08
 
 
+def test_the_total_price_of_orders_is_summed():
+    assert xlnn.forecast(orders().rename(columns={"Sales": "Total price"})).combine == "sum"
+
+
 def test_an_unfinished_month_of_transactions_is_forecast_and_not_learnt_from():
     log = orders(days=730 + 12)
     whole = xlnn.forecast(log[log["Order Date"] < "2024"], ahead=3)

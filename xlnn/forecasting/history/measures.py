@@ -15,6 +15,7 @@ _RATES = word_set(
     "price prices rate ratio share average avg mean index score rating discount temperature "
     "temp humidity speed preis prix precio prezzo preço"
 )
+_SUMMED = word_set("total extended amount")
 _STOCKS = word_set("balance inventory stock headcount backlog bestand saldo solde")
 _OTHERS = word_set(
     "units quantity qty volume orders cost costs expenses spend profit margin income tax budget "
@@ -25,7 +26,7 @@ _MEASURES = _HEADLINES | _RATES | _STOCKS | _OTHERS
 
 def is_headline(name: str) -> bool:
     """'Sales' or 'Revenue', which a table is more likely kept for than its other amounts."""
-    return not _HEADLINES.isdisjoint(split_words(name)) and _RATES.isdisjoint(split_words(name))
+    return not _HEADLINES.isdisjoint(split_words(name)) and not _names_a_rate(name)
 
 
 def is_rate(column: Column) -> bool:
@@ -33,7 +34,7 @@ def is_rate(column: Column) -> bool:
     in_percent = "%" in f"{column.number_format}{column.type.unit}" or names_a_percentage(
         column.name
     )
-    return in_percent or not _RATES.isdisjoint(split_words(column.name))
+    return in_percent or _names_a_rate(column.name)
 
 
 def is_stock(name: str) -> bool:
@@ -66,3 +67,9 @@ def common_words(names: Sequence[str]) -> list[str]:
     """Return the words that all the names have, such as 'Sales' in 'Sales North'."""
     first, *others = (re.findall(r"[^\W\d_]{3,}", name) for name in names)
     return [word for word in first if all(word in other for other in others)]
+
+
+def _names_a_rate(name: str) -> bool:
+    """'Unit price', but not 'Total price' or 'Discount amount'."""
+    words = split_words(name)
+    return not _RATES.isdisjoint(words) and _SUMMED.isdisjoint(words)

@@ -5,21 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xlnn.common.serials import to_moments
-from xlnn.errors import OptionError
+from xlnn.errors import DataError, OptionError
 from xlnn.forecasting.calendar import DAY, HOUR, WEEK, Calendar, Dates
 from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
 from xlnn.forecasting.history.layout import LongTable
 from xlnn.forecasting.history.spelling import Spelling
 from xlnn.forecasting.history.steps import Step, own_step, suited_period, with_closures
+from xlnn.settings import OPTIONS
 from xlnn.table.header_words import split_words
 
-PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 _CYCLIC = ("quarter", "day", "month", "hour", "week")  # by the length of their season
 _LEAST_CORRELATION = 0.3  # of changes a season apart, to take it for the season of a count
 _CLEARLY = 0.1  # how much better a longer season must correlate than one that divides it
 _USUAL_PAUSE = 0.95  # a quantile of the gaps between transactions
-_FAR = 20  # times the usual gap: a few dates beyond such a gap, and beyond the span, are typos
+_FAR = 20  # times the usual gap: a few dates beyond such a gap, and beyond half the span, are typos
+_FAR_LIMITS = (4 * WEEK, 40 * WEEK)  # on that half
 _FEW = 0.02
+_LEAST_COUNTED = 0.1  # the share of a count's steps that must be present
+_LEAST_CYCLES_OF_FEW = 3  # to see a season shorter than a year of months; longer ones need two
 _DRIFT = np.timedelta64(900, "ms")
 
 
@@ -59,10 +62,17 @@ def row_dates(long: LongTable, per: str | None) -> tuple[Dates, Spelling | None]
         return (to_moments(timeline.values) + _DRIFT).astype("datetime64[m]"), None
     counts, name = timeline.values, timeline.names[0]
     present = np.unique(counts[~np.isnan(counts)])
+    if len(present) < 2:
+        raise DataError(f"{long.where}: '{name}' never varies, so it cannot be the time.")
     gaps = np.diff(present)
-    step = float(np.ptp(present) / np.rint(gaps / np.median(gaps)).sum()) if len(gaps) else 1.0
-    ordinals = np.rint(np.nan_to_num((counts - present[:1].sum()) / step)).astype(np.int64)
-    said = next((word for word in split_words(name) if word in PERIODS), None)
+    step = float(np.ptp(present) / np.rint(gaps / np.median(gaps)).sum())
+    ordinals = np.rint(np.nan_to_num((counts - present[0]) / step)).astype(np.int64)
+    if len(present) < _LEAST_COUNTED * ordinals.max():
+        raise OptionError(
+            f"Option time takes dates, or a count in even steps, and '{name}' is neither. Name "
+            "another column."
+        )
+    said = next((word for word in split_words(name) if word in OPTIONS["per"].choices), None)
     if said and per not in (None, said):
         raise OptionError(
             f"Option per is {per}, but '{name}' only counts {said}s, with no dates to roll them up "
@@ -71,7 +81,7 @@ def row_dates(long: LongTable, per: str | None) -> tuple[Dates, Spelling | None]
     unit = said or per or _unit_by_season(ordinals, long.target.values)
     calendar = replace(Calendar.per(unit), is_nominal=True, is_named=bool(said or per))
     dates = np.where(np.isnan(counts), np.datetime64("NaT"), calendar.starts(ordinals))
-    return dates, Spelling.counting(calendar, name, float(present[:1].sum()), step)
+    return dates, Spelling.counting(calendar, name, float(present[0]), step)
 
 
 def stray_dates(dates: Dates) -> Mask:
@@ -82,7 +92,7 @@ def stray_dates(dates: Dates) -> Mask:
         return np.zeros(len(dates), bool)
     gaps = np.diff(present)
     span = present[-few - 1] - present[few]
-    far = np.flatnonzero(gaps > max(_FAR * np.median(gaps), min(span / 2, 40 * WEEK), 4 * WEEK))
+    far = np.flatnonzero(gaps > max(_FAR * np.median(gaps), np.clip(span / 2, *_FAR_LIMITS)))
     low = present[far[far < few].max(initial=-1) + 1]
     high = present[far[far >= len(gaps) - few].min(initial=len(gaps))]
     return np.asarray((dates.astype(np.int64) < low) | (dates.astype(np.int64) > high))
@@ -130,7 +140,8 @@ def _unit_by_season(ordinals: Indexes, values: Floats) -> str:
     best, highest = "year", _LEAST_CORRELATION
     for unit in _CYCLIC:
         lag = Calendar.per(unit).season
-        if len(changes) >= 2 * lag - 1 + (lag < 12) * lag and changes.std() > 0:
+        cycles = 2 if lag >= Calendar.per("month").season else _LEAST_CYCLES_OF_FEW
+        if len(changes) + 1 >= cycles * lag and changes.std() > 0:
             centred = changes - changes.mean()
             correlation = (centred[lag:] * centred[:-lag]).mean() / centred.var()
             if correlation > max(highest, 2 / np.sqrt(len(changes) - lag)):

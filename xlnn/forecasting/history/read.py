@@ -50,7 +50,7 @@ class History:
     spelling: Spelling
     combine: Combine
     adds_up: bool  # whether the sum of the series means anything
-    ceiling: float
+    ceiling: float  # that no forecast may pass
     ended: Mask  # its rows stopped well before the others'
     so_far: Floats  # what an unfinished last period has reached; NaN without one
     periods_across: bool
@@ -68,30 +68,15 @@ def read_history(table: Table, settings: Settings) -> History:
     long = to_long(table, settings)
     records = read_records(long, settings)
     calendar, spelling = records.periods.calendar, records.periods.spelling
-    known = ~np.isnan(records.values)
     first, last, findings = _span(long, records)
-    length = last - first + 1
-    combine = _combine(long, records, settings)
-
-    future = ~known & (records.ordinals > _last_known(records)[records.series])
-    candidates = [column for column in long.others if column.name not in records.key]
-    asks = future & (records.ordinals > last)
-    if records.periods.are_transactions and not (asks.any() or settings.features):
-        candidates = []
-    drivers, about_drivers = choose_drivers(
-        long.table, candidates, records, future if asks.any() else asks, settings
-    )
-    is_unfinished = bool((records.ordinals[known] > last).any())
+    length, combine = last - first + 1, _combine(long, records, settings)
+    drivers, about_drivers = _drivers(long, records, last, settings)
+    is_unfinished = bool(_last_known(records).max() > last)
     horizon = settings.ahead or _horizon(records, last + is_unfinished, length, is_unfinished)
     _check_size(records.count, length + horizon, horizon, len(drivers))
 
     cells = Grid(records.series, records.ordinals - first, (records.count, length + horizon))
-    amounts = records.values
-    if combine == "last":
-        in_order = np.argsort(records.dates, kind="stable").argsort()
-        at_once = not records.periods.are_transactions and len(records.key) > len(records.by)
-        amounts = cells.latest(amounts, records.dates.astype(np.int64) if at_once else in_order)
-    combined, counts = cells.combine(amounts, combine), cells.count(records.values)[:, :length]
+    combined, counts = _combined(records, cells, combine), cells.count(records.values)[:, :length]
     findings += _about_combining(long, records, counts, combine)
     values, is_sum = combined[:, :length], combine in SUMS
     if is_sum:
@@ -169,6 +154,28 @@ def _combine(long: LongTable, records: Records, settings: Settings) -> Combine:
     return "last" if measures.is_stock(long.target.name) else "sum"
 
 
+def _combined(records: Records, cells: Grid, combine: Combine) -> Floats:
+    """Return each period's amount. A last balance is summed over the accounts in its series."""
+    if combine != "last":
+        return cells.combine(records.values, combine)
+    order = np.argsort(records.dates, kind="stable").argsort()
+    if not records.periods.are_transactions and len(records.key) > len(records.by):
+        order = records.dates.astype(np.int64)
+    return cells.combine(cells.latest(records.values, order), combine)
+
+
+def _drivers(
+    long: LongTable, records: Records, last: int, settings: Settings
+) -> tuple[list[Driver], list[Finding]]:
+    future = records.ordinals > _last_known(records)[records.series]
+    if not (future & (records.ordinals > last)).any():
+        if records.periods.are_transactions and not settings.features:
+            return [], []  # nobody expects an order's other columns to be used
+        future[:] = False
+    candidates = [column for column in long.others if column.name not in records.key]
+    return choose_drivers(long.table, candidates, records, future, settings)
+
+
 def _last_known(records: Records) -> Indexes:
     last = np.full(records.count, records.ordinals.min() - 1)
     known = ~np.isnan(records.values)
@@ -180,7 +187,8 @@ def _horizon(records: Records, latest: int, length: int, is_unfinished: bool) ->
     """Reach the last future row. Without any, go one season on, but no further than the past."""
     if (asked := int(records.ordinals.max()) - latest) > 0:
         return asked + is_unfinished
-    if is_unfinished and records.dates.max() > records.dates[~np.isnan(records.values)].max():
+    has_blank_days = records.dates.max() > records.dates[~np.isnan(records.values)].max()
+    if is_unfinished and has_blank_days and not records.periods.are_transactions:
         return 1
     season = records.periods.calendar.season
     return min(season if season > 1 else _WITHOUT_A_SEASON, length)
