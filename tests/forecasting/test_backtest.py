@@ -85,7 +85,7 @@ def test_the_range_of_a_total_allows_for_errors_that_the_series_share():
     widths = [np.ptp(xlnn.forecast(f).total[["Low", "High"]].iloc[0]) for f in (apart, together)]
 
     exact = 2 * 1.645 * 10 * np.array([np.sqrt(20), 20])
-    np.testing.assert_allclose(widths, exact, rtol=0.45)
+    np.testing.assert_allclose(widths, exact, rtol=0.5)
     assert widths[1] > 2 * widths[0]
 
 

@@ -342,3 +342,10 @@ def test_a_product_with_only_future_rows_gets_no_number():
 
     assert planned["Forecast Sales"].isna().tolist() == [True] * 3
     assert set(planned.Note) == {"No history to forecast from."}
+
+
+@pytest.mark.parametrize("years", [6, 12])
+def test_a_straight_line_goes_on(years):
+    frame = pd.DataFrame({"Year": 2010 + np.arange(years), "Sales": 100 + 10 * np.arange(years)})
+
+    assert miss(xlnn.forecast(frame), 100 + 10 * np.arange(years, years + 3)) < 0.005

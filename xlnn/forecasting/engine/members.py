@@ -23,6 +23,7 @@ from xlnn.forecasting.engine.smoothing import (
 
 # Damped trend, Holt-Winters, Theta, and the autoregressions without and with the season.
 WEIGHTS = (2.0, 1.0, 1.0, 1.0, 0.5)
+GAIN_POWER = 4  # a trend that halves the one-step error has its weight multiplied by 2 to this
 SMOOTHED_PERIODS = 300  # or four cycles if that is more; older ones no longer matter to smoothing
 LAG_BLOCKS = (1, 2, 3, 4, 6)  # where blocks of lags end; the season adds longer ones
 LONG_SEASON = 12  # beyond this, a year's lags are too many to learn
@@ -49,9 +50,18 @@ def continued(rest: Floats, season: Floats, scale: LogScale, panel: Panel) -> tu
     learnt = _autoregressions(rest, season, winters.forecast, panel)
     members = np.array([damped.forecast, np.exp(winters.forecast), theta, *learnt])
 
+    # Where a trend explains the past far better than none does, the others would only hold it back.
+    weights = np.repeat(np.array(WEIGHTS)[:, None, None], len(logs), 1)
+    noises = damped.deviation[:, :1] / np.exp(flat.forecast[:, :1]), winters.deviation[:, :1]
+    for member, noise in enumerate(noises):
+        gain = flat.deviation[:, :1] / (noise + TINY)
+        weights[member] *= np.maximum(gain, 1) ** GAIN_POWER
+
     # Robust fits aim at the median, which would leave most of a sparse series' demand out.
     of_sparse = _with_shared_trend(np.exp(flat.forecast), ratios, scale)
-    mean = np.where(scale.sparse, of_sparse, np.average(members, 0, WEIGHTS))
+    mean = np.where(
+        scale.sparse, of_sparse, np.average(members, 0, np.broadcast_to(weights, members.shape))
+    )
     # A model with a trend fans out too fast, and one without too slowly.
     deviation = np.sqrt(damped.deviation * flat.deviation * np.abs(mean))
     deviation *= _season_allowance(season, deviation, count / cycle)

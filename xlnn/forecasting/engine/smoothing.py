@@ -24,6 +24,7 @@ TRENDS = (NO_TREND, (0.001, 1.0), (0.05, 1.0), (0.02, 0.98), (0.1, 0.95), (0.3, 
 FEW_TRENDS = (NO_TREND, (0.03, 0.98), (0.2, 0.9))
 GAMMAS = (0.0, 0.1, 0.3)  # as shares of 1 - alpha
 START_PERIODS = 10  # the first values, from which the first level and trend are taken
+TREND_DOUBT = 9.0  # the squared t statistic at which a short series' slope is half believed
 TREND_COST, SEASON_COST = 2.0, 1.0  # in log likelihood: the parameters that each adds, as in AIC
 HALF_LIFE = 30  # periods, or four cycles if that is more: older errors count half
 
@@ -117,8 +118,11 @@ def _start(values: Floats, points: Grid) -> tuple[NDArray[np.float32], NDArray[n
     padded = np.pad(values, ((0, 0), (0, START_PERIODS)), constant_values=np.nan)
     head = np.take_along_axis(padded, (~np.isnan(values)).argmax(1)[:, None] + steps, 1)
     slope = (line_slope(head) + rows.mean(np.diff(values))) / 2
-    # A handful of values says little about a trend.
-    slope *= np.minimum(1, (rows.count(values) / START_PERIODS) ** 2)
+    # A handful of values says little about a trend, unless they all move alike.
+    changes = np.diff(values)
+    evidence = rows.mean(changes) ** 2 * np.maximum(rows.count(changes) - 2, 0)
+    steadiness = evidence / (evidence + TREND_DOUBT * rows.sd(changes) ** 2 + TINY**2)
+    slope *= np.clip((rows.count(values) / START_PERIODS) ** 2, steadiness, 1)
     trend = slope * (points.phi > 0)
     decay = (1 - points.alpha.clip(0.1, 0.999).astype(float)) ** steps[:, None]  # (steps, G)
     known = ~np.isnan(head)
