@@ -1,7 +1,8 @@
 """Test a model whose settings may have fitted the held-out rows, by tuning it anew in each fold.
 
-`auto` tunes a few settings on all rows. That costs no honesty unless the columns are many and the
-rows few: it can then pick out the columns that follow the target by chance.
+`auto` tunes a few settings on all rows. That flatters it only where the rows are few, and either
+the columns many, so that some follow the target by chance, or the folds run forward, so that it has
+seen how the trend went on.
 """
 
 from collections.abc import Callable
@@ -14,17 +15,25 @@ from xlnn.training.base import Dataset
 from xlnn.training.model_fit import ModelFit
 from xlnn.training.splits import Plan
 
-_ROWS = (20, 300)
+_FEWEST_TO_TUNE = 16  # training rows
+_MOST_WIDE_ROWS, _MOST_FORWARD_ROWS = 300, 500
 _FEWEST_COLUMNS, _ROWS_FOR_A_COLUMN = 8, 5
 # The lead over a constant guess, in standard errors. Less claims nothing, and more is no luck.
 _DOUBTFUL_LEAD = (1.0, 5.0)
 
 
-def may_be_luck(data: Dataset, plan: Plan, outputs: Floats) -> bool:
+def tuning_may_flatter(data: Dataset, plan: Plan, outputs: Floats) -> bool:
+    """Whether these held-out outputs are worth the five more fits of `tested_anew`."""
+    if len(plan.splits) < 2 or min(len(split.train) for split in plan.splits) < _FEWEST_TO_TUNE:
+        return False
+    return len(data.y) <= _MOST_FORWARD_ROWS if plan.forward else _may_be_luck(data, plan, outputs)
+
+
+def _may_be_luck(data: Dataset, plan: Plan, outputs: Floats) -> bool:
     """Whether tuning alone could have given these held-out outputs their lead over a guess."""
     rows, columns = data.x.shape
     many_columns = columns >= max(_FEWEST_COLUMNS, rows / _ROWS_FOR_A_COLUMN)
-    if len(plan.splits) < 2 or not (many_columns and _ROWS[0] <= rows <= _ROWS[1]):
+    if not many_columns or rows > _MOST_WIDE_ROWS:
         return False
     y = np.eye(data.classes)[data.y.astype(int)] if data.classes else data.y[:, None]
     leads = ((y - y.mean(0)) ** 2 - (y - outputs) ** 2).sum(1)[plan.held]

@@ -59,7 +59,7 @@ class Grouping:
         sizes = self.sizes(rows)
         runs = 1 + np.count_nonzero(np.diff(self.groups[rows]))
         spare = sizes.mean() - 1  # a group that is seen has one row for certain
-        rows_by_size = np.bincount(sizes, sizes)
+        rows_by_size = np.bincount(sizes, sizes) * (np.bincount(sizes) > 2)
         of_one_size = rows_by_size[2:].max(initial=0) >= _OF_ONE_SIZE * rows.sum()
         return bool(
             of_one_size or sizes.var() < _BALANCED * spare or runs <= _CONTIGUOUS * len(sizes)

@@ -56,7 +56,8 @@ def optimism_about_time(
     """
     model = _StandIn(sample, groups, time)
     time = time[model.rows]
-    if not model.drifts(time):  # the stand-in would only carry its own noise forward
+    drift = model.drift(time, known_groups=not strangers)
+    if not drift:  # the stand-in would only carry its own noise forward
         return 1.0
     starts = np.unique(np.nanquantile(time, _ORIGINS, method="higher"))
     starts = starts[starts > np.nanmin(time)]
@@ -73,7 +74,9 @@ def optimism_about_time(
     if strangers:
         by_group = _dealt(model.groups)
         forward, shuffled = _within(forward, by_group), _within(shuffled, by_group)
-    return _ratio(model.losses(forward), model.losses(shuffled)) if forward else 1.0
+    measured = _ratio(model.losses(forward), model.losses(shuffled)) if forward else 1.0
+    # A rough stand-in can hide drift under its own error. A model blind to it would lose this.
+    return max(measured, float((1 - drift) ** -0.5))
 
 
 def _dealt(groups: Indexes) -> _Folds:
@@ -117,8 +120,8 @@ class _StandIn:
         self.distances = squared_distances(points, points)
         self.distances += _OTHER_GROUP * (self.groups[:, None] != self.groups)
 
-    def drifts(self, time: Floats) -> bool:
-        """Whether stretches of time differ in what the steady inputs leave unexplained."""
+    def drift(self, time: Floats, known_groups: bool) -> float:
+        """The share of what the steady inputs leave unexplained that stretches of time explain."""
         rows, when = self.rows, ranks(time) - 0.5
         blocks = [np.zeros((len(rows), 1))]
         for variable in self.inputs:
@@ -126,10 +129,12 @@ class _StandIn:
             if abs(place @ when) <= _STEADY * np.linalg.norm(place) * np.linalg.norm(when):
                 blocks += _features(variable, rows)
         residuals = _residuals(np.hstack(blocks), self.y, np.ones(len(rows), bool))
-        within_groups = residuals - _means(residuals, self.groups)
+        left = (
+            [residuals, residuals - _means(residuals, self.groups)] if known_groups else [residuals]
+        )
         count = min(_STRETCHES, len(rows) // _ROWS_IN_STRETCH)
         stretch = group_numbers((when + 0.5) * count // 1)
-        return any(_differ(left, stretch) for left in (residuals, within_groups))
+        return max(_share_between(unexplained, stretch) for unexplained in left)
 
     def losses(self, folds: _Folds) -> Floats:
         """Each held-out row's absolute error or, for classes, its squared error; in row order."""
@@ -163,14 +168,20 @@ def _means(values: Floats, groups: Indexes) -> Floats:
     return np.asarray((sums / np.bincount(groups)[:, None])[groups])
 
 
-def _differ(residuals: Floats, groups: Indexes) -> bool:
-    """An analysis of variance, with Wilson and Hilferty's normal approximation to chi-squared."""
+def _share_between(residuals: Floats, groups: Indexes) -> float:
+    """The share of the variance that lies between groups, or 0 if chance could explain it.
+
+    The test is an analysis of variance, with Wilson and Hilferty's approximation to chi-squared.
+    """
     means, freedom = _means(residuals, groups), int(groups.max())
-    within = ((residuals - means) ** 2).sum() / (len(groups) - freedom - 1)
     if not freedom:
-        return False
-    ratio, variance = (means**2).sum() / freedom / (within + 1e-12), 2 / (9 * freedom)
-    return bool(np.cbrt(ratio) > 1 - variance + _CLEAR_DRIFT * np.sqrt(variance))
+        return 0.0
+    within = ((residuals - means) ** 2).sum() / (len(groups) - freedom - 1) + 1e-12
+    ratio, variance = (means**2).sum() / freedom / within, 2 / (9 * freedom)
+    if np.cbrt(ratio) <= 1 - variance + _CLEAR_DRIFT * np.sqrt(variance):
+        return 0.0
+    excess = freedom * (ratio - 1)
+    return float(excess / (excess + len(groups)))  # omega squared
 
 
 def _whole_groups(labelled: Mask, groups: Indexes) -> Indexes:
