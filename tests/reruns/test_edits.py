@@ -114,6 +114,15 @@ def test_each_kind_of_edit_is_noticed(fitted, tmp_path, edit):
         assert f"V2 {part} kept" in (chart.series[0].yVal or chart.series[0].val).numRef.f
 
 
+def test_a_sheet_whose_record_is_damaged_is_kept(fitted):
+    book = openpyxl.load_workbook(fitted)
+    book["V2 loss"].defined_names["xlnn_record_1"].attr_text = '"not a record"'
+
+    xlnn.fit(book, **TWO_CLASSES)
+
+    assert kept_names(book.sheetnames) == ["V2 loss kept"]
+
+
 def test_sorting_filtering_and_saving_in_other_programs_are_no_edits(
     make_book, libreoffice, tmp_path
 ):

@@ -47,6 +47,23 @@ def test_long_names_are_shortened_alike_and_stay_apart():
     assert [xlnn.load(book, name).name for name in names] == names
 
 
+def test_sheets_that_the_first_release_named_with_a_hash_keep_their_names():
+    name = "Patient_Hospital_Admissions"
+    book = workbook(**{name: flats(40)})
+    written = xlnn.fit(book, **QUICK).sheets
+    released = [
+        *("Patient_Hospital_~71a41 summary", "Patient_Hospi~71a41 predictions"),
+        *("Patient_Hospital_Adm~71a41 loss", "Patient_Hospit~71a41 data check"),
+        "Patient_Hospital_Ad~71a41 model",
+    ]
+    for old, new in zip(written, released, strict=True):
+        book[old].title = new
+        del book[new].defined_names["xlnn_record_1"]
+
+    assert xlnn.load(book, name).name == name
+    assert [xlnn.fit(book, **QUICK).sheets for _ in range(2)] == [released, released]
+
+
 @pytest.mark.parametrize("suffix", ["xlsx", "csv"])
 def test_an_output_takes_its_own_source_again_but_not_another_of_that_name(tmp_path, suffix):
     def export(month, seed):

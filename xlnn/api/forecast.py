@@ -42,7 +42,9 @@ def forecast(
 
     outlook = make_outlook(history)
     accuracy = measure(history.panel, outlook.trials)
-    result = forecast_result(outlook, accuracy, [*run.notices, *about_name, *table.findings])
+    used = [history.target, *history.by, *(driver.name for driver in history.drivers)]
+    findings = [*run.notices, *about_name, *table.findings, *table.about_hidden(used)]
+    result = forecast_result(outlook, accuracy, findings)
     if not takes_sheets(run.book):
         return result
     sheets = forecast_sheets(names, table, outlook, accuracy, result)

@@ -47,6 +47,7 @@ def report(run: Run, model: Model) -> Report[OptimizeResult]:
 
     solution = solve(model, design_space(model, table, goals, settings), goals, settings.seed)
     findings = [*run.notices, *(finding for finding in table.findings if finding.warning)]
+    findings += table.about_hidden(model.features)
     sheet, result = best_report(named("best"), solution, appraise(solution), findings)
     return Report(named, [sheet], table, result)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from xlnn.api.run import Report, Run
 from xlnn.books.base import Book
+from xlnn.common.wording import first_few
 from xlnn.errors import OptionError, XlnnError
 from xlnn.jobs import JOBS, PREDICT
 from xlnn.model.model import Model
@@ -47,7 +48,9 @@ def refresh(run: Run, model: Model, written: Sequence[str]) -> tuple[list[Planne
         names = [plan.sheet.name for plan in plans]
         planned += [*plans, *left_behind(host, owner, [*names, *written])]
         taken |= {name.lower() for name in names}
-        findings.append(Finding(f"Refreshed '{names[0]}' with the new model.", warning=False))
+        if names:
+            refreshed = f"Refreshed {first_few(map(repr, names))} with the new model."
+            findings.append(Finding(refreshed, warning=False))
     return planned, findings
 
 

@@ -49,8 +49,9 @@ class Checksum:
 
     def matches(self, other: Checksum) -> bool:
         """Whether the two differ by no more than rounding."""
-        tolerance = TOLERANCE * math.sqrt(self.cells + 1)
-        return self.cells == other.cells and abs(self.total - other.total) < tolerance
+        if self.cells != other.cells:
+            return False
+        return abs(self.total - other.total) < TOLERANCE * math.sqrt(self.cells + 1)
 
 
 def sheet_checksum(sheet: Sheet, left_out: Sequence[Cell]) -> Checksum:
