@@ -6,7 +6,6 @@ import os
 import sys
 
 from xlnn.cli.commands import main
-from xlnn.common.meta_kernels import defer_meta_kernels
 
 
 def run() -> None:
@@ -14,7 +13,6 @@ def run() -> None:
     # Importing torch and reading cells make millions of objects that all stay alive, and the
     # collector would walk them again and again. Tearing them down at exit is as slow.
     gc.disable()
-    defer_meta_kernels()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a header's letters

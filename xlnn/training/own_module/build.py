@@ -17,7 +17,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
 
-from xlnn.common.meta_kernels import load_meta_kernels
 from xlnn.common.wording import counted, suggestion
 from xlnn.errors import OptionError, StoredModelError, TrainingError, XlnnError
 from xlnn.model.graph import Graph
@@ -37,7 +36,6 @@ def build(
     `model` is "package.module:Class", a class, a factory, or an instance, which is copied. New
     weights come from torch's global generator, and nothing else here draws from it.
     """
-    load_meta_kernels()
     name = model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
     made = _made(_imported(model) if isinstance(model, str) else model, name, inputs, outputs)
     module = _Scores(made.cpu().float(), name, outputs, classify)
