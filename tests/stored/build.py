@@ -11,6 +11,7 @@ import pandas as pd
 
 import xlnn
 from tests.made_up import flats, orders, seeds
+from tests.made_up_text import chinese_reviews, messages, salaries
 from tests.support import workbook
 from xlnn.model.store.migrations import FORMAT
 
@@ -47,6 +48,9 @@ KINDS = {
     "auto-two-classes": (orders(120, shift=-4), {}),
     "auto-many-classes": (seeds(120), {}),
     "auto-formulas": (flats(60), {"formulas": True}),
+    "text-classes": (messages(120), {}),
+    "text-number": (salaries(120), {}),
+    "text-unspaced": (chinese_reviews(80), {}),
     "linear": (flats(40), {"model": "linear"}),
     "logistic": (seeds(60), {"model": "logistic"}),
     "perceptron": (orders(60, labels=(False, True)), {"model": "perceptron"}),

@@ -99,7 +99,7 @@ def test_the_note_names_each_doubtful_input(lists):
     *_, found = lists["auto value"]
 
     assert found.Note[1] == (
-        "Width: below the training range; Height: not a number: taken as blank; "
+        "Width: implausible: taken as blank; Height: not a number: taken as blank; "
         "Region: not seen in training"
     )
 

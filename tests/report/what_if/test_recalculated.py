@@ -83,8 +83,8 @@ def test_doubtful_inputs_are_flagged(fitted):
     assert not any([*typical.values(), *usual.values()])
     assert [blank[name] for name in ("Width", "Region", "Day", "Rush")] == [*["Blank"] * 3, ""]
     assert [strange[name] for name in ("Width", "Height", "Region", "Day")] == [
-        "Below the training range",
-        "Above the training range",
+        "Implausible: taken as blank",
+        "Implausible: taken as blank",
         "Not seen in training",
         "Below the training range",
     ]

@@ -51,6 +51,9 @@ def doubts(item: Input, cell: str, read: str, value: float) -> list[Doubt]:
     found = [] if item.type.tick else [Doubt(f'{cell}=""', value != value, "Blank")]
     if item.kind == "category":
         return [*found, Doubt(f"{read}={UNSEEN:.0f}", value == UNSEEN, "Not seen in training")]
+    if item.plausible:
+        wild = f'AND(ISNUMBER({cell}),{read}="")'
+        found.append(Doubt(wild, False, "Implausible: taken as blank"))
     found.append(Doubt(f'{read}=""', False, f"Not a {item.kind}: taken as blank"))
     if item.low == item.low:
         low, high = number_code(item.low).text, number_code(item.high).text
