@@ -217,7 +217,8 @@ def _read_labels(column: Column) -> tuple[list[SpeltPeriod], NDArray[np.intp]] |
     if column.type.kind == "date" or not column.filled.any():
         return None
     filled = column.values[column.filled]
-    if not (first := read_period(filled[0])) or first.year is None:
+    has_digits = re.search(r"\d\d", str(filled[0]))  # which spares looking up foreign months
+    if not has_digits or not (first := read_period(filled[0])) or first.year is None:
         return None
     if column.type.kind == "number" and (first.per == "year" or not all_whole(filled)):
         return None

@@ -102,6 +102,30 @@ def test_a_row_with_too_many_fields_is_never_read_shifted(saved, line):
         xlnn.read(saved(lines([HEADER, *ROWS[:10], [line], *ROWS[10:]])))
 
 
+def test_a_blank_target_does_not_hide_a_shifted_row(saved):
+    rows = [[w, d, c] for w, d, _, c in ROWS]
+    with pytest.raises(WorkbookError, match="row 12: there are 4 fields"):
+        xlnn.read(saved(lines([["A", "B", "C"], *rows[:10], ["1,234", 5, ""], *rows[10:]])))
+
+
+def test_a_blank_that_only_spaces_mark_does_not_shift_a_row(saved):
+    with pytest.raises(WorkbookError, match="row 12: there are 3 fields"):
+        xlnn.read(saved(lines([HEADER, *ROWS[:10], ROWS[10][1:], *ROWS[11:]], " "), "run.txt"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Run 7\n# " + lines([HEADER, *ROWS], " "),
+        lines([HEADER, *ROWS], ",\t"),
+        lines([HEADER, *([w, d, f"{z}\0\0", c] for w, d, z, c in ROWS)]),
+    ],
+    ids=["comment marks", "tabs after commas", "padded with NUL"],
+)
+def test_what_instruments_add_is_no_part_of_the_table(saved, text):
+    assert_holds(saved(text, "run.txt"))
+
+
 def test_long_titles_footnotes_and_remarks_are_no_shifted_rows(saved):
     rows = [[*ROWS[0], "check"], [*ROWS[1], "", ""], *ROWS[2:]]
     wordy = "Costs, widths, depths, zones, and more"

@@ -53,6 +53,9 @@ def assert_read_again(column, cells):
         (["50 m²", "60 m2", "1 ha", "70 m²"], [50, 60, 10_000, 70]),
         (["5'6\"", "6'0\"", "5' 3", "5 ft 9 in"], [5.5, 6, 5.25, 5.75]),
         (["2 years", "6 months", "3 years", "1 year 3 months"], [2, 0.5, 3, 1.25]),
+        ([70, 68, 72, 61, "5'4\"", "6' 1\""], [70, 68, 72, 61, 64, 73]),
+        (["1.200,50 S", "30,25 H", *(f"{n},00 H" for n in range(9))], [-1200.5, 30.25, *range(9)]),
+        (["1.06:00:00", "2:12:00:00", "1d 03:00", "3小时"], [1.25, 2.5, 1.125, 0.125]),
         (["45 min", "2 h", "30 min", "90 sec"], [45, 120, 30, 1.5]),
         (
             ["3h 30m", "45m", "2h", "1d 6h", "1h30", "0:15"],
@@ -88,6 +91,7 @@ def test_amounts(cells, numbers):
         ["1 month", "1 year", "2 years"] * 5,
         [f"{row}{seat}" for row in range(1, 15) for seat in "CD"],
         [f"{row}{seat}" for row in range(1, 15) for seat in "ABCDEF"],
+        ["10am", "2pm", "6pm", "2am", "6am"] * 3,
         ["1st", "2nd", "3rd", "4th", "5th"] * 3,
         ["SET-10", "SET-20", "GEN-15", "MAG-12", "OUT-25"] * 3,
         ["SET-10", "SET-20", "SET-30"] * 3,

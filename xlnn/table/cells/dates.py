@@ -17,7 +17,9 @@ DAY = 86_400_000_000
 Readings = tuple[int, int, int]  # microseconds since 1970, in each of ORDERS
 
 # A month's or a weekday's name before a day or a year, in text that is no code or address.
-DATE_START = r"(?!.*(?:@|\d{5}))(?:[^\s\d]{2,16} )?[^\s\d]{2,14}\W+(?:\d\d?|[12]\d{3})(?!\d)|q\d"
+DATE_START = (
+    r"(?=[^\d@]{3,32}+(?<=\W)(?:\d\d?|[12]\d{3})(?!\d|.*(?:@|\d{5})))(?:\S+ ){0,2}\S*\d|q\d"
+)
 
 _ZONE_NAME = r"[a-z]+/[a-z_/-]+|(?:[a-z]+ ){1,4}time|z|utc|msk|wib|(?!oct|sat|sept)[a-z]{1,4}t"
 _TIME = re.compile(

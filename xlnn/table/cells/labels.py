@@ -30,7 +30,9 @@ def as_text(cell: object) -> str:
 
 def label_key(label: object) -> str:
     """Return what is left of a label once case, spacing and a closing full stop are set aside."""
-    key = plain_text(as_text(label))
+    key = plain_text(label if type(label) is str else as_text(label))
+    if "." not in key[-2:]:
+        return key
     if key.endswith(".0") and key[:-2].removeprefix("-").isdecimal():
         return key[:-2]
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key

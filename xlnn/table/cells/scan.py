@@ -50,7 +50,10 @@ _WORDS = re.compile(
 _WORTH_READING = re.compile(
     rf"\W*(?:$|\d|{NUMBER_START}|{DATE_START}|(?:{_WORDS.pattern})\s*$)", re.IGNORECASE
 )
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff\xad]")
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|"  # a terminal's colours
+    "[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\ufeff\xad]"
+)
 _PADDED_DASH = re.compile(r" ?- {2,4}")  # zero, as Excel's Accounting and Comma formats save it
 _LONGEST_VALUE = 80
 _CHUNK = 2048

@@ -12,7 +12,15 @@ _ALIASES = {
         *(("stone", "st"), ("liter", "ltr ltrs lt"), ("foot", "' ′"), ("inch", "\" '' ′′ ins")),
         *(("year", "y"), ("month", "mo mos mth mths"), ("week", "wk wks"), ("hour", "std")),
         *(("minute", "mn mins"), ("kph", "kmh kmph"), ("hp", "bhp"), ("mV", "mv"), ("mAh", "mah")),
-        *(("degC", "°c"), ("degF", "°f"), ("count", "pc pcs unit units")),
+        *(
+            ("degC", "°c"),
+            ("degF", "°f"),
+            ("day", "天"),
+            ("hour", "小时 時間"),
+            ("minute", "分 分钟"),
+            ("second", "秒"),
+        ),
+        ("count", "pc pcs unit units"),
     )
     for spelling in spellings.split()
 }

@@ -50,6 +50,8 @@ def find_heading(
     top = block.take(slice(_SAMPLE))
     usual = float(np.median(top.counts[len(top.rows) // 3 :]))
     full = (top.counts > _FULL * usual) & (top.counts >= min(2, top.counts.max()))
+    if not top.value_columns.any():  # a header may lack the name of a first column of row names
+        full |= ~top.filled[:, 0] & (top.counts >= max(2, usual - 1))
     first_full = int(full.argmax())
     main = 0 if required and full[0] else _main_row(top, first_full, full)
     if known and not required:

@@ -26,6 +26,7 @@ TOTAL_LABEL = re.compile(
     re.IGNORECASE,
 )
 _EDGE = 10  # so many rows at the table's end may be statistics of the rest
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _LONGEST_LABEL = 60
 _NEARLY_ALWAYS = 0.6  # in a column that is fuller than this, a blank makes its row stand out
 _TRIAL_ROWS = 2000  # enough to learn whether labels and blanks mark totals in this table
@@ -100,8 +101,11 @@ def _labelled(body: CellBlock) -> tuple[Mask, Mask]:
     for column in np.unique(first[first >= 0]):
         rows = np.flatnonzero(first == column)
         found, places = distinct(body.scans[column].cells[rows].tolist())
-        hits = [len(t) < _LONGEST_LABEL and bool(TOTAL_LABEL.search(t)) for t in map(str, found)]
-        labelled[rows] = np.array(hits)[places]
+        # Identifiers differ only in their digits, so without those there are few texts to search.
+        joined = "\0".join(str(cell).replace("\0", "") for cell in found)
+        stems, which = distinct(joined.translate(_DIGITS_ALIKE).split("\0"))
+        hits = [len(stem) < _LONGEST_LABEL and bool(TOTAL_LABEL.search(stem)) for stem in stems]
+        labelled[rows] = np.array(hits)[which[places]]
         once = np.bincount(places)[places] == 1  # 'Average' may be an ordinary rating
         for row in rows[once][-2 * _EDGE :]:
             statistics[row] = bool(STATISTIC.search(str(body.scans[column].cells[row])))

@@ -44,8 +44,23 @@ _SCALES = {
     **dict.fromkeys(("亿", "億", "억"), 1e8),
     **dict.fromkeys(("b", "bn", "mrd", "billion", "billions", "млрд"), 1e9),
 }
-_CREDITS, _DEBITS = {"cr", "c", "credit"}, {"dr", "db", "d", "debit"}
-_TIME_WORDS = {"h", "hr", "hrs", "hour", "hours", "d", "day", "days", "s", "sec", "secs", "min"}
+_CREDITS, _DEBITS = {"cr", "c", "credit", "h"}, {"dr", "db", "d", "debit", "s"}  # Haben, Soll
+_TIME_WORDS = {
+    "h",
+    "hr",
+    "hrs",
+    "hour",
+    "hours",
+    "d",
+    "day",
+    "days",
+    "s",
+    "sec",
+    "secs",
+    "min",
+    "分",
+    "分钟",
+}
 _NEXT_SMALLER = {"h": "min", "min": "s", "'": '"', "ft": "in"}  # 3h25, 5'11
 
 _LEAD = re.compile(r"(?P<bound>[<>≤≥]=?|=[<>])? ?(?P<sign>[^\d.,]{0,5}\.? ?)(?=[.,]?\d)")
@@ -56,10 +71,9 @@ _TERM = re.compile(
 _REWRITINGS = (
     (re.compile(r"^(cr|dr)\.? ?(.*\d.*)"), r"\2 \1"),
     (re.compile(r"^pt?(?=\d.*[dhms]$)|(?<=\dd)t(?=\d)"), ""),  # ISO 8601's PT3H25M
-    (
-        re.compile(r"(?<=[a-z,] )(\d\d?):(\d\d):(\d\d(?:\.\d+)?)$"),
-        r"\1h\2min\3s",
-    ),  # 2 days 03:04:05
+    (re.compile(r"^(\d+)[.:](?=\d\d:\d\d:\d\d)"), r"\1d "),  # 2.03:04:05
+    (re.compile(r"(?<=[a-z,] )(\d\d?):(\d\d)$"), r"\1h\2min"),  # 2 days 03:04
+    (re.compile(r"(?<=[a-z,] )(\d\d?):(\d\d):(\d\d(?:\.\d+)?)$"), r"\1h\2min\3s"),
 )
 _AROUND_A_WORD = re.compile(rf"^\(|(?:[.,)]| and|(?<=[^\W\d_])\.? ?(?<![a-z])(?:{CURRENCY})| )+$")
 _LONGEST = 60
@@ -204,11 +218,33 @@ def _kind(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> str:
         return DURATION
     if words & _TIME_WORDS and usual == "m":
         usual = "min"
-    is_known = len(usual) > 1 or is_compound or MEASURE.fullmatch(usual)
+    # pint also knows 'am' and 'pm', as lengths.
+    is_known = any(len(word) > 2 or MEASURE.fullmatch(word) or word == "'" for word in words)
     if not is_known or not prevails(usual):
         return ""
-    converts = any(conversion(word, usual) for word in words - {usual})
-    return usual if converts or _is_own_unit(usual, amounts, plain) else ""
+    if not (others := [word for word in sorted(words - {usual}) if _conversion(word, usual)]):
+        return usual if _is_own_unit(usual, amounts, plain) else ""
+    return _unit_of_plain([usual, *others], amounts, plain) if len(plain) > len(amounts) else usual
+
+
+def _unit_of_plain(
+    units: Sequence[str], amounts: Sequence[_Amount], plain: NDArray[np.float64]
+) -> str:
+    """Return the unit in which the amounts are like the plain numbers: inches for 5'4" among 70."""
+
+    def misfit(unit: str) -> float:
+        parts = [part for amount in amounts for part in _parts(amount, unit)[:1]]
+        numbers = scan_column(np.array([text for text, *_ in parts], object)).numbers
+        sizes = _typical_size(numbers * [scale for _, scale, _ in parts]), _typical_size(plain)
+        return max(sizes) / min(sizes) if all(sizes) else np.inf
+
+    best = min(units, key=misfit)
+    return best if misfit(best) < _SCALE_RATIO else ""
+
+
+def _typical_size(numbers: NDArray[np.float64]) -> float:
+    sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
+    return float(np.median(sizes)) if len(sizes) else 0.0
 
 
 def _kind_of_money(
@@ -216,8 +252,7 @@ def _kind_of_money(
 ) -> str:
     """Return the kind, if the words are scales or the two sides of a ledger."""
     numbers = scan_column(np.array([amount.terms[0][0] for amount in amounts], object)).numbers
-    sizes = [np.abs(side[np.isfinite(side) & (side != 0)]) for side in (plain, numbers)]
-    ratio = np.median(sizes[0]) / np.median(sizes[1]) if all(map(len, sizes)) else 1
+    ratio = _typical_size(plain) / (_typical_size(numbers) or np.inf)
     if words.keys() <= _SCALES.keys():
         # 2M alone among 500000 and 750000 may be anything, but 2K is 2000.
         scales = {_SCALES[word] for word in words if not MEASURE.fullmatch(word)}
@@ -226,8 +261,9 @@ def _kind_of_money(
             return SCALED
     if not words.keys() <= _CREDITS | _DEBITS:
         return ""
-    if min(map(len, words)) == 1 and (len(words) == 1 or (numbers == np.rint(numbers)).all()):
-        return ""  # 21.5 C, or seats 12C and 14D
+    have_cents = all(re.search(r"[.,]\d\d\)?$", amount.terms[0][0]) for amount in amounts)
+    if min(map(len, words)) == 1 and (len(words) == 1 or not have_cents):
+        return ""  # 21.55 C, seats 12C and 14D, or 1.5 h and 30 s
     # The side that is marked, among plain amounts, is the exception.
     return CREDIT_NEGATIVE if len(plain) and words.keys() <= _CREDITS else DEBIT_NEGATIVE
 
@@ -236,7 +272,9 @@ def _is_own_unit(word: str, amounts: Sequence[_Amount], plain: NDArray[np.float6
     """Whether a word that is on no list follows the number in nearly every cell."""
     if UNIT.fullmatch(word) or not re.fullmatch(r"[^\W\d]\S*", word):
         return False
-    stands_apart = len(word) > 2 or not word.isascii() or f" {word}" in amounts[0].plain
+    stands_apart = (
+        len(word) > 2 or word in ("k", "bn") or not word.isascii() or f" {word}" in amounts[0].plain
+    )
     is_varied = len({amount.terms for amount in amounts}) >= _FEWEST_AMOUNTS
     return stands_apart and is_varied and len(amounts) >= _MOST * (len(amounts) + len(plain))
 

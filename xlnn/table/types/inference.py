@@ -31,6 +31,7 @@ from xlnn.table.types.convert import in_unit
 
 _TYPOS = 0.2  # the share of other text that a column of numbers or dates can hold
 _FEW = 10  # so few different numbers may be codes
+_MOST_SYMBOLS = 1_000  # more labels than this are neither answers nor told apart by case
 _PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
 
 
@@ -83,9 +84,12 @@ def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
         return ColumnType("text"), "Nearly every cell holds different text."
     keys = [label_key(cell) for cell in found]
     levels = set(keys)
+    plain = ColumnType("category"), f"{counted(len(levels), 'different label')}."
+    if len(levels) > _MOST_SYMBOLS:
+        return plain
     labels, counts = [as_label(cell) for cell in found], np.bincount(places)
     if len(levels) < len(keys) and case_matters(labels, counts):
-        reason = f"It holds {len({*map(cased_key, labels)}):,} labels, which case tells apart."
+        reason = f"{len({*map(cased_key, labels)}):,} labels, which case tells apart."
         return ColumnType("category", cased=True), reason
     ticked = len(levels) == 1 and scan.holds(BLANK).any() and not scan.holds(MISSING).any()
     if ticked and levels.isdisjoint(NO):
@@ -101,7 +105,7 @@ def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
             for label in (sides["no"], sides["yes"])
         )
         return ColumnType("category", answers=(no, yes)), "Its cells say yes or no."
-    return ColumnType("category"), f"{counted(len(levels), 'different label')}."
+    return plain
 
 
 def unit_of(scan: ColumnScan) -> str:

@@ -38,6 +38,7 @@ _MEASUREMENT = re.compile(
     rf"|(?<![\w-])\d+ ?(?:{UNIT.pattern})(?<!\d[a-z])(?<! in)(?![\w-])|[$€£¥₹] ?\d"  # 12 kg net
     r"|^(?:[~≈<>≤≥]|ca\.?|c\.|approx\.?|about|around|circa|est\.?) ?\d|^\d+ ?[+*?†]$|\d \d+[/⁄]\d"
 )
+_LIST = re.compile(r"^\w+(?:(?:, |; ?)\w+)+$")  # ticked choices, such as 1, 5, 8
 _SAMPLE = 200
 _MOST = 0.6
 _FEWEST = 21  # fewer different cells that repeat are learnt well enough as labels
@@ -50,14 +51,20 @@ def looks_like(name: str, scan: ColumnScan) -> str:
     rows = np.flatnonzero(scan.kinds > MISSING)
     sample = scan.take(rows[:: len(rows) // _SAMPLE + 1])
     texts = [plain_text(str(cell)[:100]) for cell in sample.cells.tolist()]
-    if len(set(texts)) < max(5, min(_FEWEST, 0.9 * len(texts))) or not sample.holds(WORD).any():
+    if len(set(texts)) < max(5, min(_FEWEST, 0.9 * len(texts))):
         return ""
+    if not sample.holds(WORD).any():  # $5 beside €4, or 3 kg beside 2 m
+        return (
+            "measurements" if sample.units is not None and len({*sample.units} - {""}) > 1 else ""
+        )
     if header_words.names_an_identifier(name) and not header_words.may_name_an_amount(name):
         return ""
     words = np.array([len(re.findall(r"[^\W\d]{2,}", text)) for text in texts])
     dated = _matching(re.compile(r"\d") if header_words.names_a_date(name) else _DATE, texts)
     if ((dated & (words <= 2 * _MOST_WORDS)) | sample.holds(DATE, DATE_TEXT)).mean() >= _MOST:
         return "dates"
+    if _matching(_LIST, texts).sum() > sample.holds(WORD).sum() / 2:
+        return ""
     numbers = sample.numbers
     plain = sample.holds(NUMBER, NUMBER_TEXT) & (np.abs(numbers) < _LARGEST_PLAIN)
     measured = _matching(_MEASUREMENT, texts)
@@ -73,11 +80,15 @@ def _matching(pattern: re.Pattern[str], texts: list[str]) -> Mask:
 
 def lookalike_findings(column: Column, scan: ColumnScan, place: Place) -> Iterator[Finding]:
     """Yield the warning for such a column, with one of its cells."""
-    if column.looks_like and len(rows := np.flatnonzero(scan.kinds == WORD)):
+    if not column.looks_like:
+        return
+    if len(rows := np.flatnonzero(scan.kinds == (WORD if scan.holds(WORD).any() else NUMBER_TEXT))):
         row = next(
             (row for row in rows[:_SAMPLE] if re.search(r"\d", str(scan.cells[row]))), rows[0]
         )
-        remedy = "as 2024-01-31" if column.looks_like == "dates" else "as one number each"
+        remedy = (
+            "as 2024-01-31" if column.looks_like == "dates" else "as one number each, in one unit"
+        )
         yield Finding(
             f"Column '{column.name}' looks like {column.looks_like}, but cells such as "
             f"{place.cell(row)} ({shown(scan.cells[row])}) cannot be read, so it is not used as "

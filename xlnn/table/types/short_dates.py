@@ -102,7 +102,7 @@ def _are_dates(words: Counter[str], steps: NDArray[np.int64], *, named: bool) ->
     if not set.intersection(*map(month_languages, names)):
         return False
     is_series = len(names) > 1 and len(np.unique(steps)) > np.ptp(steps) / 2
-    return named or len(names) >= _CALENDAR or bool(is_series)
+    return named or len(names) >= _CALENDAR or min(map(len, names)) > 3 or bool(is_series)
 
 
 def _are_days(

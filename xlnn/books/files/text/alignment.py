@@ -1,12 +1,22 @@
 """See that each field of a text file stands under its own header."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
 from xlnn.books.base import Notice
-from xlnn.books.files.text.fields import Row, RowPattern, has_numbers, is_number, split_line
+from xlnn.books.files.text.fields import (
+    SAMPLE_ROWS,
+    Row,
+    RowPattern,
+    has_numbers,
+    is_number,
+    split_line,
+)
 from xlnn.books.files.text.quoting import LineError
 from xlnn.common.wording import counted, first_few
+
+_SPLIT_CELL = re.compile(r"\0\W?\d{1,3}\0\d{3}(?:\.\d+)?\0|[^\W\d]\.?\0 [^\W\d]")
 
 
 def align(rows: list[Row], delimiter: str) -> list[Notice]:
@@ -35,6 +45,21 @@ def align(rows: list[Row], delimiter: str) -> list[Notice]:
     return [Notice(message)] if joined else []
 
 
+def refuse_gaps(rows: Sequence[Row]) -> None:
+    """Refuse a row whose fields have moved left, as they do where spaces alone mark a blank."""
+    pattern = RowPattern.of(rows)
+    full = [at for at, row in enumerate(rows) if _is_data(row, pattern)]
+    for at in range(full[0], full[-1]) if full else ():
+        missing = pattern.width - len(rows[at])
+        is_short = 0 < missing < pattern.width / 2 and has_numbers(rows[at])
+        if is_short and not pattern.fits(rows[at] + [""] * missing):
+            raise LineError(
+                at + 1,
+                f"there are {len(rows[at])} fields where the other rows have {pattern.width}. "
+                "Type NA for each blank.",
+            )
+
+
 def _split_quoted_lines(rows: list[Row], delimiter: str, pattern: RowPattern) -> None:
     """Excel puts a whole line in quotes when it saves one that it had not split."""
     for at, row in enumerate(rows):
@@ -49,8 +74,12 @@ def _is_data(row: Row, pattern: RowPattern) -> bool:
 
 def _header(rows: Sequence[Row], first: int, pattern: RowPattern) -> int | None:
     """Return the row of words above the first row of data that is likeliest to be its header."""
-    if not pattern.numeric:
-        return None
+    if not pattern.numeric:  # a first line that is one short, over a row whose labels recur
+        recur = all(
+            any(row[at : at + 1] == [rows[first][at]] for row in rows[first + 1 : SAMPLE_ROWS])
+            for at in range(1, pattern.width)
+        )
+        return 0 if first == 1 and len(rows[0]) == pattern.width - 1 > 1 and recur else None
     worded = [at for at in range(first) if len(rows[at]) > 1 and not has_numbers(rows[at])]
     if full := [at for at in worded if len(rows[at]) >= pattern.width]:
         return full[-1]
@@ -100,6 +129,9 @@ def _has_only_remarks_beside(row: Row, pattern: RowPattern) -> bool:
     """Whether a long row's own fields are in their places, whatever follows them."""
     own, extra = row[: pattern.width], row[pattern.width :]
     if not pattern.fits(own):
+        return False
+    # In '1,234,5,' the blank may be the last field, pushed along by a thousands comma.
+    if len(extra) == 1 and not extra[0].strip() and _SPLIT_CELL.search("\0".join(["", *own, ""])):
         return False
     ends_in_a_number = pattern.width - 1 in pattern.numeric
     return not extra[0].strip() or (ends_in_a_number and not has_numbers(extra))

@@ -17,13 +17,14 @@ _NOT_LATIN = re.compile(rb"[\x81-\x9f\xa1-\xff]{3}")  # accented letters seldom 
 # A stray accent cannot tell code pages apart, so the one that Excel would use here is favoured.
 _PRIOR, _LEAST_CONFIDENCE = 2.5, 0.005
 _CODE_PAGE = locale.getencoding() if locale.getencoding().lower().startswith("cp") else "cp1252"
+_NOT_UTF_16 = re.compile(rb"[ -~]{6}\r?\n")  # which has a NUL byte beside each such character
 _ACCENTED_WORD = re.compile(rb"[A-Za-z]{0,20}+[\x80-\xff][@-\xff]*")
 
 
 def decoded(data: bytes, label: str, encoding: str | None) -> tuple[str, list[Notice]]:
     """Return the text, and what a user should know of an encoding that was not given."""
     notices = []
-    if encoding is None and b"\0" not in data:  # with NUL bytes, it may be UTF-16
+    if encoding is None and (b"\0" not in data or _NOT_UTF_16.search(data, 0, 2_000)):
         with suppress(UnicodeError):
             return data.decode("utf-8-sig"), []
     try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from xlnn.books import grids, limits
 from xlnn.books.base import Grid, Notice
-from xlnn.books.files.text.alignment import align
+from xlnn.books.files.text.alignment import align, refuse_gaps
 from xlnn.books.files.text.fields import (
     SAMPLE_ROWS,
     Row,
@@ -33,6 +33,8 @@ _OVERHANG = 100  # fields by which a line may outrun 99% of them, before the res
 
 def read_text(text: str, label: str, sheet: str) -> Grid:
     """Return the fields of a file's text as the cells of a sheet of this name."""
+    if 0 < text.count("\t") == text.count(",\t"):  # the tabs only line the commas up
+        text = text.replace(",\t", ", ")
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = text[hint.end() :], hint[1]
     elif label.lower().endswith(".tsv") and "\t" in text[:_SAMPLE]:
@@ -43,6 +45,7 @@ def read_text(text: str, label: str, sheet: str) -> Grid:
     try:
         if delimiter == " ":
             rows = split_at_spaces(_LINE_END.split(text))
+            refuse_gaps(rows)
         else:
             rows = split_rows(text, delimiter)
         notices = align(rows, delimiter)

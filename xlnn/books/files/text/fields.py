@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"""[\s"'(+\-−$€£¥]*[.,]?\d[\d\s.,:/\-]*(?:[eE][-+]?\
 _NOTHING = re.compile(r"\W*(?:n/?a|nan|null|none|tbd|n)?\W*", re.IGNORECASE)
 _CONTENDER = 0.7  # a delimiter must part this share of the lines that the likeliest one parts
 _NEARLY_ALL = 0.9
+_COMMENT_MARK = re.compile(r"^[#%] ")  # before the header, as numpy and gnuplot write it
 _SPACED_FIELD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 
 
@@ -100,6 +101,7 @@ def find_delimiter(lines: Sequence[str]) -> str | None:
 
 def split_at_spaces(lines: Sequence[str]) -> list[Row]:
     """Return the fields of lines whose columns are parted by spaces, or lined up with them."""
+    lines = [_COMMENT_MARK.sub("  ", line) for line in lines]
     by_word = [[quoted or bare for quoted, bare in _SPACED_FIELD.findall(line)] for line in lines]
     if len({len(row) for row in by_word if row}) <= 1:
         return by_word
