@@ -18,6 +18,7 @@ from tests.honesty.tables import (
     tried,
     with_blank_answers,
 )
+from xlnn.excel.functions.scoring import score_block
 
 OLD, NEW, SAME = firms(0, range(50)), firms(1, range(100, 300), 1), firms(2, range(50), 4)
 either_way = pytest.mark.parametrize("on_sheet", [True, False], ids=["on the sheet", "to come"])
@@ -76,6 +77,13 @@ def test_a_known_customers_number_stays_an_input_as_a_category():
 
     found.assert_honest()
     assert found.miss < 2.2
+    model, rows = xlnn.load(found.result), same[["Customer ID", "Spend"]][:5].copy()
+    rows.iloc[0, 0], rows.iloc[1, 1] = 5000, np.nan
+    cells = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    in_cells, errors = score_block(model, model.heads[0], cells, None, ranges=True)
+    assert not errors.any()
+    np.testing.assert_allclose(in_cells.ranges, model.predict(rows)[["Low", "High"]])
+    assert np.diff(in_cells.ranges)[:2].min() > 2 * np.diff(in_cells.ranges)[2:].max()
 
 
 @either_way

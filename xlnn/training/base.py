@@ -67,7 +67,7 @@ class LossLog:
 
 
 @dataclass(frozen=True)
-class Trial:
+class HeldOutTest:
     """One of two ways in which a model was tested."""
 
     stands_for: str  # the rows that its error is true of, such as "later rows"
@@ -99,7 +99,7 @@ class Trained:
     new_texts: tuple[NDArray[np.bool_], ...] = ()
     word_scores: WordScores | None = None  # None if there is no text, or it is of no help
     familiar_word_scores: WordScores | None = None  # those of `predictor.familiar`
-    trials: tuple[Trial, ...] = ()  # the cautious way and then the easier, if there were two
+    trials: tuple[HeldOutTest, ...] = ()  # the cautious way and then the easier, if there were two
 
     @property
     def held_out(self) -> NDArray[np.bool_]:

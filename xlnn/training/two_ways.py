@@ -8,7 +8,7 @@ from xlnn.model.ops import Floats, Indices
 from xlnn.model.predictor import Familiar
 from xlnn.settings import Settings
 from xlnn.table.base import Mask
-from xlnn.training.base import Dataset, Progress, Trained, Trial
+from xlnn.training.base import Dataset, HeldOutTest, Progress, Trained
 from xlnn.training.splits import as_strangers
 from xlnn.training.train import train
 
@@ -47,9 +47,9 @@ def train_both_ways(data: Dataset, settings: Settings, progress: Progress) -> Tr
     )
 
 
-def _trial(trained: Trained, stands_for: str) -> Trial:
+def _trial(trained: Trained, stands_for: str) -> HeldOutTest:
     rows = np.flatnonzero(trained.held_out)
-    return Trial(stands_for, rows, trained.outputs[rows])
+    return HeldOutTest(stands_for, rows, trained.outputs[rows])
 
 
 def _mixed(hard: Trained, easy: Trained, strangers: Mask) -> Trained:

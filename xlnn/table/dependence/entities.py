@@ -8,9 +8,9 @@ import numpy as np
 
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.dependence.variables import (
+    ColumnVector,
     Floats,
     Sample,
-    Variable,
     is_constant_within,
     joint_groups,
 )
@@ -65,7 +65,7 @@ class Grouping:
             of_one_size or sizes.var() < _BALANCED * spare or runs <= _CONTIGUOUS * len(sizes)
         )
 
-    def has_attribute(self, variables: Sequence[Variable]) -> bool:
+    def has_attribute(self, variables: Sequence[ColumnVector]) -> bool:
         """Whether another column holds an amount that belongs to the group, as an age does."""
         amounts = (v for v in variables if not v.is_label and v.name not in self.names)
         return any(
@@ -77,12 +77,12 @@ class Grouping:
         )
 
 
-def named_by(variable: Variable) -> Grouping:
+def named_by(variable: ColumnVector) -> Grouping:
     """Group the rows by one column's values."""
     return Grouping("named", (variable.name,), variable.groups)
 
 
-def implied_groupings(sample: Sample, variables: Sequence[Variable]) -> list[Grouping]:
+def implied_groupings(sample: Sample, variables: Sequence[ColumnVector]) -> list[Grouping]:
     """Find sets of columns whose values repeat together far more often than chance would have it.
 
     Age and Staff each repeat by chance. That rows of one Age also have one Staff shows a company.

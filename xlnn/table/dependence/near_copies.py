@@ -6,7 +6,7 @@ import numpy as np
 
 from xlnn.table.base import Indexes
 from xlnn.table.dependence.entities import Grouping
-from xlnn.table.dependence.variables import Floats, Sample, Variable, ranks, squared_distances
+from xlnn.table.dependence.variables import ColumnVector, Floats, Sample, ranks, squared_distances
 
 _FEWEST_VALUES = 20  # in a column that counts as continuous
 _QUERIES = 64  # rows whose neighbours are looked at
@@ -20,7 +20,7 @@ _LARGEST_GROUP = 0.15  # share of the rows
 _SHRINK = 0.75  # of the radius, each time that a group grows too large
 
 
-def near_copies(sample: Sample, variables: Sequence[Variable]) -> Grouping | None:
+def near_copies(sample: Sample, variables: Sequence[ColumnVector]) -> Grouping | None:
     """Link the rows that are much closer to each other than a new row would be to any.
 
     The rows to predict show how far that is. Without them, a gap in the distances does.

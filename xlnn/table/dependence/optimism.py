@@ -11,9 +11,9 @@ import numpy as np
 
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.dependence.variables import (
+    ColumnVector,
     Floats,
     Sample,
-    Variable,
     group_numbers,
     ranks,
     squared_distances,
@@ -197,8 +197,10 @@ def _whole_groups(labelled: Mask, groups: Indexes) -> Indexes:
     return np.sort(rows)
 
 
-def _most_telling(inputs: Sequence[Variable], rows: Indexes, y: Floats) -> Sequence[Variable]:
-    def explained(variable: Variable) -> float:
+def _most_telling(
+    inputs: Sequence[ColumnVector], rows: Indexes, y: Floats
+) -> Sequence[ColumnVector]:
+    def explained(variable: ColumnVector) -> float:
         x = _place(variable, rows)
         x = x - x.mean(0)
         return float((((x.T @ y) ** 2).sum(1) / ((x**2).sum(0) + 1e-9)).sum())
@@ -206,13 +208,13 @@ def _most_telling(inputs: Sequence[Variable], rows: Indexes, y: Floats) -> Seque
     return inputs if len(inputs) <= _MOST_INPUTS else sorted(inputs, key=explained)[-_MOST_INPUTS:]
 
 
-def _place(variable: Variable, rows: Indexes) -> Floats:
+def _place(variable: ColumnVector, rows: Indexes) -> Floats:
     """[rows, 1 or more]: coordinates in which near rows are alike."""
     values = variable.values[rows]
     return _flags(values) * _FLAG_DISTANCE if variable.is_label else ranks(values)[:, None]
 
 
-def _features(variable: Variable, rows: Indexes) -> Iterator[Floats]:
+def _features(variable: ColumnVector, rows: Indexes) -> Iterator[Floats]:
     values = variable.values[rows]
     yield _flags(values) if variable.is_label else _ramps(values, _RAMPS)
     if variable.is_date:  # the weekday and the season

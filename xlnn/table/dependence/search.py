@@ -9,8 +9,8 @@ from xlnn.table.dependence.entities import Grouping, implied_groupings, named_by
 from xlnn.table.dependence.near_copies import near_copies
 from xlnn.table.dependence.optimism import optimism_about_groups
 from xlnn.table.dependence.variables import (
+    ColumnVector,
     Sample,
-    Variable,
     group_numbers,
     is_constant_within,
     joint_groups,
@@ -30,11 +30,11 @@ class Search:
 
     sample: Sample
     timelines: Sequence[Timeline]
-    keys: Sequence[Variable]  # the columns that may tell groups apart
+    keys: Sequence[ColumnVector]  # the columns that may tell groups apart
     identifiers: Collection[str]  # keys whose header says that they name a person or a thing
-    is_text: Callable[[Variable], bool]  # whether a key's words describe its rows
+    is_text: Callable[[ColumnVector], bool]  # whether a key's words describe its rows
 
-    def key(self, grouping: Grouping) -> Variable:
+    def key(self, grouping: Grouping) -> ColumnVector:
         """The first of a grouping's columns."""
         return next(key for key in self.keys if key.name == grouping.names[0])
 

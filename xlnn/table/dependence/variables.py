@@ -16,7 +16,7 @@ _CLEAR_ORDER = 0.3  # of the ratio's value by chance; enough however few the gro
 
 
 @dataclass(frozen=True)
-class Variable:
+class ColumnVector:
     """One column, on every row of the table."""
 
     column: Column
@@ -64,8 +64,8 @@ class Variable:
 class Sample:
     """What the search for dependence looks at."""
 
-    inputs: tuple[Variable, ...]
-    target: Variable
+    inputs: tuple[ColumnVector, ...]
+    target: ColumnVector
     classify: bool
     labelled: Mask
     new: Mask

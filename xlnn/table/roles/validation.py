@@ -13,7 +13,7 @@ from xlnn.table.dependence.entities import Grouping, named_by
 from xlnn.table.dependence.schemes import Dependence, find_dependence
 from xlnn.table.dependence.search import Search
 from xlnn.table.dependence.times import is_usable, outgrown_inputs, tells_the_time
-from xlnn.table.dependence.variables import Sample, Variable
+from xlnn.table.dependence.variables import ColumnVector, Sample
 from xlnn.table.roles.group_and_time import (
     given_group,
     given_time,
@@ -47,7 +47,7 @@ class HoldOut:
 def given_validation(settings: Settings, table: Table) -> tuple[Validation, str | None]:
     """Return the scheme that the options alone ask for, and the name of the group column."""
     group = given_group(table, settings.group, ())
-    grouping = named_by(Variable(group)) if group else None
+    grouping = named_by(ColumnVector(group)) if group else None
     dependence = Dependence(given_time(table, settings.time, ()), grouping=grouping)
     return _validation(settings, dependence), group.name if group else None
 
@@ -60,72 +60,69 @@ def choose_hold_out(
     named: Collection[str],
 ) -> HoldOut:
     """Make the held-out rows as hard as the rows to predict. `named` are the `features` given."""
-    group, time = (
-        given_group(table, settings.group, targets),
-        given_time(table, settings.time, targets),
-    )
-    variables = [Variable(c) for c in table.columns if verdicts.get(c.name, ("",))[0] in _TELLING]
-    known = [
-        variable.name
-        for variable in variables
-        if verdicts[variable.name][0] == "identifier"
-        and any(meets_known_ones(variable.column, target) for target in targets)
+    group = given_group(table, settings.group, targets)
+    time = given_time(table, settings.time, targets)
+    changed = {
+        name: _KNOWN_ONES
+        for name, (role, _) in verdicts.items()
+        if role == "identifier" and any(meets_known_ones(table[name], t) for t in targets)
+    }
+    roles = {name: role for name, (role, _) in {**verdicts, **changed}.items()}
+    variables = [
+        ColumnVector(column) for column in table.columns if roles.get(column.name) in _TELLING
     ]
-    changed = dict.fromkeys(known, _KNOWN_ONES)
-    inputs = tuple(v for v in variables if v.name in known or verdicts[v.name][0] == FEATURE)
+    inputs = tuple(variable for variable in variables if roles[variable.name] == FEATURE)
     searches = [_search(settings, target, variables, inputs) for target in targets]
+
     found = Dependence(time)
-    if settings.test_size != 0:
+    if settings.test_size != 0:  # the targets share their folds, so the strictest need decides
         each = [find_dependence(search, time, assume=not (group or time)) for search in searches]
         found = max(each, key=lambda one: bool(one.timeline) + bool(one.grouping))
     findings = _findings(found if time is None else replace(found, timeline=None))
 
-    search, identity = searches[0], None
+    identity = None
     if group:
-        found = replace(found, grouping=named_by(Variable(group)))
-    grouping, timeline = found.grouping, found.timeline
-    if grouping and (group or search.holds_names(grouping)):
-        name = grouping.names[0]
-        may_be_input = verdicts[name][0] in (FEATURE, "identifier")
-        has_other_inputs = any(variable.name != name for variable in inputs)
-        if found.known_ones_come and may_be_input and settings.model == "auto":
-            identity = name
-        if identity or (
-            may_be_input and not group and (found.strangers < 1 or not has_other_inputs)
-        ):
-            changed[name] = _KNOWN_ONES
-        elif name not in named and (group or not found.assumed or name in search.identifiers):
-            changed[name] = _HELD_TOGETHER
-    for panel in search.panels(timeline) if timeline else ():
-        name = panel.names[0]
-        if (
-            verdicts[name][0] == FEATURE
-            and search.key(panel).is_whole
-            and search.holds_names(panel)
-        ):
-            changed.setdefault(name, _KNOWN_ONES)
-    codes = [name for name, verdict in changed.items() if verdict is _KNOWN_ONES]
-    for name in timeline.names if timeline else ():
+        found = replace(found, grouping=named_by(ColumnVector(group)))
+        changed[group.name] = verdicts[group.name] if group.name in named else _HELD_TOGETHER
+    elif found.grouping and searches[0].holds_names(found.grouping):
+        name = found.grouping.names[0]
+        if roles[name] in (FEATURE, "identifier"):
+            identity = name if found.known_ones_come and settings.model == "auto" else None
+            if identity or found.strangers < 1 or all(item.name == name for item in inputs):
+                changed[name] = _KNOWN_ONES
+            elif name not in named and (not found.assumed or name in searches[0].identifiers):
+                changed[name] = _HELD_TOGETHER
+    if found.timeline:
+        series = _numbered_series(searches[0], found.timeline)
+        changed = {name: _KNOWN_ONES for name in series if roles[name] == FEATURE} | changed
+    codes = tuple(name for name, verdict in changed.items() if verdict is _KNOWN_ONES)
+    for name in found.timeline.names if found.timeline else ():
         role, reason = changed.get(name) or verdicts[name]
         changed[name] = role, f"{reason} Held-out rows are later in it than training rows."
     return HoldOut(
         _validation(settings, found, identity),
-        ",".join(grouping.names) if grouping else None,
-        ",".join(timeline.names) if timeline else None,
+        ",".join(found.grouping.names) if found.grouping else None,
+        ",".join(found.timeline.names) if found.timeline else None,
         changed,
-        tuple(codes),
+        codes,
         findings,
     )
+
+
+def _numbered_series(search: Search, timeline: Timeline) -> list[str]:
+    """The columns whose numbers only tell a panel's series apart, as a shop's number does."""
+    panels = search.panels(timeline)
+    return [one.names[0] for one in panels if search.key(one).is_whole and search.holds_names(one)]
 
 
 def _search(
     settings: Settings,
     target: TargetColumn,
-    variables: Sequence[Variable],
-    inputs: tuple[Variable, ...],
+    variables: Sequence[ColumnVector],
+    inputs: tuple[ColumnVector, ...],
 ) -> Search:
     classify = target.task != "regression"
-    sample = Sample(inputs, Variable(target.column), classify, target.labelled, target.new)
+    sample = Sample(inputs, ColumnVector(target.column), classify, target.labelled, target.new)
     columns = [variable.column for variable in variables]
     timelines = [] if settings.time else [*find_timelines(columns), *outgrown_inputs(sample)]
     keys = [] if settings.group else variables
@@ -134,7 +131,7 @@ def _search(
     return Search(sample, timelines, keys, identifiers, partial(_is_text, target))
 
 
-def _is_text(target: TargetColumn, key: Variable) -> bool:
+def _is_text(target: TargetColumn, key: ColumnVector) -> bool:
     return describes_rows(key.column, target.labelled & key.column.filled, target.column.values)
 
 

@@ -9,7 +9,7 @@ from xlnn.model.members import Layer, Layers, Network
 from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.training.base import Dataset
 from xlnn.training.encoding import Columns
-from xlnn.training.ranges.held_out import HeldOut
+from xlnn.training.ranges.held_out import FoldModels
 from xlnn.training.splits import Plan, stream
 
 _Z90 = 1.645
@@ -25,7 +25,7 @@ _CLOCK_LEVELS, _CLOCK_ROWS = 60, 2_000
 _CLOCK_ERROR = 0.05  # of the time's spread, if the inputs are to tell it
 
 
-def measure_beyond(held: HeldOut, columns: Sequence[int], unit: float) -> Beyond | None:
+def measure_beyond(held: FoldModels, columns: Sequence[int], unit: float) -> Beyond | None:
     """Pretend that training had stopped short of each end of the first few number columns.
 
     The outer held-out rows are predicted at that cut, and carried on from it just as the model
@@ -54,7 +54,7 @@ def measure_beyond(held: HeldOut, columns: Sequence[int], unit: float) -> Beyond
     return Beyond(np.array(columns), low, high, below, above)
 
 
-def _drifts(held: HeldOut, column: int) -> bool:
+def _drifts(held: FoldModels, column: int) -> bool:
     """Whether later rows often lie beyond the range, so that their misses already show the cost."""
     if not held.plan.forward:
         return False
@@ -63,7 +63,7 @@ def _drifts(held: HeldOut, column: int) -> bool:
     return bool(((later < np.fmin.reduce(seen)) | (later > np.fmax.reduce(seen))).mean() > _DRIFTS)
 
 
-def _probe(held: HeldOut, column: int, side: int) -> tuple[Indices, Floats, Floats]:
+def _probe(held: FoldModels, column: int, side: int) -> tuple[Indices, Floats, Floats]:
     """The outer rows at one end, their distances from the cut, and four versions of each."""
     values = side * held.data.x[:, column]
     end = np.nanmax(values)
@@ -89,7 +89,7 @@ def shortest_lead(data: Dataset, plan: Plan) -> float:
     return float(np.quantile(leads(data, plan, plan.held), _SHORTEST_LEAD))
 
 
-def measure_lead(held: HeldOut) -> Lead | None:
+def measure_lead(held: FoldModels) -> Lead | None:
     """Let each fold's model predict all later rows, and fit a power of the lead to its misses.
 
     Returns None if the inputs do not tell the time.
@@ -109,7 +109,7 @@ def measure_lead(held: HeldOut) -> Lead | None:
     return Lead(clock, float(np.clip(power, 0, 1)))
 
 
-def _later_rows(held: HeldOut, number: int) -> Indices:
+def _later_rows(held: FoldModels, number: int) -> Indices:
     """A sample of the rows that a fold could have been tested on, however far ahead."""
     validation, split = held.data.validation, held.plan.splits[number]
     assert validation.time is not None
@@ -119,7 +119,7 @@ def _later_rows(held: HeldOut, number: int) -> Indices:
     return stream(number, "later").permutation(np.flatnonzero(later))[:_LATER_ROWS]
 
 
-def _clock(held: HeldOut, unit: float) -> Network | None:
+def _clock(held: FoldModels, unit: float) -> Network | None:
     """One layer that reads the time since the last row, in this unit, from the time inputs."""
     data, time = held.data, held.data.validation.time
     assert time is not None

@@ -18,7 +18,7 @@ from xlnn.training.base import Dataset
 from xlnn.training.encoding import Columns
 from xlnn.training.options import TrainingOptions
 from xlnn.training.ranges.extrapolation import leads, measure_beyond, measure_lead, shortest_lead
-from xlnn.training.ranges.held_out import HeldOut
+from xlnn.training.ranges.held_out import FoldModels
 from xlnn.training.ranges.unknowns import as_folds_saw, as_unknowns, measure_lacks, reach
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, Split, stream
@@ -56,7 +56,7 @@ def fit_margins(
     varies, sizes = high > low, size(NUMPY, x)
     margins = Margins(size, 1.0, 1.0, numbers[varies], low[varies], high[varies])
     margins = replace(margins, least_size=float(sizes.min()), most_size=float(sizes.max()))
-    held = HeldOut(data, plan, outputs, fold_model, predictor.derived, margins)
+    held = FoldModels(data, plan, outputs, fold_model, predictor.derived, margins)
     margins, ratios = _widened(held, rows, misses / np.exp(logs.clip(sizes.min(), sizes.max())))
     clusters = _clusters(data, plan, rows)
     below, above = _ends(ratios, _independent(ratios, clusters))
@@ -76,7 +76,7 @@ def held_out_ranges(data: Dataset, plan: Plan, predictor: Predictor, outputs: Fl
     return np.asarray(predictor.link.bounded(NUMPY, ends))
 
 
-def _widened(held: HeldOut, rows: Indices, ratios: Floats) -> tuple[Margins, Floats]:
+def _widened(held: FoldModels, rows: Indices, ratios: Floats) -> tuple[Margins, Floats]:
     """Add the widenings, and take them out of the misses of the held-out rows that had a lack."""
     variance, lead = np.ones(len(rows)), None
     data, plan = held.data, held.plan

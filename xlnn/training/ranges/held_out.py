@@ -18,7 +18,7 @@ _POOL = 600  # rows
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class FoldModels:
     """What the measurements of a range's widenings share."""
 
     data: Dataset

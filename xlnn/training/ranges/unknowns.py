@@ -10,7 +10,7 @@ from xlnn.model.margins import Unknowns
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.text.input import FIRST_COMPONENT, KNOWN_WORDS
 from xlnn.training.base import Dataset
-from xlnn.training.ranges.held_out import HeldOut
+from xlnn.training.ranges.held_out import FoldModels
 from xlnn.training.splits import Plan
 
 _MOST_INPUTS = 40
@@ -58,7 +58,7 @@ def as_folds_saw(data: Dataset, plan: Plan) -> Floats:
     return x
 
 
-def measure_lacks(held: HeldOut, rows: Indices, ratios: Floats) -> list[Lack]:
+def measure_lacks(held: FoldModels, rows: Indices, ratios: Floats) -> list[Lack]:
     """`ratios` are the misses of the held-out `rows`, in typical misses."""
     inputs = _telling_inputs(held)
     blanks = [np.isnan(held.data.x[rows, item.marker]) for item in inputs]
@@ -98,7 +98,7 @@ def as_unknowns(lacks: Sequence[Lack], unit: float) -> Unknowns | None:
     )
 
 
-def _telling_inputs(held: HeldOut) -> list[_Hidable]:
+def _telling_inputs(held: FoldModels) -> list[_Hidable]:
     """The inputs that vary. Of very many, those that the predictions follow most closely."""
     data, rows = held.data, held.pool
     plain, texts = np.fmax.reduce(data.x) > np.fmin.reduce(data.x), []
@@ -127,7 +127,9 @@ def _telling_inputs(held: HeldOut) -> list[_Hidable]:
     return [*map(hidable, kept), *texts]
 
 
-def _hide(held: HeldOut, rows: Indices, inputs: Sequence[_Hidable]) -> list[tuple[float, Floats]]:
+def _hide(
+    held: FoldModels, rows: Indices, inputs: Sequence[_Hidable]
+) -> list[tuple[float, Floats]]:
     """Hide each input in turn. Return the variance that it adds, and the predictions' shifts."""
     data = held.data
     edited = np.tile(data.x[rows], (1 + len(inputs), 1, 1))
