@@ -54,8 +54,8 @@ def leave_out_the_stand_in():
 
         return call
 
-    for name in ("_get", "__setattr__"):
-        setattr(stand_in.Dispatch, name, timed(getattr(stand_in.Dispatch, name)))
+    for name in ("GetIDsOfNames", "Invoke"):
+        setattr(stand_in.RawDispatch, name, timed(getattr(stand_in.RawDispatch, name)))
 
 
 def seconds(job, repeats=1):
@@ -68,15 +68,19 @@ def seconds(job, repeats=1):
 
 
 def fits(folder, sizes):
-    print(" Rows x 11  Calls to Excel  of them cells  Live fit    File")
+    print(" Rows x 11  Calls to Excel  of them look-ups  On a rerun  Live fit    File")
     for rows in sizes:
         path = folder / f"{rows}.xlsx"
         new_workbook(path, [table(rows)])
         _, workbook = stand_in.start(path)
+        stand_in.calls.clear()
         live = seconds(lambda workbook=workbook: xlnn.fit(workbook))
-        moves = sum(stand_in.calls[member] for member in ("Value", "Value2", "Formula"))
+        first = stand_in.calls.copy()
+        xlnn.fit(workbook)
+        rerun = stand_in.calls.total() - first.total()
         on_file = seconds(lambda path=path: xlnn.fit(path))
-        print(f"{rows:10,} {stand_in.calls.total():15,} {moves:14} {live:7.1f} s {on_file:5.1f} s")
+        counts = f"{first.total():15,} {first['GetIDsOfNames']:17} {rerun:11,}"
+        print(f"{rows:10,} {counts} {live:7.1f} s {on_file:5.1f} s")
 
 
 def functions(path, folder):

@@ -22,7 +22,8 @@ BLANK = VARIANT(pythoncom.VT_EMPTY, None)
 
 
 def error(number):
-    return VARIANT(pythoncom.VT_ERROR, number - 2146828288)
+    """pywin32 cannot send an error value. This is the number that it makes of one it receives."""
+    return number - 2146828288
 
 
 def as_com(moment):
