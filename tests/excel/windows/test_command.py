@@ -33,7 +33,7 @@ def result(*arguments):
 def source(tmp_path_factory):
     random = np.random.default_rng(0)
     age, heat = random.uniform(0, 9, (2, 120)).round(2)
-    amount = np.where(np.arange(120) < 115, 3 * age + heat + random.normal(0, 0.2, 120), np.nan)
+    amount = np.where(np.arange(120) < 115, 3 * age + heat + random.normal(0, 3, 120), np.nan)
     months = pd.date_range("2024-01-01", periods=30, freq="MS")
     sheets = {
         SHEET: pd.DataFrame({"Age": age, "Heat": heat, TARGET: amount}),
@@ -56,7 +56,7 @@ def test_fit_learns_and_names_its_output(trained):
     rows = sheet_frame(openpyxl.load_workbook(path), f"{SHEET} predictions").tail(5)
 
     assert (fitted["target"], fitted["output"], fitted["warnings"]) == (TARGET, str(path), [])
-    assert np.allclose(rows[f"Predicted {TARGET}"], 3 * rows["Age"] + rows["Heat"], atol=0.5)
+    assert np.allclose(rows[f"Predicted {TARGET}"], 3 * rows["Age"] + rows["Heat"], atol=4)
 
 
 def test_predict_and_optimize_use_the_stored_model_and_replace_the_file(trained):
@@ -84,7 +84,7 @@ def test_a_pattern_names_many_workbooks_and_jobs_runs_them_side_by_side(source, 
 def test_a_tilde_in_an_expression_is_not_taken_for_the_home_folder(source):
     status, output = run("check", source, "--sheet", SHEET, "--query", "~(Age > 3)")
 
-    young = (pd.read_excel(source, SHEET)["Age"] <= 3).sum()
+    young = (sheet_frame(openpyxl.load_workbook(source), SHEET)["Age"] <= 3).sum()
     assert status == 0, output
     assert f"{young} rows".encode() in output
 

@@ -53,6 +53,7 @@ def call(tmp_path_factory):
         return server.Invoke(*how, "xlnn.excel.udfs", f"XLNN_{function}", given)
 
     yield call_function
+    server = None  # releasing it later would call a Python that has gone
     connect(variant, command, STOP)
 
 
