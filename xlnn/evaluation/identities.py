@@ -25,8 +25,8 @@ _NEGLIGIBLE = 1e-9
 
 
 @dataclass(frozen=True)
-class _Terms:
-    """Candidates for a straight line that gives `y`."""
+class _Candidates:
+    """The terms on offer for a straight line that gives `y`."""
 
     values: Floats  # [rows, terms]; NaN or infinite where a term is undefined
     sources: list[tuple[int, ...]]  # the inputs that each term is made from
@@ -43,10 +43,10 @@ def find_identity(x: Floats, y: Floats) -> tuple[int, ...]:
     return ()
 
 
-def _candidates(x: Floats, y: Floats) -> Iterator[_Terms]:
+def _candidates(x: Floats, y: Floats) -> Iterator[_Candidates]:
     singles: list[tuple[int, ...]] = [(column,) for column in range(x.shape[1])]
     filled = np.nan_to_num(x)  # a sheet counts a blank as zero
-    yield _Terms(filled, singles, y)
+    yield _Candidates(filled, singles, y)
 
     # A discount or a tax enters a product as 1 - rate or 1 + rate, as a share or in percent.
     factors, sources = [x], [*singles]
@@ -55,15 +55,15 @@ def _candidates(x: Floats, y: Floats) -> Iterator[_Terms]:
         rates = rates[filled.max(0)[rates] > whole / 100]
         factors += [1 - filled[:, rates] / whole, 1 + filled[:, rates] / whole]
         sources += 2 * [(column,) for column in rates.tolist()]
-    yield _Terms(np.log(np.abs(np.hstack(factors))), sources, np.log(np.abs(y)))
+    yield _Candidates(np.log(np.abs(np.hstack(factors))), sources, np.log(np.abs(y)))
 
     if 2 < x.shape[1] <= _MOST_PAIRED:  # Price * Quantity - Cost
         pairs = list(combinations(range(x.shape[1]), 2))
         products = np.column_stack([filled[:, a] * filled[:, b] for a, b in pairs])
-        yield _Terms(np.hstack([filled, products]), [*singles, *pairs], y)
+        yield _Candidates(np.hstack([filled, products]), [*singles, *pairs], y)
 
 
-def _exact_terms(terms: _Terms) -> list[int]:
+def _exact_terms(terms: _Candidates) -> list[int]:
     """The fewest terms of a line that fits, or none."""
     known = np.isfinite(terms.y)
     defined = np.isfinite(terms.values[known])

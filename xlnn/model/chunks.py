@@ -40,7 +40,7 @@ def in_chunks(function: Callable[..., Floats], x: Floats, *more: Floats) -> Floa
             return np.concatenate(list(pool.map(chunk, starts)))
 
 
-class Shared:
+class SharedSetting:
     """A change to the process's settings that several threads may need at once.
 
     The first to enter makes it and the last to leave undoes it. All get the first one's value.
@@ -65,7 +65,7 @@ class Shared:
                     self.undo.close()
 
 
-@Shared
+@SharedSetting
 @contextmanager
 def one_blas_thread() -> Iterator[int]:
     """Give the number of threads that numpy was allowed, and hold it to one.

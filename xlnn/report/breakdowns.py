@@ -11,7 +11,7 @@ from xlnn.report.page import CELL, Page
 
 
 @dataclass(frozen=True)
-class Figure:
+class Statistic:
     """One thing that can be said of any scorecard of a target."""
 
     label: str
@@ -20,14 +20,14 @@ class Figure:
     meaning: str = ""
 
 
-def main_figure(card: Scorecard) -> Figure:
+def main_figure(card: Scorecard) -> Statistic:
     """The typical miss, or the share of right answers."""
     if isinstance(card.target, NumberTarget):
-        return Figure("Typical miss", lambda part: part.metrics["mae"], _miss_format(card))
-    return Figure("Right", lambda part: part.metrics["accuracy"], PERCENT)
+        return Statistic("Typical miss", lambda part: part.metrics["mae"], _miss_format(card))
+    return Statistic("Right", lambda part: part.metrics["accuracy"], PERCENT)
 
 
-def further_figures(card: Scorecard) -> list[Figure]:
+def further_figures(card: Scorecard) -> list[Statistic]:
     """What a manager asks of these rows beside the main figure."""
     target = card.target
     if isinstance(target, ClassTarget):
@@ -35,12 +35,14 @@ def further_figures(card: Scorecard) -> list[Figure]:
     figures = []
     if card.has_percentages:
         meaning = "All misses, as a share of all actual values."
-        figures.append(Figure("Miss in percent", lambda part: part.relative_miss, PERCENT, meaning))
+        figures.append(
+            Statistic("Miss in percent", lambda part: part.relative_miss, PERCENT, meaning)
+        )
     meaning = "Above 0, the predictions are too high on average."
-    figures.append(Figure("Bias", lambda part: part.bias, _miss_format(card), meaning))
+    figures.append(Statistic("Bias", lambda part: part.bias, _miss_format(card), meaning))
     if card.coverage is not None:
         meaning = "The ranges are meant to hold 90%."
-        figures.append(Figure("Inside the range", lambda part: part.coverage, PERCENT, meaning))
+        figures.append(Statistic("Inside the range", lambda part: part.coverage, PERCENT, meaning))
     return figures
 
 
@@ -49,10 +51,12 @@ def figure_lines(page: Page, card: Scorecard, column: int = 2) -> None:
     figures = further_figures(card)
     if isinstance(card.target, NumberTarget):
         meaning = "Half of the misses are smaller."
-        first = [Figure("Median miss", lambda part: part.median_miss, _miss_format(card), meaning)]
+        first = [
+            Statistic("Median miss", lambda part: part.median_miss, _miss_format(card), meaning)
+        ]
         if card.has_percentages:
             label, meaning = f"Within {CLOSE:.0%}", "The share of predictions that come so close."
-            first.append(Figure(label, lambda part: part.share_close, PERCENT, meaning))
+            first.append(Statistic(label, lambda part: part.share_close, PERCENT, meaning))
         figures = [*first, *figures]
     for figure in figures:
         values = [figure.label, *[None] * (column - 2), figure.of(card)]
@@ -70,16 +74,16 @@ def breakdown_table(page: Page, whole: Scorecard, breakdown: Breakdown) -> None:
     )
 
 
-def _class_figures(target: ClassTarget) -> list[Figure]:
+def _class_figures(target: ClassTarget) -> list[Statistic]:
     name, positive = target.output_names[target.positive], target.positive
     return [
-        Figure(
+        Statistic(
             f"Expected {name}",
             lambda part: float(part.outputs[:, positive].mean()),
             PERCENT,
             "The average of the probabilities.",
         ),
-        Figure(
+        Statistic(
             f"Actually {name}",
             lambda part: float((part.y == positive).mean()),
             PERCENT,

@@ -68,7 +68,7 @@ class LossLog:
 
 @dataclass(frozen=True)
 class HeldOutTest:
-    """One of two ways in which a model was tested."""
+    """The held-out outputs under one of a model's two validation schemes."""
 
     stands_for: str  # the rows that its error is true of, such as "later rows"
     rows: NDArray[np.int64]  # the held-out rows of the dataset

@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 
 from xlnn.errors import OptionError
-from xlnn.model.chunks import Shared, one_blas_thread
+from xlnn.model.chunks import SharedSetting, one_blas_thread
 from xlnn.training.base import Progress
 from xlnn.training.options import TrainingOptions
 
@@ -107,7 +107,7 @@ def one_thread() -> Iterator[int]:
         yield threads
 
 
-@Shared
+@SharedSetting
 @contextmanager
 def _one_torch_thread() -> Iterator[int]:
     threads = torch.get_num_threads()

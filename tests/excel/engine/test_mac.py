@@ -15,7 +15,7 @@ from tests.books.contract import cells_of
 from tests.excel import stand_in
 from xlnn.books import open_book
 from xlnn.books.live import apple, com
-from xlnn.books.live.remote import Constant
+from xlnn.books.live.remote import ExcelConstant
 from xlnn.sheet import CellError
 
 _DICTIONARY = importlib.import_module("xlwings.mac_dict")
@@ -87,7 +87,7 @@ def test_all_that_is_asked_on_windows_has_words_in_the_dictionary(mac, monkeypat
 
 
 def _on_mac(value, mac):
-    if isinstance(value, Constant):
+    if isinstance(value, ExcelConstant):
         assert value.keyword in TERMS
     return mac.workbook if isinstance(value, com.ComObject) else value
 

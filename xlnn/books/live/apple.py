@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from xlnn.books.live.remote import ANSWERS, Colour, Constant, Remote
+from xlnn.books.live.remote import ANSWERS, Colour, ExcelConstant, Remote
 
 # AppleScript's names are Excel's with spaces between the words, but for these.
 _TERMS = {
@@ -89,7 +89,7 @@ class AppleObject:
         match value:
             case AppleObject():
                 return value.reference
-            case Constant():
+            case ExcelConstant():
                 return getattr(self.keywords, value.keyword)
             case Colour():
                 return list(value.channels)

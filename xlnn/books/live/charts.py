@@ -10,22 +10,22 @@ from itertools import cycle
 
 from xlnn.books import cells
 from xlnn.books.live.canvas import Canvas
-from xlnn.books.live.remote import Colour, Constant, Remote, optional
+from xlnn.books.live.remote import Colour, ExcelConstant, Remote, optional
 from xlnn.sheet import GUIDE_COLOUR, SERIES_COLOURS, Area, Axis, Chart, Sheet, address, quoted
 
 _TYPES = {
-    "scatter": Constant(-4169, "xyscatter"),
-    "line": Constant(4, "line_chart"),
-    "column": Constant(51, "column_clustered"),
-    "bar": Constant(57, "bar_clustered"),
+    "scatter": ExcelConstant(-4169, "xyscatter"),
+    "line": ExcelConstant(4, "line_chart"),
+    "column": ExcelConstant(51, "column_clustered"),
+    "bar": ExcelConstant(57, "bar_clustered"),
 }
-_SCATTER_LINE = Constant(75, "xy_scatter_lines_no_markers")
-_BY_COLUMNS = Constant(2, "by_columns")
-_X_AXIS, _Y_AXIS = Constant(1, "category_axis"), Constant(2, "value_axis")
-_CIRCLE, _DASHED = Constant(8, "marker_style_circle"), Constant(-4115, "dash")
-_BELOW = Constant(-4107, "legend_position_bottom")
-_LABELS_LOW = Constant(-4134, "tick_label_position_low")
-_AT_MAXIMUM = Constant(2, "axis_crosses_maximum")
+_SCATTER_LINE = ExcelConstant(75, "xy_scatter_lines_no_markers")
+_BY_COLUMNS = ExcelConstant(2, "by_columns")
+_X_AXIS, _Y_AXIS = ExcelConstant(1, "category_axis"), ExcelConstant(2, "value_axis")
+_CIRCLE, _DASHED = ExcelConstant(8, "marker_style_circle"), ExcelConstant(-4115, "dash")
+_BELOW = ExcelConstant(-4107, "legend_position_bottom")
+_LABELS_LOW = ExcelConstant(-4134, "tick_label_position_low")
+_AT_MAXIMUM = ExcelConstant(2, "axis_crosses_maximum")
 _DOT_SIZE = 4
 _POINTS_PER_PIXEL = 0.75
 _LONGEST_TITLE = 255
@@ -78,7 +78,7 @@ def _marks(chart: Chart) -> list[str]:
     return [*chart.marks, *[usual] * (chart.y.right - chart.y.left + 1 - len(chart.marks))]
 
 
-def _chart_type(chart: Chart) -> Constant:
+def _chart_type(chart: Chart) -> ExcelConstant:
     is_all_lines = chart.kind == "scatter" and "dots" not in _marks(chart)
     return _SCATTER_LINE if is_all_lines else _TYPES[chart.kind]
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from xlnn.books.live.remote import Colour, Constant, Remote, error_code, excel_errors
+from xlnn.books.live.remote import Colour, ExcelConstant, Remote, error_code, excel_errors
 
 # In the user's own language "0.00", "COUNTA" or the comma of "A1,C3" may mean something else.
 ENGLISH = 0x409
@@ -168,7 +168,7 @@ def _variant(value: Any) -> Any:
             return sys.modules["pythoncom"].ArgNotFound
         case ComObject():
             return value.dispatch
-        case Constant():
+        case ExcelConstant():
             return int(value)
         case Colour():
             return int.from_bytes(value.channels, "little")

@@ -9,11 +9,11 @@ from functools import partial
 from itertools import count, permutations
 
 from xlnn.books.live.canvas import Canvas
-from xlnn.books.live.remote import Connection, Constant, Remote, insist, twice
+from xlnn.books.live.remote import Connection, ExcelConstant, Remote, insist, twice
 from xlnn.books.live.survey import Survey
 from xlnn.sheet import quoted
 
-_PART_OF_CELL = Constant(2, "part")
+_PART_OF_CELL = ExcelConstant(2, "part")
 
 
 class SheetAdder:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from xlnn.books.base import Grid
 from xlnn.books.cells import shows_time
 from xlnn.books.limits import check_cells
-from xlnn.books.live.remote import Connection, Constant, Remote, excel_errors
+from xlnn.books.live.remote import Connection, ExcelConstant, Remote, excel_errors
 from xlnn.books.live.values import cell_error, is_duration, is_overflow
 from xlnn.books.references import parse_area
 from xlnn.common.serials import from_cell_serial, to_span
@@ -26,7 +26,7 @@ _PIECE = 500_000  # cells in one call; macOS times out on a few million
 _SMALL = 20_000  # cells that are cheaper to read than to ask about
 _FORMAT_QUESTIONS = 32  # for one column of mixed formats
 _FORMAT_GROUPS = 12  # into which columns of mixed formats are cut, to ask about each
-_VISIBLE_CELLS = Constant(12, "cell_type_visible")
+_VISIBLE_CELLS = ExcelConstant(12, "cell_type_visible")
 _types: Any = np.frompyfunc(type, 1, 1)
 
 

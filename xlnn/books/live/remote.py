@@ -22,12 +22,12 @@ class LayoutWarning(UserWarning):
     """The cells were written, but Excel refused something about how they are shown."""
 
 
-class Constant(int):
+class ExcelConstant(int):
     """One of Excel's constants: its number on Windows, with its keyword on macOS."""
 
     keyword: str
 
-    def __new__(cls, number: int, keyword: str) -> Constant:
+    def __new__(cls, number: int, keyword: str) -> ExcelConstant:
         constant = super().__new__(cls, number)
         constant.keyword = keyword
         return constant
@@ -45,14 +45,14 @@ class Colour:
         return bytes.fromhex(self.code[1:])
 
 
-VISIBLE, HIDDEN = Constant(-1, "sheet_visible"), Constant(0, "sheet_hidden")
-MANUAL, A1_STYLE = Constant(-4135, "calculation_manual"), Constant(1, "A1")
-FORM_CONTROL = Constant(8, "shape_type_form_control")
+VISIBLE, HIDDEN = ExcelConstant(-1, "sheet_visible"), ExcelConstant(0, "sheet_hidden")
+MANUAL, A1_STYLE = ExcelConstant(-4135, "calculation_manual"), ExcelConstant(1, "A1")
+FORM_CONTROL = ExcelConstant(8, "shape_type_form_control")
 ANSWERS = (VISIBLE, HIDDEN, MANUAL, A1_STYLE, FORM_CONTROL)  # those that `Remote.get` may give
 
 
 class Remote(Protocol):
-    """An object in Excel. A value may be a `Constant`, a `Colour` or another `Remote`."""
+    """An object in Excel. A value may be a `ExcelConstant`, a `Colour` or another `Remote`."""
 
     def get(self, member: str) -> Any:
         """Return a property that is not an object."""

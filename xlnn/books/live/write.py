@@ -17,7 +17,7 @@ from xlnn.books import cells
 from xlnn.books.cells import Strip
 from xlnn.books.live.canvas import Canvas, joined, joined_sideways
 from xlnn.books.live.charts import draw_charts, linked_formats
-from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, Constant, Remote, optional
+from xlnn.books.live.remote import HIDDEN, VISIBLE, Colour, ExcelConstant, Remote, optional
 from xlnn.books.live.values import as_typed
 from xlnn.books.xlsx.styles import RULE_COLOUR
 from xlnn.sheet import MAX_FORMULA, Area, Formula, Hyperlink, Sheet, Style, address, quoted
@@ -26,19 +26,22 @@ _BAND = 100_000  # cells entered in one call
 _WIDTH_STEP = 4  # characters: fitted widths are rounded up, so that many columns share a call
 
 _ACROSS = {
-    "left": Constant(-4131, "horizontal_align_left"),
-    "center": Constant(-4108, "horizontal_align_center"),
-    "right": Constant(-4152, "horizontal_align_right"),
+    "left": ExcelConstant(-4131, "horizontal_align_left"),
+    "center": ExcelConstant(-4108, "horizontal_align_center"),
+    "right": ExcelConstant(-4152, "horizontal_align_right"),
 }
 _DOWN = {
-    "top": Constant(-4160, "vertical_alignment_top"),
-    "center": Constant(-4108, "vertical_alignment_center"),
+    "top": ExcelConstant(-4160, "vertical_alignment_top"),
+    "center": ExcelConstant(-4108, "vertical_alignment_center"),
 }
-_BOTTOM_EDGE, _BETWEEN_ROWS = Constant(9, "edge_bottom"), Constant(12, "inside_horizontal")
-_CONTINUOUS = Constant(1, "continuous")
-_LIST, _STOP = Constant(3, "validate_list"), Constant(1, "valid_alert_stop")
-_BETWEEN = Constant(1, "operator_between")
-_MANUAL_BREAK = Constant(-4135, "page_break_manual")
+_BOTTOM_EDGE, _BETWEEN_ROWS = (
+    ExcelConstant(9, "edge_bottom"),
+    ExcelConstant(12, "inside_horizontal"),
+)
+_CONTINUOUS = ExcelConstant(1, "continuous")
+_LIST, _STOP = ExcelConstant(3, "validate_list"), ExcelConstant(1, "valid_alert_stop")
+_BETWEEN = ExcelConstant(1, "operator_between")
+_MANUAL_BREAK = ExcelConstant(-4135, "page_break_manual")
 
 
 def write_cells(canvas: Canvas, wanted: Sheet, date1904: bool) -> None:
@@ -174,7 +177,7 @@ def _style(canvas: Canvas, styled: Iterable[tuple[Area, Style]]) -> None:
             canvas.at_once(parts, partial(_set_trait, canvas, trait, value))
 
 
-def _rule(canvas: Canvas, side: Constant, place: str) -> None:
+def _rule(canvas: Canvas, side: ExcelConstant, place: str) -> None:
     canvas.range(place).part("Borders", side).put(Color=Colour(RULE_COLOUR), LineStyle=_CONTINUOUS)
 
 

@@ -11,12 +11,12 @@ from xlnn.report.page import HEADLINE, Page
 from xlnn.sheet import ASIDE, TITLE, Sheet, Value
 
 MODELS_SHEET = "xlnn models"
-Entry = tuple[Model, Head]
+_Rival = tuple[Model, Head]
 
 
 def comparison_sheet(models: Sequence[Model]) -> Sheet:
     """A section for each target. Only models of the same target can be compared."""
-    by_target: dict[tuple[str, str], list[Entry]] = {}
+    by_target: dict[tuple[str, str], list[_Rival]] = {}
     for model in models:
         for head in model.heads:
             by_target.setdefault((head.target.name, head.task), []).append((model, head))
@@ -35,7 +35,7 @@ def _loss(head: Head) -> float:
     return float("inf") if loss is None else loss
 
 
-def _section(page: Page, entries: list[Entry]) -> None:
+def _section(page: Page, entries: list[_Rival]) -> None:
     best, *others = entries
     formats = measure_formats(best[1].target, [head.metrics for _, head in entries])
     rows: list[list[Value]] = [
@@ -57,7 +57,7 @@ def _section(page: Page, entries: list[Entry]) -> None:
         page.paragraph(f"'{model.name}' predicts from {first_few(model.features, 12)}.", ASIDE)
 
 
-def _against(best: Entry, other: Entry) -> str:
+def _against(best: _Rival, other: _Rival) -> str:
     ours, theirs = best[1].promise, other[1].promise
     first, second = f"'{best[0].name}'", f"'{other[0].name}'"
     if ours is None or theirs is None:

@@ -10,7 +10,7 @@ from xlnn.errors import DataError, OptionError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
 from xlnn.table.roles.group_and_time import is_repeated_identifier
-from xlnn.table.roles.identifiers import COUNTER, FEATURE, Verdict, useless
+from xlnn.table.roles.identifiers import COUNTER, FEATURE, RoleAndReason, useless
 from xlnn.table.roles.leaks import about_leaks, find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
 from xlnn.table.roles.text_inputs import choose_texts
@@ -38,7 +38,7 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     # The inputs are shared, so a leak for one target is left out for all.
     leaks = {name: why for found in reversed(traced) for name, why in found.columns.items()}
 
-    verdicts: dict[str, Verdict] = {}
+    verdicts: dict[str, RoleAndReason] = {}
     for column in others:
         if column.name in named:
             verdicts[column.name] = FEATURE, "It was asked for."
@@ -100,7 +100,7 @@ def _named(table: Table, names: tuple[str, ...], option: str, targets: set[str])
 
 def _idle(
     table: Table, columns: Sequence[Column], targets: Sequence[TargetColumn]
-) -> dict[str, Verdict]:
+) -> dict[str, RoleAndReason]:
     """Return why no target can learn from a column, for each column of which that is so."""
     idle = {}
     for column in columns:
@@ -115,8 +115,8 @@ def _verdict(
     column: Column,
     targets: Sequence[TargetColumn],
     leaks: Mapping[str, str],
-    idle: Mapping[str, Verdict],
-) -> Verdict:
+    idle: Mapping[str, RoleAndReason],
+) -> RoleAndReason:
     if column.name == table.index:
         return "index", "It labels the rows."
     if column.position is None:
@@ -131,13 +131,13 @@ def _verdict(
     return FEATURE, "It is used as a trend, a season and a day of the week." if is_date else ""
 
 
-def _keep_the_only_input(verdicts: dict[str, Verdict]) -> None:
+def _keep_the_only_input(verdicts: dict[str, RoleAndReason]) -> None:
     if all(role != FEATURE for role, _ in verdicts.values()):
         for name in [name for name, (role, _) in verdicts.items() if role == COUNTER][-1:]:
             verdicts[name] = FEATURE, "It rises like a row counter, but it is the only input."
 
 
-def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Finding]:
+def _about(verdicts: Mapping[str, RoleAndReason], leaks: Mapping[str, str]) -> list[Finding]:
     findings = about_leaks(
         {name: why for name, why in leaks.items() if verdicts[name][0] == LEAK},
         {name: why for name, why in leaks.items() if verdicts[name][0] == FEATURE},
@@ -153,7 +153,7 @@ def _about(verdicts: Mapping[str, Verdict], leaks: Mapping[str, str]) -> list[Fi
 
 
 def _no_features(
-    table: Table, targets: Sequence[TargetColumn], verdicts: Mapping[str, Verdict]
+    table: Table, targets: Sequence[TargetColumn], verdicts: Mapping[str, RoleAndReason]
 ) -> DataError:
     roles = first_few(f"'{name}' ({role})" for name, (role, _) in verdicts.items())
     why = f"Left out: {roles}. To use one anyway, name it in --features."

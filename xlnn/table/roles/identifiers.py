@@ -9,7 +9,7 @@ from xlnn.table.locate.header_names import unnamed
 from xlnn.table.roles.target import TargetColumn
 from xlnn.table.roles.text import describes_rows
 
-Verdict = tuple[str, str]  # a role in a word or two, and the reason
+RoleAndReason = tuple[str, str]  # a role in a word or two, and the reason
 
 FEATURE, COUNTER = "feature", "row counter"
 _NEARLY_ALL = 0.9
@@ -21,7 +21,7 @@ def count_distinct(column: Column, rows: Mask) -> int:
     return len(set(values.tolist()) if values.dtype == object else np.unique(values))
 
 
-def useless(table: Table, column: Column, target: TargetColumn) -> Verdict | None:
+def useless(table: Table, column: Column, target: TargetColumn) -> RoleAndReason | None:
     """Return why nothing can be learnt from a column, if that is so."""
     known = target.labelled & (~column.unreadable if column.type.tick else column.filled)
     values = column.values[known]
@@ -38,7 +38,7 @@ def useless(table: Table, column: Column, target: TargetColumn) -> Verdict | Non
     return None if describes_rows(column, known, target.column.values) else verdict
 
 
-def _names_rows(column: Column, known: Mask) -> Verdict | None:
+def _names_rows(column: Column, known: Mask) -> RoleAndReason | None:
     count, different = int(known.sum()), count_distinct(column, known)
     if different <= count / 2 or count < 3:
         return None
@@ -50,7 +50,7 @@ def _names_rows(column: Column, known: Mask) -> Verdict | None:
     return None
 
 
-def _numbers_rows(table: Table, column: Column, target: TargetColumn) -> Verdict | None:
+def _numbers_rows(table: Table, column: Column, target: TargetColumn) -> RoleAndReason | None:
     values, name = column.values[column.filled], column.name
     if len(values) < 3 or header_words.names_a_year(name) or not all_whole(values):
         return None

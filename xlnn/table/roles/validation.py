@@ -20,7 +20,7 @@ from xlnn.table.roles.group_and_time import (
     is_repeated_identifier,
     meets_known_ones,
 )
-from xlnn.table.roles.identifiers import COUNTER, FEATURE, Verdict
+from xlnn.table.roles.identifiers import COUNTER, FEATURE, RoleAndReason
 from xlnn.table.roles.target import TargetColumn
 from xlnn.table.roles.text import describes_rows
 from xlnn.table.timeline import Timeline, find_timelines
@@ -39,7 +39,7 @@ class HoldOut:
     validation: Validation
     group: str | None
     time: str | None
-    verdicts: dict[str, Verdict]  # the roles that it changes
+    verdicts: dict[str, RoleAndReason]  # the roles that it changes
     codes: tuple[str, ...]  # the inputs that name known groups
     findings: tuple[Finding, ...]
 
@@ -56,7 +56,7 @@ def choose_hold_out(
     table: Table,
     settings: Settings,
     targets: Sequence[TargetColumn],
-    verdicts: Mapping[str, Verdict],
+    verdicts: Mapping[str, RoleAndReason],
     named: Collection[str],
 ) -> HoldOut:
     """Make the held-out rows as hard as the rows to predict. `named` are the `features` given."""

@@ -15,7 +15,7 @@ from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.scan import BLANK, ERROR
 from xlnn.table.locate.block import CellBlock
 
-Formulas = Mapping[tuple[int, int], str]
+_FormulaTexts = Mapping[tuple[int, int], str]
 
 _THIS_ROW = re.compile(r"\[@|#This Row", re.IGNORECASE)
 _MINDS_BLANKS = re.compile(r'ISBLANK|ISNUMBER|COUNT|[=>]\s*""', re.IGNORECASE)
@@ -23,7 +23,9 @@ _FEWEST_ROWS = 3
 _ALWAYS = 0.98
 
 
-def find_unused_formula_cells(body: CellBlock, headers: Sequence[str], formulas: Formulas) -> Mask:
+def find_unused_formula_cells(
+    body: CellBlock, headers: Sequence[str], formulas: _FormulaTexts
+) -> Mask:
     """Return the cells, as [rows, columns], that are worked out from cells yet to be typed."""
     ends = _ends(body)
     if not formulas:
@@ -75,7 +77,7 @@ def _by_values(body: CellBlock, ends: Indexes) -> Mask:
 class _RowFormulas:
     body: CellBlock
     headers: Sequence[str]
-    formulas: Formulas
+    formulas: _FormulaTexts
 
     def is_unused(self, row: int) -> bool:
         """Whether a row has only formulas that show nothing, as links to empty rows do."""

@@ -19,8 +19,8 @@ from xlnn.training.nets.optimizers import Batch, Optimizer
 from xlnn.training.runtime import Runtime
 
 # For each step, the rows as [networks, batch] and the factor on the learning rate.
-Steps = Iterator[tuple[Tensor | slice, float]]
-Batches = Callable[[int], Steps]  # of a round's number
+Round = Iterator[tuple[Tensor | slice, float]]
+Batches = Callable[[int], Round]  # of a round's number
 
 _BATCH_PER_ROOT_ROW, _BATCH_RANGE = 2.5, (32, 256)
 _EVALUATED_ROWS = 1024  # at a time
@@ -51,7 +51,7 @@ class Learner:
     def __post_init__(self) -> None:
         self.weights = self.net.weights.clone() if self.averaging else self.net.weights
 
-    def train(self, steps: Steps, most: int | None, lr_factor: float, runtime: Runtime) -> bool:
+    def train(self, steps: Round, most: int | None, lr_factor: float, runtime: Runtime) -> bool:
         """Take at most this many of the steps. Return whether there may be more."""
         before = self.steps
         for rows, scheduled in islice(steps, most):

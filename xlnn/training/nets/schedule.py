@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from xlnn.model.ops import Indices
-from xlnn.training.nets.loop import Batches, Steps
+from xlnn.training.nets.loop import Batches, Round
 from xlnn.training.options import NetworkOptions
 
 _CHECKPOINTS = 12
@@ -46,7 +46,7 @@ class Schedule:
         blocks = (torch.from_numpy(np.stack(parts, 1)) for parts in zip(*streams, strict=True))
         numbered = enumerate((rows for block in blocks for rows in block.unbind()), 1)
 
-        def of_round(number: int) -> Steps:
+        def of_round(number: int) -> Round:
             last = round(self.steps * (number + 1) / self.rounds)
             for step, rows in numbered:
                 yield rows, self._lr_factor(step)

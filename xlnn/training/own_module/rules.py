@@ -27,7 +27,7 @@ def numbered(shape: Sequence[int]) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Value:
+class Traced:
     """A tensor whose numbers lie at `positions` in the flat result of step `source`."""
 
     source: int
@@ -37,16 +37,16 @@ class Value:
     def shape(self) -> torch.Size:
         return self.positions.shape
 
-    def moved(self, move: Callable[[Tensor], Tensor]) -> "Value":
-        return Value(self.source, move(self.positions))
+    def moved(self, move: Callable[[Tensor], Tensor]) -> "Traced":
+        return Traced(self.source, move(self.positions))
 
-    def spread(self, shape: Sequence[int]) -> "Value":
+    def spread(self, shape: Sequence[int]) -> "Traced":
         """Broadcast to this shape, or take it on where the count of numbers is the same."""
         same = self.positions.numel() == math.prod(shape)
         return self.moved(lambda p: p.reshape(list(shape)) if same else p.expand(list(shape)))
 
 
-Operand = Value | Tensor | float
+Operand = Traced | Tensor | float
 
 
 class Builder:
@@ -57,19 +57,19 @@ class Builder:
         self.widths = [inputs]
         self.constants: dict[bytes, int] = {}  # so that weights used many times are stored once
 
-    def add(self, step: Step, shape: Sequence[int]) -> Value:
+    def add(self, step: Step, shape: Sequence[int]) -> Traced:
         self.steps.append(step)
         self.widths.append(math.prod(shape))
-        return Value(len(self.steps), numbered(shape))
+        return Traced(len(self.steps), numbered(shape))
 
-    def value(self, operand: Operand) -> Value:
-        if isinstance(operand, Value):
+    def value(self, operand: Operand) -> Traced:
+        if isinstance(operand, Traced):
             return operand
         tensor = torch.as_tensor(operand, dtype=torch.float32)
         values = tensor.flatten().numpy().copy()
         if (key := values.tobytes()) not in self.constants:
             self.constants[key] = self.add(Constant((), values), values.shape).source
-        return Value(self.constants[key], numbered(tensor.shape))
+        return Traced(self.constants[key], numbered(tensor.shape))
 
     def flat(self, operand: Operand) -> int:
         """Return a source that holds exactly these numbers, in order."""
@@ -79,7 +79,7 @@ class Builder:
             return value.source
         return self.add(Pick((value.source,), positions), value.shape).source
 
-    def joined(self, values: Sequence[Value]) -> Value:
+    def joined(self, values: Sequence[Traced]) -> Traced:
         """Lay values end to end."""
         sources = list(dict.fromkeys(value.source for value in values))
         starts = dict(
@@ -89,16 +89,16 @@ class Builder:
             [value.positions.flatten() + starts[value.source] for value in values]
         )
         if len(sources) == 1:
-            return Value(sources[0], positions)
+            return Traced(sources[0], positions)
         return self.add(Pick(tuple(sources), positions.numpy().astype(np.int32)), positions.shape)
 
-    def apply(self, function: str, *operands: Operand) -> Value:
+    def apply(self, function: str, *operands: Operand) -> Traced:
         values = [self.value(operand) for operand in operands]
         shape = np.broadcast_shapes(*(value.shape for value in values))
         spread = (v if v.positions.numel() == 1 else v.spread(shape) for v in values)
         return self.add(Apply(tuple(map(self.flat, spread)), function), shape)
 
-    def reduce(self, function: str, value: Value, axes: int | Sequence[int] | None) -> Value:
+    def reduce(self, function: str, value: Traced, axes: int | Sequence[int] | None) -> Traced:
         """Reduce over these axes, or over all if none are named, and keep them at length 1."""
         rank = len(value.shape)
         named = [axes] if isinstance(axes, int) else axes or range(rank)
@@ -109,11 +109,11 @@ class Builder:
         step = Reduce((self.flat(last),), function, math.prod(value.shape[a] for a in chosen))
         return self.add(step, [1 if a in chosen else n for a, n in enumerate(value.shape)])
 
-    def mean(self, value: Value, axes: Sequence[int] | None) -> Value:
+    def mean(self, value: Traced, axes: Sequence[int] | None) -> Traced:
         total = self.reduce("sum", value, axes)
         return self.apply("div", total, value.positions.numel() / total.positions.numel())
 
-    def product(self, left: Value | Tensor, right: Value | Tensor) -> Value:
+    def product(self, left: Traced | Tensor, right: Traced | Tensor) -> Traced:
         *stack, rows, inner = left.shape
         step = Product((self.flat(left), self.flat(right)), math.prod(stack), inner)
         return self.add(step, [*stack, rows, right.shape[-1]])
@@ -123,44 +123,44 @@ class Builder:
 # of the operation's first result, in order.
 
 
-def _plain(name: str, b: Builder, func: Any, *operands: Operand) -> Value:
+def _plain(name: str, b: Builder, func: Any, *operands: Operand) -> Traced:
     return b.apply(name, *operands)
 
 
-def _scaled(name: str, b: Builder, func: Any, x: Operand, y: Operand, alpha: float = 1) -> Value:
+def _scaled(name: str, b: Builder, func: Any, x: Operand, y: Operand, alpha: float = 1) -> Traced:
     return b.apply(name, x, y if alpha == 1 else b.apply("mul", y, alpha))
 
 
 def _divide(
     b: Builder, func: Any, x: Operand, y: Operand, rounding_mode: str | None = None
-) -> Value:
+) -> Traced:
     ratio = b.apply("div", x, y)
     return b.apply(rounding_mode, ratio) if rounding_mode else ratio
 
 
-def _round(b: Builder, func: Any, x: Value, decimals: int = 0) -> Value:
+def _round(b: Builder, func: Any, x: Traced, decimals: int = 0) -> Traced:
     return b.apply("div", b.apply("round", b.apply("mul", x, 10.0**decimals)), 10.0**decimals)
 
 
 def _clamp(
-    b: Builder, func: Any, x: Value, low: Operand | None = None, high: Operand | None = None
-) -> Value:
+    b: Builder, func: Any, x: Traced, low: Operand | None = None, high: Operand | None = None
+) -> Traced:
     x = x if low is None else b.apply("maximum", x, low)
     return x if high is None else b.apply("minimum", x, high)
 
 
-def _leaky_relu(b: Builder, func: Any, x: Value, slope: float = 0.01) -> Value:
+def _leaky_relu(b: Builder, func: Any, x: Traced, slope: float = 0.01) -> Traced:
     return b.apply("where", b.apply("gt", x, 0), x, b.apply("mul", x, slope))
 
 
 def _elu(
-    b: Builder, func: Any, x: Value, alpha: float = 1, scale: float = 1, input_scale: float = 1
-) -> Value:
+    b: Builder, func: Any, x: Traced, alpha: float = 1, scale: float = 1, input_scale: float = 1
+) -> Traced:
     below = b.apply("mul", b.apply("expm1", b.apply("mul", x, input_scale)), alpha)
     return b.apply("mul", b.apply("where", b.apply("gt", x, 0), x, below), scale)
 
 
-def _gelu(b: Builder, func: Any, x: Value, approximate: str = "none") -> Value:
+def _gelu(b: Builder, func: Any, x: Traced, approximate: str = "none") -> Traced:
     if approximate == "tanh":
         cubic = b.apply("add", x, b.apply("mul", b.apply("pow", x, 3), 0.044715))
         gate = b.apply("tanh", b.apply("mul", cubic, math.sqrt(2 / math.pi)))
@@ -170,26 +170,32 @@ def _gelu(b: Builder, func: Any, x: Value, approximate: str = "none") -> Value:
 
 
 def _random_relu(
-    b: Builder, func: Any, x: Value, noise: Tensor, low: float = 1 / 8, high: float = 1 / 3, *_: Any
-) -> Value:
+    b: Builder,
+    func: Any,
+    x: Traced,
+    noise: Tensor,
+    low: float = 1 / 8,
+    high: float = 1 / 3,
+    *_: Any,
+) -> Traced:
     return _leaky_relu(b, func, x, (low + high) / 2)
 
 
-def _converted(b: Builder, x: Operand, dtype: torch.dtype | None) -> Value:
+def _converted(b: Builder, x: Operand, dtype: torch.dtype | None) -> Traced:
     if dtype == torch.bool:
         return b.apply("ne", x, 0)
     return b.value(x) if dtype is None or dtype.is_floating_point else b.apply("trunc", x)
 
 
 def _reduced(
-    name: str, b: Builder, func: Any, x: Value, axes: Any = None, *_: Any, **__: Any
-) -> Value:
+    name: str, b: Builder, func: Any, x: Traced, axes: Any = None, *_: Any, **__: Any
+) -> Traced:
     return b.mean(x, axes) if name == "mean" else b.reduce(name, x, axes)
 
 
 def _variance(
-    b: Builder, func: Any, x: Value, axes: Any = None, correction: float | None = None, **_: Any
-) -> Value:
+    b: Builder, func: Any, x: Traced, axes: Any = None, correction: float | None = None, **_: Any
+) -> Traced:
     gaps = b.apply("sub", x, b.mean(x, axes))
     total = b.reduce("sum", b.apply("mul", gaps, gaps), axes)
     count = x.positions.numel() / total.positions.numel()
@@ -199,12 +205,12 @@ def _variance(
 def _layer_norm(
     b: Builder,
     func: Any,
-    x: Value,
+    x: Traced,
     shape: list[int],
     gain: Operand | None,
     bias: Operand | None,
     eps: float,
-) -> Value:
+) -> Traced:
     axes = range(-len(shape), 0)
     gaps = b.apply("sub", x, b.mean(x, axes))
     spread = b.apply("sqrt", b.apply("add", b.mean(b.apply("mul", gaps, gaps), axes), eps))
@@ -214,38 +220,38 @@ def _layer_norm(
 
 
 def _add_product(
-    b: Builder, func: Any, bias: Operand, x: Value, y: Value, beta: float = 1, alpha: float = 1
-) -> Value:
+    b: Builder, func: Any, bias: Operand, x: Traced, y: Traced, beta: float = 1, alpha: float = 1
+) -> Traced:
     bias = bias if beta == 1 else b.apply("mul", bias, beta)
     return _scaled("add", b, func, bias, b.product(x, y), alpha)
 
 
-def _rearranged(b: Builder, func: Any, x: Value | Tensor, *rest: Any, **named: Any) -> Value:
+def _rearranged(b: Builder, func: Any, x: Traced | Tensor, *rest: Any, **named: Any) -> Traced:
     """An operation that only moves numbers shows how by moving their positions."""
     given = [item for part in rest for item in (part if isinstance(part, list) else [part])]
-    if any(isinstance(item, Value) for item in given):
+    if any(isinstance(item, Traced) for item in given):
         raise UnstorableError("it looks numbers up by an input's value, as an embedding does")
     return b.value(x).moved(lambda p: func(p.double(), *rest, **named).long())
 
 
-def _concatenated(b: Builder, func: Any, parts: list[Value | Tensor], axis: int = 0) -> Value:
+def _concatenated(b: Builder, func: Any, parts: list[Traced | Tensor], axis: int = 0) -> Traced:
     values = [b.value(part) for part in parts if math.prod(part.shape)]
     joined = b.joined(values)
     pieces = torch.split(joined.positions, [value.positions.numel() for value in values])
     shaped = [piece.reshape(value.shape) for piece, value in zip(pieces, values, strict=True)]
-    return Value(joined.source, torch.cat(shaped, axis))
+    return Traced(joined.source, torch.cat(shaped, axis))
 
 
-def _padded(b: Builder, func: Any, x: Value, padding: list[int], fill: float = 0) -> Value:
+def _padded(b: Builder, func: Any, x: Traced, padding: list[int], fill: float = 0) -> Traced:
     places = functional.pad(numbered(x.shape), padding, value=-1)
     return b.joined([x, b.value(fill)]).moved(lambda p: p[places])
 
 
 def _convolved(
-    b: Builder, func: Any, x: Value, weight: Tensor, bias: Tensor | None, *how: Any
-) -> Value:
+    b: Builder, func: Any, x: Traced, weight: Tensor, bias: Tensor | None, *how: Any
+) -> Traced:
     stride, padding, dilation, transposed, _, groups = how
-    if transposed or isinstance(weight, Value) or weight.dim() > 4:
+    if transposed or isinstance(weight, Traced) or weight.dim() > 4:
         raise UnstorableError("it uses a convolution other than a plain Conv1d or Conv2d")
     places = numbered(x.shape).double() + 1  # so that padding, which is 0, finds the zero in front
     kernel = list(weight.shape[2:])
@@ -263,19 +269,19 @@ def _convolved(
     return result if bias is None else b.apply("add", result, bias[:, None])
 
 
-def _pool_matrix(func: Any, x: Value, *rest: Any) -> Tensor:
+def _pool_matrix(func: Any, x: Traced, *rest: Any) -> Tensor:
     """[places, windows]: what each place of one channel gives to each window."""
     height, width = x.shape[-2:]
     pooled = func(torch.eye(height * width).reshape(-1, 1, height, width), *rest)
     return torch.as_tensor(pooled[0] if isinstance(pooled, tuple) else pooled).flatten(1)
 
 
-def _average_pooled(b: Builder, func: Any, x: Value, *rest: Any) -> Value:
+def _average_pooled(b: Builder, func: Any, x: Traced, *rest: Any) -> Traced:
     matrix = _pool_matrix(func, x, *rest)
     return b.product(x.moved(lambda p: p.reshape(-1, len(matrix))), matrix)
 
 
-def _max_pooled(b: Builder, func: Any, x: Value, *rest: Any) -> Value:
+def _max_pooled(b: Builder, func: Any, x: Traced, *rest: Any) -> Traced:
     matrix = _pool_matrix(func, x, *rest)
     inside, places = matrix.T.topk(int(matrix.sum(0).max()))
     places = places.where(inside > 0, places[:, :1])  # a short window repeats one of its places
@@ -285,7 +291,7 @@ def _max_pooled(b: Builder, func: Any, x: Value, *rest: Any) -> Value:
 _MOVES = ("index", "index_select", "gather", "embedding", "flip", "roll", "repeat")
 _PADS = ("reflection_pad1d", "reflection_pad2d", "replication_pad1d", "replication_pad2d")
 
-RULES: dict[str, Callable[..., Value]] = {
+RULES: dict[str, Callable[..., Traced]] = {
     **{name: partial(_plain, name) for name, _ in FUNCTIONS},
     **{name: partial(_scaled, name) for name in ("add", "sub")},
     **{name: partial(_reduced, name) for name in ("sum", "prod", "mean", "max", "min")},

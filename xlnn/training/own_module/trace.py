@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from xlnn.model.graph import Graph, Step
-from xlnn.training.own_module.rules import RULES, Builder, UnstorableError, Value, numbered
+from xlnn.training.own_module.rules import RULES, Builder, Traced, UnstorableError, numbered
 
 
 def trace(forward: Callable[[Tensor], Tensor], row: Tensor) -> Graph:
@@ -51,7 +51,7 @@ class _Recorder(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self.builder = Builder(row.numel())
         # Each tensor is kept, so that its memory is never handed out again.
-        self.held = {_memory(row): (Value(0, numbered([row.numel()])), row)}
+        self.held = {_memory(row): (Traced(0, numbered([row.numel()])), row)}
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -74,7 +74,7 @@ class _Recorder(TorchDispatchMode):
         first, *others = tree_leaves(result)
         self.write(first, rule(self.builder, func, *read, **named))
         for other in others:  # such as the positions that come with a maximum
-            self.held[_memory(other)] = (Value(-1, numbered(_whole(other).shape)), other)
+            self.held[_memory(other)] = (Traced(-1, numbered(_whole(other).shape)), other)
         return result
 
     def decompose(self, func: Any, args: Sequence[Any], kwargs: Any) -> Any:
@@ -95,7 +95,7 @@ class _Recorder(TorchDispatchMode):
         return any(isinstance(leaf, Tensor) and _memory(leaf) in self.held for leaf in leaves)
 
     def read(self, argument: Any) -> Any:
-        """Swap each tensor that depends on the row for its `Value`."""
+        """Swap each tensor that depends on the row for its `Traced`."""
         if isinstance(argument, list | tuple):
             return [self.read(item) for item in argument]
         if not isinstance(argument, Tensor):
@@ -105,9 +105,9 @@ class _Recorder(TorchDispatchMode):
         value, _ = self.held[_memory(argument)]
         if value.source < 0:
             raise UnstorableError("it uses the position of a largest or smallest value")
-        return Value(value.source, value.positions[_places(argument)])
+        return Traced(value.source, value.positions[_places(argument)])
 
-    def write(self, tensor: Tensor, value: Value | Tensor) -> None:
+    def write(self, tensor: Tensor, value: Traced | Tensor) -> None:
         whole, places = _whole(tensor), _places(tensor).flatten()
         parts = [self.builder.value(value).spread(tensor.shape)]
         if len(places) < len(whole):
@@ -115,7 +115,7 @@ class _Recorder(TorchDispatchMode):
         order = numbered(whole.shape) + len(places)
         order[places] = numbered(places.shape)
         joined = self.builder.joined(parts)
-        self.held[_memory(tensor)] = (Value(joined.source, joined.positions[order]), tensor)
+        self.held[_memory(tensor)] = (Traced(joined.source, joined.positions[order]), tensor)
 
 
 # These give a new view, or a tensor that takes only its shape from their argument.
