@@ -72,7 +72,7 @@ def report(run: Run, model: Model) -> Report[PredictResult]:
     names = run.names_for_model(table, table.sheet, model.name, partial(_is_others, earlier, model))
     sheet, doubts = scored_sheet(names("scored"), scored, bases(reviewed), settings.apply)
     sheet = _signed(sheet, model, settings.model_from)
-    unanswered = ~np.all([found.answered for found in reviewed.targets], axis=0)
+    unanswered = {found.head.target.name: ~found.answered for found in reviewed.targets}
     sheets, about_top = [sheet], list[Finding]()
     if ranking:
         name = sheet_names(earlier, model.name)("top")

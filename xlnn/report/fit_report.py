@@ -95,7 +95,8 @@ def fit_report(
     top = emptied(book, named("top"), _NO_SHORTLIST)
     if ranking:
         each = [own.prediction for own in answers.targets]
-        shortlist, about_top = ranking.sheet(named("top"), predictions, table, each, new)
+        to_predict = {fit.target.name: fit.new for fit in learned.targets}
+        shortlist, about_top = ranking.sheet(named("top"), predictions, table, each, to_predict)
         top, doubts = [shortlist], doubts + about_top
     sheets = [
         summary_sheet(named("summary"), sections, origin, destination.typed),

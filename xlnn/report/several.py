@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from xlnn.common.wording import first_few
 from xlnn.evaluation.evaluate import Evaluation
 from xlnn.model.model import Head
-from xlnn.report.verdict import cautions, headline
+from xlnn.report.verdict import headline
 
 
 def one_line(head: Head, evaluation: Evaluation) -> str:
-    """A target's verdict, short enough to stand in a list of them."""
+    """A target's verdict, without its cautions, short enough to stand in a list."""
     target = head.target
     if not len(evaluation.rows):
         return f"{target.name}: no rows were held out, so nothing shows how good the model is."
     line = headline(evaluation.card)
     if not evaluation.card.detection:
         line = f"{line[:-1]}, against {target.figure(evaluation.naive)} for a plain guess."
-    return " ".join([*cautions(target, evaluation), line])
+    return line
 
 
 def by_target(sentences: Mapping[str, Sequence[str]]) -> list[str]:

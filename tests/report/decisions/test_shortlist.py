@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import xlnn
-from tests.made_up import flats, orders, seeds
+from tests.made_up import flats, orders, seeds, trials
 from tests.support import labelled_row, sheet_frame, sheet_text, workbook
 
 
@@ -116,3 +116,16 @@ def test_several_models_are_compared_and_luck_is_named():
     assert [line for line in lines if "'Plain'" in line and "more than luck" in line]
     assert [line for line in lines if "'Noisy'" in line and "could be luck" in line]
     assert labelled_row(sheet, "Noisy")[1].value == 190
+
+
+@pytest.mark.parametrize(("rank_by", "rows"), [(None, range(2, 7)), ("-Cost", range(7, 12))])
+def test_of_several_targets_the_one_ranked_by_says_which_rows_are_to_predict(rank_by, rows):
+    frame = trials(new=0)
+    frame.loc[0:4, "Yield"] = frame.loc[5:9, "Cost"] = None
+    book = workbook(V2=frame)
+
+    xlnn.fit(book, target="Yield,Cost", model="linear", top=20, rank_by=rank_by)
+    fitted = sheet_frame(book, "V2 top")
+    xlnn.predict(book, sheet="V2", top=20, rank_by=rank_by)
+
+    assert sorted(fitted["Row"]) == sorted(sheet_frame(book, "V2 top")["Row"]) == [*rows]

@@ -1,6 +1,6 @@
 """The rows to act on, best first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -62,9 +62,14 @@ class Ranking:
         scored: Sheet,
         table: Table,
         predictions: Sequence[Prediction],
-        open_rows: Mask,
+        to_predict: Mapping[str, Mask],
     ) -> tuple[Sheet, list[Finding]]:
-        """The best rows of the `scored` sheet: of those to predict, or of all if none is."""
+        """The best rows of the `scored` sheet: of those to predict, or of all if none is.
+
+        `to_predict` has each target's rows. Only the targets that are ranked by count.
+        """
+        targets = self.expression.targets if self.expression else {predictions[0].target.name}
+        open_rows = np.any([to_predict[name] for name in targets or to_predict], axis=0)
         by, scores = self._scores(table, predictions)
         candidates = open_rows if open_rows.any() else ~np.isnan(predictions[0].outputs[:, 0])
         ranked = np.flatnonzero(candidates & np.isfinite(scores))

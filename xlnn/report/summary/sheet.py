@@ -94,10 +94,9 @@ def _opening(page: Page, sections: Sequence[Section]) -> None:
     page.heading("Verdict")
     for section in sections:
         head, evaluation = section.fit.head, section.evaluation
-        page.paragraph(
-            one_line(head, evaluation),
-            CAUTION if cautions(head.target, evaluation) else Style(bold=True),
-        )
+        doubts = cautions(head.target, evaluation)
+        line = " ".join([*doubts, one_line(head, evaluation)])
+        page.paragraph(line, CAUTION if doubts else Style(bold=True))
 
 
 def _section(page: Page, section: Section, origin: Origin) -> None:
