@@ -309,3 +309,18 @@ def test_goals_on_the_settings_sheet_give_json_without_torch(saved, tmp_path):
     assert found["goals"] == ["Yield max", "Cost <= 5"]
     assert {choice["Line"] for choice in found["best"]} == {"C"}
     assert {"torch", "sklearn", "pandas"}.isdisjoint(done.stderr.split())
+
+
+def test_choices_and_nearest_rows_keep_to_the_training_query():
+    frame = trials(rows=300, new=0)
+    query = "(Temp < 58 or Temp > 72) and Site = 'Old'"
+    frame.insert(0, "Site", np.resize(["Old", "New"], len(frame)))
+    book = trained(frame, target="Yield", exclude="Cost,Grade", query=query)
+
+    best = xlnn.optimize(book, goal="Yield max").best
+    forced = xlnn.optimize(book, goal="Yield max", fix="Temp = 65")
+
+    assert not best["Temp"].between(58, 72).any()
+    assert set(frame["Site"][best["Nearest row"] - 2]) == {"Old"}
+    assert forced.warnings
+    assert set(forced.best["Note"]) == {"The training query left out rows like this"}

@@ -8,6 +8,7 @@ from xlnn.evaluation.metrics import Groups, standard_error
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.ops import Indices
 from xlnn.model.reference import Estimate, Promise
+from xlnn.model.targets import ClassTarget
 from xlnn.table.validation import Validation
 
 _BATCHES = 30
@@ -26,6 +27,7 @@ def promise(card: Scorecard, validation: Validation) -> Promise:
         tuple(Estimate(float(row.mean()), standard_error(row, clusters)) for row in errors),
         np.bincount(batch, errors[-1]).astype(float),
         zlib.crc32(card.y.tobytes() + batch.astype(np.int64).tobytes()),
+        card.target.cutoff if isinstance(card.target, ClassTarget) else None,
     )
 
 

@@ -200,6 +200,15 @@ class Model:
                 notes[rows] += f"{note}; "
         return np.array([note[:-2][:_LONGEST_NOTE] or None for note in notes], object)
 
+    def outside_query(self, table: Table) -> Mask:
+        """The rows of a table that are of a kind that the training query left out."""
+        if not self.query:
+            return np.zeros(len(table.rows), bool)
+        missing = self.missing_computed([column.name for column in table.columns])
+        with suppress(ExpressionError):
+            table = with_computed(table, missing)
+        return fails_query(table, self.query, [name for name, _ in (*self.types, *self.computed)])
+
     def missing_computed(self, headers: Sequence[str]) -> list[Computed]:
         """The model's `apply` columns that are not among these but can be made from them."""
         known, found = list(headers), []
@@ -269,15 +278,8 @@ class Scored:
 
     @cached_property
     def outside_query(self) -> Mask:
-        """The rows of a kind that the training query left out."""
-        model, table = self.model, self.table
-        if not model.query:
-            return np.zeros(len(table.rows), bool)
-        missing = model.missing_computed([column.name for column in table.columns])
-        with suppress(ExpressionError):
-            table = with_computed(table, missing)
-        names = [name for name, _ in (*model.types, *model.computed)]
-        return fails_query(table, model.query, names)
+        """The rows of a kind that the model never saw."""
+        return self.model.outside_query(self.table)
 
     def wild_inputs(self) -> list[Finding]:
         """A warning for each input that has cells read as blank, which it names."""

@@ -68,7 +68,10 @@ class Promise:
     # `pairing` were tested on the same rows, and can be compared batch by batch.
     batches: Floats
     pairing: int
+    cutoff: float | None = None  # of two classes: the one at which the accuracy was measured
 
     def __post_init__(self) -> None:
         if self.rows < 1 or not self.estimates or self.batches.ndim != 1:
             raise ValueError("impossible promise")
+        if self.cutoff is not None and not 0 <= self.cutoff <= 1:
+            raise ValueError("impossible cut-off")

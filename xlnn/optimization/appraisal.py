@@ -47,7 +47,7 @@ def appraise(solution: Solution) -> Appraisal:
         scored,
         measures,
         problem.margins(measures) < 0,
-        np.quantile(outcomes.values.reshape(-1, count, _DRAWS), _RANGE, axis=2),
+        np.quantile(outcomes.values.reshape(-1, count, _DRAWS), _RANGE, axis=2, method="hazen"),
         _chance(problem, outcomes, count),
         np.array([_nearest(problem.space, scored, choice) for choice in range(count)]),
     )

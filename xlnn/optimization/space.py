@@ -14,7 +14,7 @@ from xlnn.model.ops import Floats
 from xlnn.optimization.computed import Definition, Definitions
 from xlnn.optimization.goals import Goal
 from xlnn.optimization.identities import Identity, find_identities
-from xlnn.optimization.support import Rule, find_rules
+from xlnn.optimization.support import Query, Rule, find_rules
 from xlnn.optimization.variables import Variable, describe_variable, fixed, split_setting, varied
 from xlnn.settings import Settings
 from xlnn.table.base import Table
@@ -152,9 +152,12 @@ def design_space(
     complete = _in_complete_rows(chosen, sample, related)
     identities = find_identities(complete, sorted(related))
     rules = find_rules(complete, related, {identity.variable for identity in identities})
-    return DesignSpace(
-        rows, tuple(chosen), tuple(identities), tuple(definitions), tuple(rules), weights, held
+    space = DesignSpace(
+        rows, tuple(chosen), tuple(identities), tuple(definitions), (), weights, held
     )
+    if model.query:
+        rules.append(Query(lambda points: model.outside_query(space.table(points))))
+    return replace(space, rules=tuple(rules))
 
 
 def _in_complete_rows(
@@ -175,8 +178,8 @@ def _is_typed(table: Table, name: str) -> bool:
 
 
 def _evidence(model: Model, table: Table) -> Table:
-    """The rows that say what the model knows: within its training range, and with an answer."""
-    is_known = np.ones(len(table.rows), bool)
+    """The rows that say what the model knows: inside its query and range, with an answer."""
+    is_known = ~model.outside_query(table)
     for item in (*model.inputs, *model.sources):
         if item.width == 1 and any(column.name == item.name for column in table.columns):
             numbers = item.numbers(table[item.name].values)

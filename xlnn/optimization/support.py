@@ -10,7 +10,7 @@ where the rows show that inputs go together:
   real row as the rows are to each other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from xlnn.model.ops import Floats, Indices
 from xlnn.optimization.variables import Variable
+from xlnn.table.base import Mask
 
 _FEWEST_ROWS = 8
 _PREDICTABLE = 0.3  # the share of an input's variance, in rows left out, that calls for a band
@@ -89,7 +90,19 @@ class Neighbourhood:
         )
 
 
-Rule = Band | Grid | Neighbourhood
+@dataclass(frozen=True)
+class Query:
+    """The condition that chose the training rows, which the rules above may not imply."""
+
+    fails: Callable[[Floats], Mask]
+    variables: tuple[int, ...] = ()  # none to name: the model's own note says what is wrong
+
+    def breach(self, points: Floats) -> Floats:
+        """[points]: 1 where the query would have left the row out, and else 0."""
+        return self.fails(points).astype(float)
+
+
+Rule = Band | Grid | Neighbourhood | Query
 
 
 def find_rules(

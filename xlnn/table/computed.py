@@ -18,6 +18,7 @@ from xlnn.expr.tree import Call, ConstantNode, Node, PlacedError, Reference, wal
 from xlnn.settings import Computed, Settings
 from xlnn.table.base import Column, Finding, Mask, Table
 from xlnn.table.frames import array_column, is_whole, to_frame
+from xlnn.table.timeline import find_timelines
 
 PREDICTION = "prediction"
 _SKIP_BLANKS = ("iferror", "min", "max", "sum", "average", "count")
@@ -124,7 +125,8 @@ def _operands(columns: Mapping[str, Column], expression: Expression) -> dict[str
 def fails_query(table: Table, text: str, names: Sequence[str]) -> Mask:
     """Which rows a query on columns of these names leaves out, as far as their cells can tell.
 
-    A condition on a column that is missing or blank, as a target is, counts against no row.
+    A condition on a column that is missing or blank, as a target is, counts against no row. Nor
+    does one on time count against later rows: they are what a model is for.
     """
     columns = {column.name: column for column in table.columns}
     failed = np.zeros(len(table.rows), bool)
@@ -136,8 +138,17 @@ def fails_query(table: Table, text: str, names: Sequence[str]) -> Mask:
                 part = replace(query, root=node, columns=used)
                 fails = ~evaluate(part, _operands(columns, part), len(failed))
                 known = [columns[name].filled | columns[name].type.tick for name in used]
-                failed |= np.all([fails, *known], axis=0)
+                later = _are_later([columns[name] for name in used], ~fails)
+                failed |= np.all([fails, ~later, *known], axis=0)
     return failed
+
+
+def _are_later(columns: Sequence[Column], than: Mask) -> Mask:
+    """The rows after all of some others, if these columns tell a date between them."""
+    for timeline in find_timelines(columns):
+        if timeline.is_calendar and timeline.has_year and len(timeline.names) == len(columns):
+            return timeline.values > np.nanmax(timeline.values[than], initial=-np.inf)
+    return np.zeros(len(than), bool)
 
 
 def _conjuncts(node: Node) -> list[Node]:

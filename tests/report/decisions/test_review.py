@@ -183,3 +183,42 @@ def test_a_review_does_not_outlive_its_evidence(rents):
     xlnn.predict(book, model_from=rents)
 
     assert "still holds" not in sheet_text(book, "Later review")
+
+
+def test_rows_outside_the_training_query_do_not_test_the_promise():
+    model = xlnn.fit(flats(new=0), model="linear", query="District <> 'West'")
+
+    scored = xlnn.predict(flats(new=0, seed=1), model_from=model)
+
+    misses, is_west = (scored["Predicted Rent"] - scored["Rent"]).abs(), scored.District == "West"
+    assert scored.attrs["holds"] is True
+    assert scored.attrs["achieved"]["mae"] == pytest.approx(misses[~is_west].mean())
+    assert f"misses Rent by {misses[is_west].mean():.0f}" in " ".join(scored.attrs["notes"])
+    assert "unlike" not in " ".join(scored.attrs["warnings"])
+
+
+@pytest.mark.parametrize("query", ["Year = 2023", "YEAR(Day) = 2023", "2022 < Year < 2024"])
+def test_rows_after_a_query_on_time_do_test_it_and_rows_before_do_not(query):
+    frame = flats(rows=300, new=0)
+    frame.insert(0, "Year", np.repeat([2022, 2023, 2024], 100))
+    frame.insert(0, "Day", pd.to_datetime(frame["Year"].astype(str)))
+    frame.loc[200:, "Rent"] += 200
+    model = xlnn.fit(frame, model="linear", query=query, features="Area,District")
+
+    scored = xlnn.predict(frame, model_from=model)
+
+    misses = (scored["Predicted Rent"] - scored["Rent"]).abs()
+    assert scored.attrs["holds"] is False
+    assert scored.attrs["achieved"]["mae"] == pytest.approx(misses[200:].mean())
+
+
+def test_a_moved_cutoff_is_not_set_against_the_old_promise(delays):
+    later = orders(rows=200, new=0, seed=5)
+
+    own, moved = (score(later, model_from=delays, cutoff=cutoff) for cutoff in (None, 0.02))
+
+    assert moved.holds
+    assert moved.achieved["accuracy"] < own.achieved["accuracy"] - 0.1
+    assert "cut-off" not in own.targets["Late"].verdict[0]
+    said = moved.targets["Late"].verdict[0]
+    assert f"cut-off of 0.5, at which it would get {own.achieved['accuracy']:.1%}" in said

@@ -30,7 +30,8 @@ class TargetReview:
 
     head: Head
     answered: Mask  # the rows of the table that hold an answer
-    card: Scorecard  # those of them that the model did not train on
+    card: Scorecard  # those of them that test the model: not trained on, and inside its query
+    outside_query: Scorecard  # those of them about which it promised nothing
     holds: bool | None
     over_time: list[Breakdown]
     segments: list[Breakdown]
@@ -70,7 +71,8 @@ def review(scored: Scored) -> Review:
     trained, shifts = None, []
     if reference:
         trained = _trained_rows(scored, reference, cards)
-        shifts = find_shifts(model, reference.histograms, scored.x[~trained])
+        comparable = ~trained & ~scored.outside_query
+        shifts = find_shifts(model, reference.histograms, scored.x[comparable])
     targets = [
         _judge(scored, head, card, trained) for head, card in zip(model.heads, cards, strict=True)
     ]
@@ -119,9 +121,11 @@ def _trained_rows(scored: Scored, reference: Reference, cards: list[Scorecard]) 
 def _judge(scored: Scored, head: Head, card: Scorecard, trained: Mask | None) -> TargetReview:
     answered = ~np.isnan(card.y)
     fresh = answered if trained is None else answered & ~trained
+    outside = card.take(fresh & scored.outside_query)
+    fresh = fresh & ~scored.outside_query
     card = card.take(fresh)
     if not fresh.any():
-        return TargetReview(head, answered, card, None, [], [])
+        return TargetReview(head, answered, card, outside, None, [], [])
     promised = head.promise or _bare_promise(head)
     verdict = holds(promised, card) if promised else None
     if trained is None and verdict:  # training rows would hold, whatever the world has done
@@ -131,7 +135,7 @@ def _judge(scored: Scored, head: Head, card: Scorecard, trained: Mask | None) ->
     over_time = [by_period(c.name, c.values[fresh], card) for c in dates[:1]]
     segments = [*by_segment(scored.model, head, scored.x[fresh], card), *by_size(card)]
     in_order = next(iter(over_time), None) or by_position(table.rows[fresh], card)
-    return TargetReview(head, answered, card, verdict, in_order, segments)
+    return TargetReview(head, answered, card, outside, verdict, in_order, segments)
 
 
 def _bare_promise(head: Head) -> Promise | None:

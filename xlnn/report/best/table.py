@@ -94,6 +94,6 @@ def _notes(solution: Solution, appraisal: Appraisal) -> NDArray[np.object_]:
     breaches = space.breaches(space.points(solution.choices), solution.waived)
     for rule, breach in zip(solution.waived, breaches, strict=True):
         names = first_few(space.variables[j].name for j in sorted(rule.variables))
-        for choice in np.flatnonzero(breach):
+        for choice in np.flatnonzero(breach) if names else ():
             notes[choice].append(f"no real row combines {names} like this")
     return np.array(["; ".join(dict.fromkeys(own)) or None for own in notes], object)

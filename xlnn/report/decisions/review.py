@@ -1,5 +1,7 @@
 """What `predict` says of a model once answers are in, and the sheet that holds the evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ from xlnn.evaluation.review.shift import Shift
 from xlnn.evaluation.segments import Breakdown, value_speller
 from xlnn.model.inputs import label_text
 from xlnn.model.model import Model
+from xlnn.model.targets import ClassTarget
 from xlnn.report.breakdowns import breakdown_table, figure_lines, main_figure
 from xlnn.report.measures import measures_table
 from xlnn.report.page import CAUTION, HEADLINE, Page, short
@@ -47,12 +50,19 @@ def _achievement(found: TargetReview, review: Review) -> str:
     if not found.head.is_measured:
         return f"The model was never tested, so it promised nothing. {achieved}."
     achieved += f", where it promised {target.figure(promised)}."
+    alike, cutoff = card.metrics, found.head.promise.cutoff if found.head.promise else None
+    if isinstance(target, ClassTarget) and cutoff is not None and cutoff != target.cutoff:
+        alike = replace(target, cutoff=cutoff).measure(card.y, card.outputs)
+        achieved += (
+            f" That promise was for a cut-off of {cutoff:g}, at which it would get "
+            f"{target.figure(alike)}. The cut-off is now {target.cutoff:g}."
+        )
     if card.detection:
         achieved += f" It {deeds(card)}."
     if found.holds:
         return f"The model still holds. {achieved}"
     if found.holds is False:
-        if target.error(card.metrics) <= target.error(promised):
+        if target.error(alike) <= target.error(promised):
             achieved += " But its probabilities are much further out than they were."
         return f"The model no longer holds. {achieved} Train it again on recent rows."
     if review.trained is None:
@@ -70,6 +80,12 @@ def review_findings(review: Review) -> list[Finding]:
         message = (
             f"The model trained on {counted(count, 'row')} of these. Their Basis is 'train', and "
             "they are no evidence of how it does."
+        )
+        findings.append(Finding(message, warning=False))
+    for card in (found.outside_query for found in review.targets if len(found.outside_query.y)):
+        message = (
+            f"The training query leaves out {counted(len(card.y), 'row')} with an answer, and the "
+            f"model promised nothing for those. There it {card.target.performance(card.metrics)}."
         )
         findings.append(Finding(message, warning=False))
     if review.shifts:
@@ -104,7 +120,7 @@ def review_sheet(name: str, model: Model, table: Table, review: Review) -> Sheet
         _target(page, found, review)
     if model.reference:
         _shifts(page, review.shifts)
-    if left_out := review_findings(Review(review.trained, [], [], review.findings)):
+    if left_out := review_findings(replace(review, shifts=[])):
         page.heading("Left out")
         for finding in left_out:
             page.paragraph(finding.message)
