@@ -349,3 +349,30 @@ def test_a_straight_line_goes_on(years):
     frame = pd.DataFrame({"Year": 2010 + np.arange(years), "Sales": 100 + 10 * np.arange(years)})
 
     assert miss(xlnn.forecast(frame), 100 + 10 * np.arange(years, years + 3)) < 0.005
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.05, 0.1])
+def test_steady_growth_goes_on_compounding(rate):
+    path = 100 * (1 + rate) ** np.arange(48)
+    past = path[:36] * np.random.default_rng(0).lognormal(0, 0.02, 36)
+
+    result = xlnn.forecast(monthly().assign(Sales=past))
+
+    assert miss(result, path[36:]) < 0.08
+    assert not result.warnings
+
+
+def test_growth_by_a_steady_amount_is_not_compounded():
+    path = 100.0 + 10 * np.arange(48)
+    past = path[:36] * np.random.default_rng(0).lognormal(0, 0.02, 36)
+
+    assert miss(xlnn.forecast(monthly().assign(Sales=past)), path[36:]) < 0.05
+
+
+def test_the_end_of_a_steady_decline_is_no_sudden_drop():
+    past = 740 - 20 * np.arange(36) + np.random.default_rng(0).normal(0, 4, 36)
+
+    result = xlnn.forecast(monthly().assign(Sales=past))
+
+    assert not result.warnings
+    assert numbers(result)[0, 0] < past[-1]

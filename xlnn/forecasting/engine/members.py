@@ -1,12 +1,14 @@
 """Continue what is left of a series once its season and drivers are out.
 
-The forecast is a weighted mean of five simple methods, none of which needs an optimiser.
+The forecast is a weighted mean of five simple methods, none of which needs an optimiser. It gives
+way to compound growth as far as the series has kept to that.
 """
 
 import numpy as np
 
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.autoregression import autoregress
+from xlnn.forecasting.engine.growth import compounded
 from xlnn.forecasting.engine.panel import Panel
 from xlnn.forecasting.engine.rows import TINY, Floats, Indexes, Mask
 from xlnn.forecasting.engine.scale import LogScale
@@ -57,11 +59,13 @@ def continued(rest: Floats, season: Floats, scale: LogScale, panel: Panel) -> tu
         gain = flat.deviation[:, :1] / (noise + TINY)
         weights[member] *= np.maximum(gain, 1) ** GAIN_POWER
 
+    blend = np.average(members, 0, np.broadcast_to(weights, members.shape))
+    grown, share = compounded(logs, panel)
+    blend += share * (np.exp(grown) - blend)
+
     # Robust fits aim at the median, which would leave most of a sparse series' demand out.
     of_sparse = _with_shared_trend(np.exp(flat.forecast), ratios, scale)
-    mean = np.where(
-        scale.sparse, of_sparse, np.average(members, 0, np.broadcast_to(weights, members.shape))
-    )
+    mean = np.where(scale.sparse, of_sparse, blend)
     # A model with a trend fans out too fast, and one without too slowly.
     deviation = np.sqrt(damped.deviation * flat.deviation * np.abs(mean))
     deviation *= _season_allowance(season, deviation, count / cycle)

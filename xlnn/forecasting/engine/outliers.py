@@ -18,13 +18,21 @@ NEIGHBOURS, MOST_NEIGHBOURS = 7, 29  # for days and hours, four cycles up to the
 LEAST_PERIODS = 12  # to know a series' noise well enough to leave a value out
 SUDDEN, LEAST_DROP = 3.0, 0.2  # a final fall: in usual changes, and as a logarithm
 RECENT = 4
+ORDINARY = 2.5  # times the median step
 
 
 def usual_values(rest: Floats, panel: Panel) -> Floats:
-    """Return the median of each value's neighbours."""
+    """Return the median of each value's neighbours.
+
+    The last two values have none after them. Weeks or longer periods that are an ordinary step
+    apart bear each other out, as the end of a steep trend or a new level.
+    """
     calendar = panel.calendar
-    width = min(4 * calendar.season + 1, MOST_NEIGHBOURS) if calendar.per_week else NEIGHBOURS
-    return rows.moving_median(rest, width)
+    if calendar.per_week:
+        return rows.moving_median(rest, min(4 * calendar.season + 1, MOST_NEIGHBOURS))
+    usual = rows.moving_median(rest, NEIGHBOURS)
+    usual[:, -2:] = np.where(_ends_smoothly(rest), rest[:, -2:], usual[:, -2:])
+    return usual
 
 
 def tamed(rest: Floats, usual: Floats, panel: Panel) -> Floats:
@@ -67,7 +75,13 @@ def drops_at_the_end(rest: Floats, scale: LogScale) -> bool:
     sums = np.log((np.exp(rows.interpolated(rest[steady])) * scale.unit[steady]).sum(0))
     fall = min(sums[-2], np.median(sums[-RECENT:-1])) - sums[-1]
     noise = rows.robust_sd(np.diff(sums[None, :-1])).item()
-    return bool(fall > max(SUDDEN * noise, LEAST_DROP))
+    return bool(fall > max(SUDDEN * noise, LEAST_DROP) and not _ends_smoothly(sums[None]).any())
+
+
+def _ends_smoothly(logs: Floats) -> Mask:
+    """Return (S, 1): whether the last step is of a usual size, as an amount and not as a share."""
+    steps = np.diff(np.exp(logs), prepend=np.nan)
+    return np.abs(steps[:, -1:]) < ORDINARY * rows.median(np.abs(steps))
 
 
 def _shifted(values: Floats, by: int) -> Floats:

@@ -10,9 +10,10 @@ from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.rows import TINY, Floats, Mask
 
 SPARSE_SHARE = 0.25  # a series with more zeros than this is intermittent
-# The shift lifts a series' lowest value to this share of its mean size, or to the size of its
+# The shift lifts each value to this share of the series' size at the time, or to the size of its
 # noise if that is more. Nearer to 0, a logarithm would magnify the noise.
 SMALLEST_SHARE = 0.1
+NEARBY = 12  # periods, or a cycle if that is more, that give the size at a time
 LINEAR_SHIFT = 5.0  # standard deviations; so far from 0, a logarithm is almost a straight line
 
 
@@ -33,10 +34,13 @@ class LogScale:
         lowest = np.where(np.isnan(values), size, values).min(1, keepdims=True)
         sparse = (values == 0).sum(1, keepdims=True) > SPARSE_SHARE * rows.count(values)
         signed = lowest < 0
-        noise = rows.mean(np.abs(values[:, cycle:] - values[:, :-cycle]))
-        floor = np.maximum(SMALLEST_SHARE * size, noise)
+        nearby = rows.moving_mean(np.abs(values), max(cycle, NEARBY)) + TINY * size
+        shares = values / nearby
+        noise = rows.mean(np.abs(shares[:, cycle:] - shares[:, :-cycle]))
+        floor = np.maximum(SMALLEST_SHARE, noise) * nearby
+        lift = rows.or_zero(floor - values).max(1, keepdims=True).clip(min=0)
         linear = LINEAR_SHIFT * rows.sd(values) + size - lowest
-        shift = np.where(sparse | signed, linear, np.maximum(0, floor - lowest))
+        shift = np.where(sparse | signed, linear, lift)
         return cls(shift, size + shift, sparse, signed)
 
     def forward(self, values: Floats) -> Floats:
