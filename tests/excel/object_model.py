@@ -150,6 +150,9 @@ def get(inner, name, args=(), named=None):
             return _copy_sheet(inner, after)
         case "Worksheet", "Shapes", []:
             return _shapes(inner)
+        case "ListObject", "Unlist", _:
+            inner.sheet.tables.remove(inner.table)
+            return True
         case "Range", "Copy", [to] if inner.vba_get("Address") == EVERY_CELL:
             return _copy_every_cell(inner.sheet, to.sheet)
         case "Range", "Merge", _:
@@ -230,6 +233,7 @@ def _copy_sheet(sheet, after):
 def _copy_every_cell(source, target):
     """Cells.Copy: values, formulas, formats, sizes, merges, drop-downs, notes and links."""
     assert not any(sheet.vba_get("FilterMode") for sheet in (source, target)), "rows are skipped"
+    assert not source.tables + target.tables, "a table may be filtered too"
     assert not _told(source, "CopyObjectsWithCells"), "charts would be copied too"
     target.cells_ = {place: copy.copy(cell) for place, cell in source.cells_.items()}
     target.shared_groups = dict(source.shared_groups)

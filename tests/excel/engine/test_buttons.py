@@ -293,6 +293,17 @@ def test_a_chart_that_excel_refuses_is_named_in_the_message(user):
     assert "Warning: Excel could not finish the chart" in alerts[0]
 
 
+def test_a_click_waits_for_an_excel_that_is_busy_as_python_starts(user):
+    _, click = user(data_sheet())
+    click("XlnnCheck", "Data", "C2")
+    request = ".".join(name.encode("utf-16-be").hex() for name in ("book.xlsx", "Data"))
+    stand_in.refusals["Name"] = [ComError("", -2146777998)]
+
+    assert main([f"check.{request}.2.3"]) == 0
+
+    assert alerts[1] == alerts[0]
+
+
 def test_a_second_click_during_a_run_only_says_so(user):
     workbook, _ = user(data_sheet(), LINEAR)
     places.user_folder().mkdir()

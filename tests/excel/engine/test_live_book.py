@@ -273,6 +273,18 @@ def test_a_sheet_that_the_user_adds_during_a_run_is_not_replaced(workbook):
         book.write([samples.plain_sheet("S", [[2.0]])])
 
 
+def test_results_that_the_user_made_a_table_of_are_replaced(workbook):
+    open_book(workbook).write([Sheet("S", (Field("x", np.arange(9.0)),))])
+    sheet = workbook.sheets["S"]
+    sheet.api.AutoFilterMode = False
+    sheet.api.ListObjects.Add(1, sheet.range("A1:A10").api, None, 1)
+
+    open_book(workbook).write([Sheet("S", (Field("y", np.arange(2.0)),))])
+
+    assert open_book(workbook).read("S").cells.tolist() == [["y"], [0], [1]]
+    assert open_book(workbook).regions() == []
+
+
 def test_a_formula_of_the_users_follows_a_replaced_sheet(workbook):
     open_book(workbook).write([samples.plain_sheet("S", [[1.0]])])
     workbook.sheets[0].range("A1").formula = "=S!A1*10"

@@ -27,6 +27,7 @@ _TERMS = {
     "Range": "range_object",
     "ShowTotals": "total",
     "Size": "font_size",
+    "Unlist": "convert_to_range",
 }
 _EVERY_CELL = "A1:XFD1048576"
 

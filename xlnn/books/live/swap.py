@@ -86,7 +86,10 @@ def _swap(swaps: Sequence[tuple[Remote, Remote]], empty: Remote, undo: ExitStack
     spare = empty.part("Cells")
     for sheet, draft in swaps:
         old, new = sheet.part("Cells"), draft.part("Cells")
-        if sheet.get("FilterMode"):  # Excel copies from and to only the rows that a filter shows
+        # Excel copies from and to only the rows that a filter shows, and a table has its own.
+        for table in sheet.items("ListObjects"):
+            table.call("Unlist")  # formulas that name it then refer to its cells
+        if sheet.get("FilterMode"):
             sheet.call("ShowAllData")
         old.call("Copy", Destination=spare)
         put_back = partial(spare.call, "Copy", Destination=old)

@@ -13,6 +13,7 @@ import xlwings as xw
 
 from xlnn.books.base import Grid
 from xlnn.books.live.book import LiveBook
+from xlnn.books.live.com import patiently
 from xlnn.books.live.remote import VISIBLE, LayoutWarning, excel_errors, explained
 from xlnn.books.references import parse_area
 from xlnn.common.names import name_key
@@ -34,7 +35,7 @@ _MOST_LINES, _MOST_CHARACTERS = 24, 1_800
 
 def press(click: Click) -> None:
     """Do a button's job, and tell the user how it went."""
-    workbook = _find(click.workbook)
+    workbook = patiently(_find, click.workbook)
     if workbook is None:  # closed while Python was starting
         for app in xw.apps:
             app.status_bar = False
@@ -61,10 +62,8 @@ def press(click: Click) -> None:
 
 def _find(name: str) -> Any:
     """The Excel in front comes first. Looking a workbook up by its path can fail on OneDrive."""
-    for app in xw.apps:
-        with suppress(KeyError):
-            return app.books[name]
-    return None
+    # Asked for one by name, xlwings would take a busy Excel's answer for "no such workbook".
+    return next((book for app in xw.apps for book in app.books if book.name == name), None)
 
 
 def _fitted(lines: list[str]) -> str:
