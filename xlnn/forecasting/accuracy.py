@@ -17,7 +17,7 @@ LEAST_GAIN = 0.03  # of a guess's error, to count as better than it
 
 
 @dataclass(frozen=True)
-class Guess:
+class Method:
     """A way to forecast, and its errors in the back-test: (origins, S, H), NaN where unscored."""
 
     key: str  # in the result
@@ -30,8 +30,8 @@ class Accuracy:
     """How the forecast, and each baseline, did from the same earlier dates."""
 
     actual: Floats  # (origins, S, H)
-    ours: Guess
-    baselines: tuple[Guess, ...]
+    ours: Method
+    baselines: tuple[Method, ...]
     coverage: float  # the share of actual values inside their range
     by_squares: bool  # most series are mostly zeros, where always guessing 0 has the least miss
 
@@ -45,12 +45,12 @@ class Accuracy:
         """The most periods ahead that were tested."""
         return int(np.flatnonzero(~np.isnan(self.actual).all((0, 1)))[-1]) + 1
 
-    def by_horizon(self, guess: Guess) -> Floats:
+    def by_horizon(self, guess: Method) -> Floats:
         """Return the mean miss at each number of periods ahead, up to `reach`."""
         misses = np.abs(guess.errors[..., : self.reach]).reshape(-1, self.reach).T
         return np.where(rows.count(misses) > 0, rows.mean(misses), np.nan)[:, 0]
 
-    def metrics(self, guess: Guess) -> Metrics:
+    def metrics(self, guess: Method) -> Metrics:
         """Return the mean miss, its root mean square, and miss and bias as shares of the actual."""
         errors = guess.errors[~np.isnan(guess.errors)]
         size = np.nansum(np.abs(self.actual))
@@ -61,7 +61,7 @@ class Accuracy:
             "bias": float(-errors.sum() / size) if size else None,
         }
 
-    def beats(self, guess: Guess) -> bool:
+    def beats(self, guess: Method) -> bool:
         """Whether the forecast's loss is below a guess's, by more than chance would give."""
         power = 2 if self.by_squares else 1
         scored = ~np.isnan(self.ours.errors)
@@ -78,7 +78,7 @@ class Accuracy:
             np.where(scored, rows.or_zero(part).sum(1, keepdims=True), np.nan)
             for part in (self.actual, self.ours.errors)
         )
-        total = Guess("total", "Total", errors)
+        total = Method("total", "Total", errors)
         return Accuracy(actual, total, (), self.coverage, False).metrics(total)
 
 
@@ -87,10 +87,10 @@ def measure(panel: Panel, trials: Sequence[Trial]) -> Accuracy | None:
     actual = np.array([trial.actual for trial in trials])
     if np.isnan(actual).all():
         return None
-    ours = Guess("xlnn", "This forecast", np.array([trial.errors for trial in trials]))
+    ours = Method("xlnn", "This forecast", np.array([trial.errors for trial in trials]))
     known = panel.length - (int(panel.ends.max()) - trials[-1].origin)
     baselines = tuple(
-        Guess(key, label, actual - [same_as_before(panel, trial, lag) for trial in trials])
+        Method(key, label, actual - [same_as_before(panel, trial, lag) for trial in trials])
         for key, label, lag in _lags(panel, known)
     )
     by_squares = bool(trials[-1].sparse.mean() > 0.5)

@@ -7,7 +7,7 @@ import numpy as np
 from xlnn.forecasting.calendar import Ordinals
 from xlnn.forecasting.engine import ranges, rows
 from xlnn.forecasting.engine.backtest import Trial, backtest
-from xlnn.forecasting.engine.ensemble import Prediction, predict
+from xlnn.forecasting.engine.ensemble import PanelForecast, predict
 from xlnn.forecasting.engine.rows import Floats, Mask
 from xlnn.forecasting.history.gaps import within_life
 from xlnn.forecasting.history.read import History
@@ -34,7 +34,7 @@ class Outlook:
     series: Band
     total: Band | None  # None for a lone series, or for series that do not add up
     discontinued: Mask  # (S,)
-    prediction: Prediction
+    prediction: PanelForecast
     trials: list[Trial]
 
     @property

@@ -23,7 +23,7 @@ EFFECT_DOUBT = 0.5  # the share of a driver's or a special day's effect that may
 
 
 @dataclass(frozen=True)
-class Prediction:
+class PanelForecast:
     """A panel's next H periods, and what was learnt of its past."""
 
     mean: Floats  # (S, H)
@@ -48,18 +48,18 @@ class Decomposition:
     rest: Floats  # (S, T)
 
 
-def predict(panel: Panel) -> Prediction:
+def predict(panel: Panel) -> PanelForecast:
     """Forecast every series. Each must have at least one known value."""
     count = len(panel.values)
     batches = min(count, -(-count * (panel.length + panel.horizon) // BATCH_CELLS))
     members = [np.arange(start, count, batches) for start in range(batches)]
     parts = [_predict_batch(panel.take(series)) for series in members]
     order = np.argsort(np.concatenate(members))
-    joined = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Prediction))
-    return Prediction(*(array[order] for array in joined))
+    joined = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(PanelForecast))
+    return PanelForecast(*(array[order] for array in joined))
 
 
-def _predict_batch(panel: Panel) -> Prediction:
+def _predict_batch(panel: Panel) -> PanelForecast:
     length, closed = panel.length, zeros.closed(panel)
     values = np.where(closed[:, :length], np.nan, panel.values)
     stopped = zeros.stopped(values, panel)
@@ -83,7 +83,7 @@ def _predict_batch(panel: Panel) -> Prediction:
     unusual = left_out | (np.abs(tamed - rest) > 0)
     level = np.exp(rows.or_zero(rows.median(tamed))) * scale.unit
     as_share = level / np.maximum(np.abs(level - scale.shift), TINY)
-    return Prediction(
+    return PanelForecast(
         mean=scale.back(ratios * factors) * selling,
         deviation=deviation * factors * scale.unit * selling,
         sparse=scale.sparse,

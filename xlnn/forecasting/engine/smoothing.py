@@ -30,7 +30,7 @@ HALF_LIFE = 30  # periods, or four cycles if that is more: older errors count ha
 
 
 @dataclass(frozen=True)
-class Grid:
+class ParameterGrid:
     """G sets of parameters, each field (G,)."""
 
     alpha: NDArray[np.float32]
@@ -43,13 +43,13 @@ def grid(
     alphas: tuple[float, ...],
     trends: tuple[tuple[float, float], ...] = (NO_TREND,),
     gammas: tuple[float, ...] = (0.0,),
-) -> Grid:
+) -> ParameterGrid:
     """Return every combination of the choices."""
     points = [
         (alpha, alpha * beta, phi, gamma * (1 - alpha))
         for alpha, (beta, phi), gamma in product(alphas, trends, gammas)
     ]
-    return Grid(*np.array(points, np.float32).T.copy())
+    return ParameterGrid(*np.array(points, np.float32).T.copy())
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Smoothed:
 
 
 def smooth(
-    values: Floats, horizon: int, points: Grid, *, cycle: int = 1, sharpness: float = 0.5
+    values: Floats, horizon: int, points: ParameterGrid, *, cycle: int = 1, sharpness: float = 0.5
 ) -> Smoothed:
     """Forecast (S, T) values. `sharpness` is the power of the likelihood in a point's weight."""
     alpha, beta, phi, gamma = points.alpha, points.beta, points.phi, points.gamma
@@ -112,7 +112,9 @@ def _softmax(logits: Floats) -> Floats:
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
-def _start(values: Floats, points: Grid) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _start(
+    values: Floats, points: ParameterGrid
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Return the level and trend before each series' first value, by smoothing backwards."""
     steps = np.arange(START_PERIODS)
     padded = np.pad(values, ((0, 0), (0, START_PERIODS)), constant_values=np.nan)

@@ -14,7 +14,7 @@ SUMS = ("sum", "count")  # of which periods, too, can be added up
 
 
 @dataclass(frozen=True)
-class Grid:
+class PeriodGrid:
     """Where each row falls among S series and T periods."""
 
     series: Indexes

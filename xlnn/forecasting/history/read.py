@@ -13,7 +13,7 @@ from xlnn.forecasting.engine.panel import Panel
 from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
 from xlnn.forecasting.history import gaps, measures
 from xlnn.forecasting.history.drivers import Driver, about_unknown, choose_drivers, filled
-from xlnn.forecasting.history.grid import SUMS, Combine, Grid
+from xlnn.forecasting.history.grid import SUMS, Combine, PeriodGrid
 from xlnn.forecasting.history.layout import LongTable, to_long
 from xlnn.forecasting.history.records import Records, read_records, series_name, too_little_history
 from xlnn.forecasting.history.spelling import Spelling
@@ -75,7 +75,7 @@ def read_history(table: Table, settings: Settings) -> History:
     horizon = settings.ahead or _horizon(records, last + is_unfinished, length, is_unfinished)
     _check_size(records.count, length + horizon, horizon, len(drivers))
 
-    cells = Grid(records.series, records.ordinals - first, (records.count, length + horizon))
+    cells = PeriodGrid(records.series, records.ordinals - first, (records.count, length + horizon))
     combined, counts = _combined(records, cells, combine), cells.count(records.values)[:, :length]
     findings += _about_combining(long, records, counts, combine)
     values, is_sum = combined[:, :length], combine in SUMS
@@ -154,7 +154,7 @@ def _combine(long: LongTable, records: Records, settings: Settings) -> Combine:
     return "last" if measures.is_stock(long.target.name) else "sum"
 
 
-def _combined(records: Records, cells: Grid, combine: Combine) -> Floats:
+def _combined(records: Records, cells: PeriodGrid, combine: Combine) -> Floats:
     """Return each period's amount. A last balance is summed over the accounts in its series."""
     if combine != "last":
         return cells.combine(records.values, combine)

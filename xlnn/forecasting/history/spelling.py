@@ -23,7 +23,7 @@ from xlnn.table.cells.calendar_words import month_number
 from xlnn.table.cells.labels import as_text
 
 Placer = Callable[[Ordinals], Dates]  # the date that stands for each period
-Piece = Callable[[Dates], list[str]]
+_PartWriter = Callable[[Dates], list[str]]
 
 _SAMPLE = 60
 _AGREEING = 0.9
@@ -149,7 +149,7 @@ def _names_a_day(column: Column) -> bool:
     return sum(piece.isdecimal() or _month(piece) > 0 for piece in _PIECES.findall(cell)) > 2
 
 
-def _pattern(cells: Sequence[object], dates: Dates) -> list[Piece]:
+def _pattern(cells: Sequence[object], dates: Dates) -> list[_PartWriter]:
     """Return a piece for each word, number and mark of the cells; none if one is unexplained."""
     split = [_PIECES.findall(as_text(cell).strip()) for cell in cells]
     alike = [place for place, pieces in enumerate(split) if len(pieces) == len(split[-1])]
@@ -163,7 +163,7 @@ def _pattern(cells: Sequence[object], dates: Dates) -> list[Piece]:
     return pattern
 
 
-def _pieces(texts: Sequence[str]) -> Iterator[Piece]:
+def _pieces(texts: Sequence[str]) -> Iterator[_PartWriter]:
     """Yield the ways to explain one piece of the cells, the likeliest first."""
     last = texts[-1]
     if last.isdecimal():
@@ -210,7 +210,7 @@ def _number(part: Callable[[Dates], Ordinals], width: int, dates: Dates) -> list
     return [f"{number:0{width}}" for number in part(dates).tolist()]
 
 
-def _written(pattern: Sequence[Piece], place: Placer, ordinals: Ordinals) -> list[str]:
+def _written(pattern: Sequence[_PartWriter], place: Placer, ordinals: Ordinals) -> list[str]:
     dates = place(ordinals)
     return ["".join(texts) for texts in zip(*(piece(dates) for piece in pattern), strict=True)]
 
