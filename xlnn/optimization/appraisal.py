@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xlnn.model.model import Scored
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.targets import Prediction
-from xlnn.optimization.problem import Measures, Problem
+from xlnn.optimization.problem import Measures, SearchProblem
 from xlnn.optimization.solve import Solution
 from xlnn.optimization.space import DesignSpace
 
@@ -76,7 +76,7 @@ def _draws(predictions: Sequence[Prediction]) -> list[Prediction]:
     return drawn
 
 
-def _chance(problem: Problem, outcomes: Measures, count: int) -> Floats | None:
+def _chance(problem: SearchProblem, outcomes: Measures, count: int) -> Floats | None:
     # No real outcome equals a number exactly.
     counted = [
         not (problem.goals[k].sense == "=" and problem.is_predicted[k]) for k in problem.limits

@@ -40,7 +40,7 @@ class Measures:
 
 
 @dataclass(frozen=True)
-class Problem:
+class SearchProblem:
     """Goals in a design space. Choices are [choices, searched variables]."""
 
     model: Model
@@ -71,7 +71,7 @@ class Problem:
         """Whether each goal rests on a prediction."""
         return [bool(self.space.targets_of(goal)) for goal in self.goals]
 
-    def with_spreads(self, choices: Floats) -> "Problem":
+    def with_spreads(self, choices: Floats) -> "SearchProblem":
         """Return the problem with its goals scaled by these ordinary choices."""
         spreads = []
         for goal, gains in zip(self.goals, self.measure(choices).gains, strict=True):

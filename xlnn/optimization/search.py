@@ -29,7 +29,7 @@ class Costs(NamedTuple):
 
 
 Cost = Callable[[Floats], Floats]  # [points, variables] -> [points]
-Batch = tuple[Floats, Floats]  # points, and their costs
+Tried = tuple[Floats, Floats]  # points, and their costs
 
 _STARTS = 500  # of each kind: real rows, shuffled rows, and points spread evenly
 _POPULATION = 100
@@ -59,7 +59,7 @@ class Archive:
     costs: Floats
 
     @classmethod
-    def of(cls, tried: Sequence[Batch]) -> "Archive":
+    def of(cls, tried: Sequence[Tried]) -> "Archive":
         """Gather batches of points and their costs."""
         points, costs = (np.concatenate(parts) for parts in zip(*tried, strict=True))
         order = np.argsort(costs, kind="stable")
@@ -108,7 +108,7 @@ def minimize(
 
 def refine(
     cost: Cost, variables: Sequence[Variable], ranked: Floats, rng: np.random.Generator
-) -> list[Batch]:
+) -> list[Tried]:
     """Improve on some good points, best first, by a brief evolution and then by scans."""
 
     def judge(points: Floats) -> Costs:
@@ -133,7 +133,7 @@ def _evolve(
     rank: Callable[[Costs, float], Floats],
     rng: np.random.Generator,
     local: float = 0.0,
-) -> Iterator[Batch]:
+) -> Iterator[Tried]:
     """Yield each generation's trials. `rank` orders points, given the share of the work done.
 
     For the first `local` share of it, no point is drawn towards another.
@@ -161,7 +161,7 @@ def _relaxed(loosest: float, costs: Costs, done: float) -> Floats:
     return np.where(costs.violation <= tolerance, costs.objective, costs.total)
 
 
-def _polish(cost: Cost, variables: Sequence[Variable], point: Floats) -> list[Batch]:
+def _polish(cost: Cost, variables: Sequence[Variable], point: Floats) -> list[Tried]:
     """Scan each variable from a point, move to what is best, and repeat ever more closely."""
     tried = [(point[None], cost(point[None]))]
     count = int(np.clip(_SCANNED_POINTS // len(variables), *_SCAN))

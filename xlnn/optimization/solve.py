@@ -11,7 +11,7 @@ from xlnn.model.chunks import one_blas_thread
 from xlnn.model.model import Model
 from xlnn.model.ops import Floats, Indices
 from xlnn.optimization.goals import Goal
-from xlnn.optimization.problem import IMPOSSIBLE, TIER, Measures, Problem, tiers
+from xlnn.optimization.problem import IMPOSSIBLE, TIER, Measures, SearchProblem, tiers
 from xlnn.optimization.search import Archive, Costs, minimize, refine, scans, starting_points
 from xlnn.optimization.space import DesignSpace
 from xlnn.optimization.support import Rule
@@ -45,7 +45,7 @@ class Profiles:
 class Solution:
     """What the search found."""
 
-    problem: Problem
+    problem: SearchProblem
     choices: Floats  # [choices, searched], best first
     profiles: Profiles
     alone: Floats | None  # [objectives]: with several, the value that each can reach by itself
@@ -54,7 +54,7 @@ class Solution:
 
 def solve(model: Model, space: DesignSpace, goals: Sequence[Goal], seed: int) -> Solution:
     """Search the design space. The same seed gives the same choices."""
-    problem = Problem(model, space, tuple(goals), np.ones(len(goals)))
+    problem = SearchProblem(model, space, tuple(goals), np.ones(len(goals)))
     if not problem.heads:
         raise OptionError(
             f"No goal speaks of what the model predicts. Add one on {first_few(model.targets)}."
@@ -82,8 +82,8 @@ def _searched(space: DesignSpace) -> list[Variable]:
 
 
 def _attainable(
-    problem: Problem, starts: Floats, rng: np.random.Generator
-) -> tuple[Problem, tuple[Rule, ...]]:
+    problem: SearchProblem, starts: Floats, rng: np.random.Generator
+) -> tuple[SearchProblem, tuple[Rule, ...]]:
     """Drop the rules that fix and vary leave no way to keep, so that the goals still count."""
     space = problem.space
 
@@ -104,8 +104,8 @@ def _attainable(
 
 
 def _with_ideal(
-    problem: Problem, starts: Floats, rng: np.random.Generator
-) -> tuple[Problem, Floats, Floats]:
+    problem: SearchProblem, starts: Floats, rng: np.random.Generator
+) -> tuple[SearchProblem, Floats, Floats]:
     """Solve for each objective alone. Return the scaled problem, their values and their choices."""
     winners = []
     for number in problem.objectives:
@@ -137,7 +137,7 @@ def _impossible(space: DesignSpace) -> OptionError:
     )
 
 
-def _profiles(problem: Problem, best: Floats) -> Profiles:
+def _profiles(problem: SearchProblem, best: Floats) -> Profiles:
     variables = _searched(problem.space)
     choices, moved = (
         scans(variables, best, _PROFILE_POINTS) if variables else (best[None], np.array([-1]))
@@ -151,7 +151,7 @@ def _profiles(problem: Problem, best: Floats) -> Profiles:
 
 
 def _distinct(
-    problem: Problem, archive: Archive, matters: Mask, rng: np.random.Generator
+    problem: SearchProblem, archive: Archive, matters: Mask, rng: np.random.Generator
 ) -> Floats:
     """Take the best choice that differs enough from those taken, until there are enough.
 

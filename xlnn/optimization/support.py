@@ -4,8 +4,8 @@ A distance to the nearest row would not do: among ten inputs that were set indep
 corner is far from all rows, and yet the model has good evidence for it. So a rule is made only
 where the rows show that inputs go together:
 
-- a `Band`, where the others predict an input: it stays as near that prediction as the rows do;
-- a `Grid`, where two inputs leave a region empty that chance would have filled;
+- a `ResidualBand`, where the others predict an input: it stays as near to that as the rows do;
+- `EmptyRegions`, where two inputs leave a region empty that chance would have filled;
 - a `Neighbourhood`, where three or more have bands: in those inputs, a choice is as near to some
   real row as the rows are to each other.
 """
@@ -40,7 +40,7 @@ _STRAY = 0.05  # a cell with less of its expected rows holds only strays
 
 
 @dataclass(frozen=True)
-class Band:
+class ResidualBand:
     """The range of one variable's residual, given the others."""
 
     variables: tuple[int, int]  # that one, and the one that says most about it
@@ -56,7 +56,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Grid:
+class EmptyRegions:
     """The cells of two variables' bins that a choice may not be in."""
 
     variables: tuple[int, int]
@@ -102,7 +102,7 @@ class Query:
         return self.fails(points).astype(float)
 
 
-Rule = Band | Grid | Neighbourhood | Query
+Rule = ResidualBand | EmptyRegions | Neighbourhood | Query
 
 
 def find_rules(
@@ -125,7 +125,7 @@ def find_rules(
             bins[a], bins[b], variables[a].is_category, variables[b].is_category
         )
         if is_empty is not None and is_empty.any():
-            rules.append(Grid((a, b), (edges[a], edges[b]), is_empty))
+            rules.append(EmptyRegions((a, b), (edges[a], edges[b]), is_empty))
     return rules
 
 
@@ -133,7 +133,7 @@ def _feature(values: Floats, level: float | None) -> Floats:
     return values if level is None else np.asarray(values == level, float)
 
 
-def _bands(variables: Sequence[Variable], among: Sequence[int]) -> list[Band]:
+def _bands(variables: Sequence[Variable], among: Sequence[int]) -> list[ResidualBand]:
     """Regress each number on all the other variables at once, through the precision matrix P.
 
     Column j's residual is (Z P)[j] / P[j, j], and taking that column out of the design lowers a
@@ -160,7 +160,7 @@ def _bands(variables: Sequence[Variable], among: Sequence[int]) -> list[Band]:
         ][0]
         terms = tuple((*feature, w) for feature, w in zip(features, weights.tolist(), strict=True))
         if high > low:
-            bands.append(Band((j, partner), terms, low, high))
+            bands.append(ResidualBand((j, partner), terms, low, high))
     return bands
 
 

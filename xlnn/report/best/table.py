@@ -9,7 +9,7 @@ from xlnn.books.number_formats import PERCENT, own_format, plain_format
 from xlnn.common.names import name_key
 from xlnn.common.wording import first_few
 from xlnn.optimization.appraisal import Appraisal
-from xlnn.optimization.problem import Problem
+from xlnn.optimization.problem import SearchProblem
 from xlnn.optimization.solve import Solution
 from xlnn.report.predictions import prediction_fields
 from xlnn.sheet import Field
@@ -41,7 +41,7 @@ def best_fields(solution: Solution, appraisal: Appraisal) -> list[Field]:
     return [*(_input_field(column, taken) for column in inputs), *added]
 
 
-def goal_format(problem: Problem, appraisal: Appraisal, number: int) -> str:
+def goal_format(problem: SearchProblem, appraisal: Appraisal, number: int) -> str:
     """The number format of a goal's quantity."""
     goal = problem.goals[number]
     outputs = [
@@ -69,7 +69,7 @@ def _input_field(column: Column, taken: set[str]) -> Field:
     return Field(header, values, column.number_format)
 
 
-def _goal_fields(problem: Problem, appraisal: Appraisal) -> Iterator[Field]:
+def _goal_fields(problem: SearchProblem, appraisal: Appraisal) -> Iterator[Field]:
     """The quantities that no other column shows, such as Price * Units."""
     shown = {column.name for column in appraisal.scored.table.columns}
     for number, goal in enumerate(problem.goals):
