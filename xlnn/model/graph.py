@@ -165,7 +165,7 @@ class Product:
         return np.asarray(product).reshape(len(product), -1)
 
 
-Step = Constant | Apply | Pick | Reduce | Product
+GraphStep = Constant | Apply | Pick | Reduce | Product
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ class Graph:
     """Call it on [rows, inputs] for [rows, outputs]. The last step gives the answer."""
 
     inputs: int
-    steps: tuple[Step, ...]
+    steps: tuple[GraphStep, ...]
 
     def __post_init__(self) -> None:
         _require(self.inputs > 0 and self.steps)

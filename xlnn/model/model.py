@@ -23,7 +23,7 @@ from xlnn.model.explain import Average
 from xlnn.model.inputs import Input, input_matrix, input_slices
 from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
-from xlnn.model.reference import Promise, Reference
+from xlnn.model.reference import Promise, TrainingRecord
 from xlnn.model.targets import ClassTarget, Metrics, Prediction, Target
 from xlnn.settings import Computed
 from xlnn.table import from_frame, with_computed
@@ -96,7 +96,7 @@ class Model:
     types: tuple[tuple[str, ColumnType], ...] = ()  # how each column of the sheet was read
     computed: tuple[tuple[str, str], ...] = ()  # (name, expression) of each `apply` column
     sources: tuple[Input, ...] = ()  # columns that are not inputs, but that inputs are made from
-    reference: Reference | None = None  # format 1 has none
+    reference: TrainingRecord | None = None  # format 1 has none
     identifier: str | None = None  # the column that tells a reader which row is which
     query: str = ""  # that chose the training rows
 

@@ -40,7 +40,7 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Reference:
+class TrainingRecord:
     """The rows that all of a model's targets learnt from."""
 
     day: str  # of the fit, as 2025-01-31

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from xlnn.common.names import name_key
 from xlnn.model.model import Model
 from xlnn.model.ops import Floats
-from xlnn.model.reference import Fingerprints, Reference
+from xlnn.model.reference import Fingerprints, TrainingRecord
 from xlnn.table import label_key
 from xlnn.table.base import Column, Mask, Table
 
@@ -70,7 +70,7 @@ def take_fingerprints(
     return tuple(found for found in candidates() if found.chance <= _TOO_ALIKE)
 
 
-def known_rows(reference: Reference, hashes: Hashes, table: Table, answered: Mask) -> Mask:
+def known_rows(reference: TrainingRecord, hashes: Hashes, table: Table, answered: Mask) -> Mask:
     """Return the rows of a table that the model trained on."""
     if answered.sum() == reference.rows and checksum(hashes[answered]) == reference.checksum:
         return answered

@@ -13,7 +13,7 @@ from xlnn.evaluation.scorecard import Scorecard
 from xlnn.evaluation.segments import Breakdown, by_period, by_position, by_segment, by_size
 from xlnn.model.model import Head, Model, Scored
 from xlnn.model.ops import Floats
-from xlnn.model.reference import Estimate, Promise, Reference
+from xlnn.model.reference import Estimate, Promise, TrainingRecord
 from xlnn.model.targets import ClassTarget, Prediction
 from xlnn.table import convert
 from xlnn.table.base import Column, Finding, Mask, Table
@@ -47,10 +47,10 @@ class Review:
     findings: list[Finding]
 
 
-def remember(model: Model, x: Floats, trained: Mask, identifier: Column | None) -> Reference:
+def remember(model: Model, x: Floats, trained: Mask, identifier: Column | None) -> TrainingRecord:
     """Return what `review` will need to know of the `trained` rows of the matrix `x`."""
     hashes = row_hashes(model, x)
-    return Reference(
+    return TrainingRecord(
         dt.date.today().isoformat(),
         int(trained.sum()),
         checksum(hashes[trained]),
@@ -108,7 +108,7 @@ def _scorecard(prediction: Prediction, y: Floats) -> Scorecard:
     return Scorecard(prediction.target, y, outputs, prediction.ends)
 
 
-def _trained_rows(scored: Scored, reference: Reference, cards: list[Scorecard]) -> Mask:
+def _trained_rows(scored: Scored, reference: TrainingRecord, cards: list[Scorecard]) -> Mask:
     answered = np.any([~np.isnan(card.y) for card in cards], axis=0)
     known = known_rows(reference, row_hashes(scored.model, scored.x), scored.table, answered)
     # A model does not do far worse on its own training rows. So these have been measured anew.

@@ -35,7 +35,7 @@ TAGS: Tags = {
     "DateTarget": targets.DateTarget,
     "ClassTarget": targets.ClassTarget,
     # What later rows are compared with
-    "Reference": reference.Reference,
+    "Reference": reference.TrainingRecord,
     "Fingerprints": reference.Fingerprints,
     "Histogram": reference.Histogram,
     "Promise": reference.Promise,

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from xlnn.model.graph import FUNCTIONS, Apply, Constant, Pick, Product, Reduce, Step
+from xlnn.model.graph import FUNCTIONS, Apply, Constant, GraphStep, Pick, Product, Reduce
 
 
 class UnstorableError(Exception):
@@ -53,11 +53,11 @@ class Builder:
     """Collects steps, and lays values out flat only when a step needs them so."""
 
     def __init__(self, inputs: int) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[GraphStep] = []
         self.widths = [inputs]
         self.constants: dict[bytes, int] = {}  # so that weights used many times are stored once
 
-    def add(self, step: Step, shape: Sequence[int]) -> Traced:
+    def add(self, step: GraphStep, shape: Sequence[int]) -> Traced:
         self.steps.append(step)
         self.widths.append(math.prod(shape))
         return Traced(len(self.steps), numbered(shape))

@@ -15,7 +15,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from xlnn.model.graph import Graph, Step
+from xlnn.model.graph import Graph, GraphStep
 from xlnn.training.own_module.rules import RULES, Builder, Traced, UnstorableError, numbered
 
 
@@ -129,7 +129,7 @@ _NO_ARITHMETIC = frozenset(
 )
 
 
-def _pruned(inputs: int, steps: list[Step], answer: int) -> Graph:
+def _pruned(inputs: int, steps: list[GraphStep], answer: int) -> Graph:
     """Keep the steps that lead to the answer."""
     if answer == 0:
         raise UnstorableError("it returns its input unchanged")
