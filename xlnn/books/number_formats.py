@@ -70,7 +70,7 @@ def value_writer(number_format: str | None) -> Callable[[float], str]:
     def spell(value: float) -> str:
         if re.search("[dy]", pattern, re.IGNORECASE) and shows_time(pattern):
             return str(to_moments(np.array([value]).clip(FIRST_DAY, LAST_DAY))[0])[:10]
-        if "%" in re.sub(r'"[^"]*"|\\.', "", pattern):
+        if shows_percent(pattern):
             return percent(value)
         return amount_writer(pattern, abs(value) / (1 if shows_time(pattern) else 10))(value)
 

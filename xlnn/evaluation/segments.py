@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.number_formats import amount_writer
+from xlnn.books.number_formats import amount_writer, shows_percent
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.inputs import Input, label_text
 from xlnn.model.model import Head, Model
@@ -104,7 +104,7 @@ def _split(name: str, labels: Sequence[str], places: Indices, card: Scorecard) -
 def value_speller(number_format: str | None, values: Floats) -> Callable[[float], str]:
     """Return a function that spells values like these, as briefly as tells them apart."""
     known = values[~np.isnan(values)]
-    if "%" in (number_format or ""):
+    if shows_percent(number_format):
         return "{:.1%}".format
     if (known == known.round()).all():
         return "{:.0f}".format if np.abs(known).max(initial=0) < 10_000 else "{:,.0f}".format

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xlnn.books.number_formats import currency, plain_format
+from xlnn.books.number_formats import currency, plain_format, shows_percent
 from xlnn.model.inputs import Input
 from xlnn.model.ops import Floats
 from xlnn.report.page import short
@@ -11,7 +11,7 @@ from xlnn.sheet import Axis
 
 def input_axis(item: Input, values: Floats) -> Axis:
     """The axis for some values of a number or a date."""
-    is_percent = "%" in (item.number_format or "")
+    is_percent = shows_percent(item.number_format)
     return fitted_axis(
         item.name, values, "mmm yy" if item.kind == "date" else "0%" if is_percent else None
     )

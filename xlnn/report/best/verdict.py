@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from xlnn.books.number_formats import percent, value_writer
+from xlnn.books.number_formats import percent, shows_percent, value_writer
 from xlnn.common.wording import counted, first_few
 from xlnn.model.inputs import label_text
 from xlnn.model.model import Head
@@ -206,7 +206,7 @@ class Verdict:
 def _spelt(variable: Variable, value: float) -> str:
     if np.isnan(value):
         return "blank"
-    if variable.item.kind == "number" and "%" in (variable.item.number_format or ""):
+    if variable.item.kind == "number" and shows_percent(variable.item.number_format):
         return f"{100 * value:.6g}%"
     if variable.item.kind == "number":
         return f"{value + 0.0:.12g}"

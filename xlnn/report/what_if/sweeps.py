@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from xlnn.books.cells import DATE
-from xlnn.books.number_formats import COUNT, PERCENT, own_format
+from xlnn.books.number_formats import COUNT, PERCENT, own_format, shows_percent
 from xlnn.model.inputs import Input, input_matrix
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
@@ -155,4 +155,4 @@ def _axis_format(item: Input) -> str | None:
     span = item.high - item.low
     if item.kind == "date":
         return "mmm yy" if span > 180 else "d mmm" if span > 5 else "d mmm hh:mm"
-    return "0%" if "%" in (item.number_format or "") else COUNT if span >= 5000 else "General"
+    return "0%" if shows_percent(item.number_format) else COUNT if span >= 5000 else "General"
