@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from xlnn.books.base import Grid, SheetInfo
 from xlnn.common.serials import SECONDS_A_DAY
+from xlnn.common.statistics import thinned
 from xlnn.errors import LimitError, WorkbookError
 from xlnn.sheet import (
     HEADER,
@@ -199,7 +200,7 @@ def widths(sheet: Sheet) -> dict[int, float]:
 
 def _fitting_width(field: Field) -> float:
     values, number_format = field.values, field_format(field)
-    sample = values[:: len(values) // 40 + 1]
+    sample = thinned(values, 40)
     if values.dtype.kind in "fi" and len(finite := values[np.isfinite(values)]):
         sample = np.array([finite.min(), finite.max(), *finite[:3]])
     cells = Strip(0, 0, sample, Style()).cells(0, len(sample))

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import Z90
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, Target
 
 Groups = NDArray[np.int64] | None  # rows with the same number are not independent
-Z90 = 1.645  # standard errors either side that hold 90%
 _FEWEST_FOR_INTERVAL = 3
 
 

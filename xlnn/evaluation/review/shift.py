@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.model.inputs import Input
 from xlnn.model.model import Model
 from xlnn.model.ops import Floats, Indices
@@ -36,7 +37,7 @@ class Shift:
 
 def histograms(model: Model, x: Floats) -> tuple[Histogram | None, ...]:
     """Describe each plain input. A date has none: later rows are expected to be later."""
-    sample = x[:: len(x) // _SAMPLE + 1]
+    sample = thinned(x, _SAMPLE)
     return tuple(
         _histogram(item, sample[:, columns.start])
         if item.kinds in (("number",), ("category",))

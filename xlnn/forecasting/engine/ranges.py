@@ -8,12 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from xlnn.common.statistics import Z90
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.backtest import Trial
 from xlnn.forecasting.engine.rows import TINY, Floats, Mask
 
 TAILS = (0.05, 0.95)
-NORMAL_ENDS = (-1.645, 1.645)  # deviations that hold 90% of a normal distribution
+NORMAL_ENDS = (-Z90, Z90)
 SPARSE_ENDS = (-1.0, 2.2)  # mostly-zero demand has no room below, and a long tail above
 POOL_DOUBT = 4.0  # independent scores that it takes to half believe the pool
 SKEW_DOUBT = 30.0  # and to half believe that one side is longer

@@ -9,6 +9,7 @@ import numpy as np
 
 from xlnn.books.cells import DATE
 from xlnn.books.number_formats import COUNT, PERCENT, own_format, shows_percent
+from xlnn.common.statistics import thinned
 from xlnn.model.inputs import Input, input_matrix
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
@@ -85,7 +86,7 @@ def _levels(model: Model, head: Head, listed: Sequence[Entry], item: Input) -> F
     codes = np.arange(len(item.levels), dtype=float)
     if len(codes) <= _BARS:
         return codes
-    codes = codes[:: len(codes) // _MOST_TRIED + 1]
+    codes = thinned(codes, _MOST_TRIED)
     values = case_values(listed, {item.name: codes}, len(codes))
     x = input_matrix(model.inputs, [values[name] for name in model.features])
     ranked = codes[np.argsort(-head.predictor.predict(x)[:, -1], kind="stable")]

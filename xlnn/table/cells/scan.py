@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import thinned
 from xlnn.sheet import CellError
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.dates import (
@@ -208,7 +209,7 @@ def _set_numbers(scan: ColumnScan, rows: Indexes, point: NDArray[Any], comma: ND
 def _scan_plain_numbers(scan: ColumnScan, rows: Indexes) -> None:
     """Read in bulk the unadorned numbers that fill text files. The rest is left as it is."""
     texts = list(map(str, scan.cells[rows].tolist()))
-    sample = texts[:: len(texts) // 8 + 1]
+    sample = thinned(texts, 8)
     if not any(pattern.fullmatch(text) for text in sample for pattern in _PLAIN.values()):
         return
     joined = "\n".join(texts)

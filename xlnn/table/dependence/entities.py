@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.dependence.variables import (
     ColumnVector,
@@ -123,7 +124,7 @@ def _attributes(seed: int, groups: Indexes, chance: Floats) -> tuple[list[int], 
     while True:
         order = shuffled[np.argsort(joint[shuffled], kind="stable")]
         pairs = np.flatnonzero(np.diff(joint[order]) == 0)
-        pairs = pairs[:: 1 + len(pairs) // _PAIRS]
+        pairs = thinned(pairs, _PAIRS)
         first, second = order[pairs], order[pairs + 1]
         agree, expected = groups[:, first] == groups[:, second], chance[:, first]
         excess = agree.sum(1) - expected.sum(1)

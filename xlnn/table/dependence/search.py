@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.table.dependence.entities import Grouping, implied_groupings, named_by
 from xlnn.table.dependence.near_copies import near_copies
 from xlnn.table.dependence.optimism import optimism_about_groups
@@ -85,7 +86,7 @@ class Search:
                 yield grouping
         inputs = {variable.name for variable in sample.inputs}
         attributes = [key for key in keys if key.name in inputs]
-        attributes = attributes[:: 1 + len(attributes) // _MOST_ATTRIBUTES]
+        attributes = thinned(attributes, _MOST_ATTRIBUTES)
         yield from implied_groupings(sample, attributes)
         if copies := near_copies(sample, attributes):
             yield copies

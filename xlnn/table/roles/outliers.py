@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import thinned
 from xlnn.table.base import Indexes, Mask
 
 Numbers = NDArray[np.float64]
@@ -61,7 +62,7 @@ def _is_detached(code: float, rest: Numbers, sign: int) -> bool:
     levels = np.unique(rest)
     if len(rest) < _FEWEST_VALUES or len(levels) < 2 or sign * code < 0:
         return False
-    sample = levels[:: len(levels) // 50 + 1].tolist()
+    sample = thinned(levels, 50).tolist()
     if np.mean([f"{value:.15g}".endswith("9") for value in sample]) >= _CHARM_PRICES:
         return False
     if code == -1:  # beside 0, 1 and 2 it is just the next number; beside 18, 19 and 20 it is not

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.table.base import Column, Finding, Mask, Table
 from xlnn.table.cells.labels import as_text
 from xlnn.table.places import IN_FULL, IN_MESSAGE, Place, listing
@@ -132,7 +133,7 @@ def _is_law(numbers: Sequence[Column], target: Column, labelled: Mask) -> bool:
     if target.type.kind != "number" or not 0 < len(numbers) <= _LAW_COLUMNS:
         return False
     rows = np.flatnonzero(labelled)
-    rows = rows[:: len(rows) // _LAW_ROWS + 1]
+    rows = thinned(rows, _LAW_ROWS)
     table = np.column_stack([column.values[rows] for column in (*numbers, target)])
     table = table[np.isfinite(table).all(1)]
     if len(table) < 2 * table.shape[1]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.table import header_words
 from xlnn.table.base import Column, Finding, Mask
 from xlnn.table.cells.numbers import UNIT
@@ -49,7 +50,7 @@ _LARGEST_PLAIN = 10_000  # larger whole numbers among text are more often codes
 def looks_like(name: str, scan: ColumnScan) -> str:
     """Return "dates" or "measurements" if a column of labels seems to hold those, or else ""."""
     rows = np.flatnonzero(scan.kinds > MISSING)
-    sample = scan.take(rows[:: len(rows) // _SAMPLE + 1])
+    sample = scan.take(thinned(rows, _SAMPLE))
     texts = [plain_text(str(cell)[:100]) for cell in sample.cells.tolist()]
     if len(set(texts)) < max(5, min(_FEWEST, 0.9 * len(texts))):
         return ""

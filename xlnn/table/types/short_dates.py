@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import thinned
 from xlnn.table import header_words
 from xlnn.table.base import EXCEL_CENTURY, ColumnType, Indexes
 from xlnn.table.cells.calendar_words import is_english_month, month_languages, month_number
@@ -61,7 +62,7 @@ def find_short_dates(
     if not scan.holds(WORD, DATE_TEXT).any():
         return scan, None
     rows = np.flatnonzero(scan.kinds > MISSING)
-    glance = scan.cells[rows[:: len(rows) // _GLANCE + 1]].tolist()
+    glance = scan.cells[thinned(rows, _GLANCE)].tolist()
     yearless = ColumnType("date", yearless_from=UNCHOSEN)
     texts = [plain_text(str(cell)[:40]) for cell in glance]
     named = asked or header_words.names_a_date(name)
@@ -209,7 +210,7 @@ def _short_years(scan: ColumnScan, dates: Dates) -> Indexes:
         pairs = zip(_years(dates[rows]).tolist(), scan.cells[rows].tolist(), strict=True)
         return [str(year) not in plain_text(str(cell)) for year, cell in pairs]
 
-    return rows[are_short(rows)] if any(are_short(rows[:: len(rows) // _GLANCE + 1])) else rows[:0]
+    return rows[are_short(rows)] if any(are_short(thinned(rows, _GLANCE))) else rows[:0]
 
 
 def _arc(values: NDArray[np.int64], period: int) -> tuple[int, int]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
+from xlnn.common.statistics import thinned
 from xlnn.common.wording import first_few
 from xlnn.model.chunks import in_chunks
 from xlnn.model.ops import NUMPY, Floats
@@ -85,7 +86,7 @@ class Blend:
         """A model that is solved for, not trained in steps, has a log of one line."""
         problem, fit, loss = self.problem, self.fits[0], self.problem.loss(None)
         rows, held = problem.sample(_LOGGED_TRAINING_ROWS), problem.plan.held
-        held = held[:: 1 + len(held) // _LOGGED_HELD_ROWS]
+        held = thinned(held, _LOGGED_HELD_ROWS)
         shown = in_chunks(partial(fit.member, NUMPY), problem.columns.x[rows])
         pairs = (shown, problem.y[rows]), (fit.scores[held], problem.y[held].astype(float))
         totals = np.array([loss.totals(*(torch.tensor(a).double() for a in p)) for p in pairs])

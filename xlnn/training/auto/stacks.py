@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from xlnn.common.statistics import thinned
 from xlnn.model.features import Encoder
 from xlnn.model.members import Layer, Layers
 from xlnn.model.ops import Floats
@@ -126,7 +127,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 def _centring(encoder: Encoder, table: Floats, centre: bool) -> tuple[Tensor, Tensor, float]:
     """What to take from each feature and multiply it by, and the variance that all then have."""
-    features = encode(encoder, table[:: 1 + len(table) // _CENTRING_ROWS])
+    features = encode(encoder, thinned(table, _CENTRING_ROWS))
     mean, spread = features.mean(0), features.std(0, correction=0)
     scale, lines = torch.ones_like(mean), slice(len(encoder.numbers))
     if centre:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from xlnn.common.statistics import Z90
 from xlnn.model.margins import Beyond, Lead
 from xlnn.model.members import Layer, Layers, Network
 from xlnn.model.ops import NUMPY, Floats, Indices
@@ -12,7 +13,6 @@ from xlnn.training.encoding import Columns
 from xlnn.training.ranges.held_out import FoldModels
 from xlnn.training.splits import Plan, stream
 
-_Z90 = 1.645
 _MOST_COLUMNS = 5
 _OUTER_SHARE = 0.4  # of a column's values at either end, which stand in for those beyond it
 _OUTER_ROWS = 24
@@ -50,7 +50,7 @@ def measure_beyond(held: FoldModels, columns: Sequence[int], unit: float) -> Bey
         own, at_cut, at_end, past_end = values.reshape(4, -1)
         shifts = (at_cut + past_end - at_end - own) / held.typical_miss(x[rows], own)
         slopes.append(np.linalg.norm(shifts) / (np.linalg.norm(distance) or 1))
-    below, above = np.reshape(slopes, (-1, 2)).T * _Z90 / unit
+    below, above = np.reshape(slopes, (-1, 2)).T * Z90 / unit
     return Beyond(np.array(columns), low, high, below, above)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xlnn.common.statistics import Z90
 from xlnn.model.features import with_derived
 from xlnn.model.margins import Lead, Margins
 from xlnn.model.members import Layer, Layers, Network
@@ -151,7 +152,7 @@ def _independent(ratios: Floats, clusters: Indices) -> float:
 
 def _student(count: float) -> float:
     """Student's t for a 90% range, near enough."""
-    return 1.645 + 1.5 / count + 2.2 / count**2
+    return Z90 + 1.5 / count + 2.2 / count**2
 
 
 def _ends(ratios: Floats, independent: float) -> tuple[float, float]:

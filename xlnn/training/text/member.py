@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from xlnn.common.statistics import thinned
 from xlnn.model.members import Layer, Layers, Network
 from xlnn.model.ops import Numbers
 from xlnn.model.predictor import Link
@@ -250,7 +251,7 @@ class _WordProblem:
         outputs, split = objective.y.shape[1], self.plan.splits[0]
         name = ("bce" if outputs == 1 else "cross-entropy") if objective.logistic else "mse"
         loss, totals = LOSSES[name], []
-        samples = [rows[:: 1 + len(rows) // _LOGGED_ROWS] for rows in (split.train, split.held)]
+        samples = [thinned(rows, _LOGGED_ROWS) for rows in (split.train, split.held)]
 
         def watch(scores: Tensor) -> None:
             totals.append([loss.totals(scores[rows, 0], objective.y[rows]) for rows in samples])

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from xlnn.common.statistics import thinned
 from xlnn.model.inputs import MAX_LEVELS, in_order
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.text.input import FIRST_COMPONENT, LEVEL, TextInput
@@ -117,7 +118,7 @@ def _vocabulary(counted: Sequence[NgramCounts], cells: Indices, most: int) -> Vo
     useful = [n for n in range(len(counted)) if cells[starts[n] : starts[n + 1]].any()]
     norms = [
         vocabulary.weighted(counted[n])[-1][cells[starts[n] : starts[n + 1]] > 0]
-        for n in useful[:: 1 + len(useful) // _NORM_BATCHES]
+        for n in thinned(useful, _NORM_BATCHES)
     ]
     squares = np.concatenate(norms) ** 2
     usual = np.sqrt(squares.sum(0) / (squares > 0).sum(0).clip(1))

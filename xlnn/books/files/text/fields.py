@@ -11,6 +11,8 @@ from itertools import chain, pairwise, repeat
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
+
 Row = list[str]
 
 # In the order that settles a tie: the later ones are the commoner inside a cell.
@@ -50,7 +52,7 @@ class RowPattern:
             return cls(1)
         width = max(widths, key=lambda width: (widths[width], width))
         usual = [row for row in rows if len(row) == width]
-        sample = [row for row in usual[:: len(usual) // SAMPLE_ROWS + 1] if has_numbers(row)]
+        sample = [row for row in thinned(usual, SAMPLE_ROWS) if has_numbers(row)]
         numeric = []
         for place, fields in enumerate(zip(*sample, strict=True)):
             filled = [field for field in fields if not _NOTHING.fullmatch(field)]

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from xlnn.common.statistics import thinned
 from xlnn.model.members import Kernel, Layer, nearness
 from xlnn.training.auto.calibration import Calibration
 from xlnn.training.auto.members.kernel_space import KernelSpace
@@ -80,7 +81,7 @@ def fit_kernel(problem: Problem) -> MemberFit | None:
     most = min(tuning.centres_per_row * len(distinct), tuning.most_centres, room)
     basis = draw(min(most, tuning.first_centres))
     # More centres only pay while what the few cannot express stands out from the noise.
-    missed = 1 - float(basis.features(z[:: 1 + len(y) // _PROBE_ROWS]).square().sum(1).mean())
+    missed = 1 - float(basis.features(thinned(z, _PROBE_ROWS)).square().sum(1).mean())
     factor, power = tuning.centres_rule
     wanted = min(most, int(factor * (max(missed, 0) * signal / noise) ** power))
     if wanted > tuning.worth_redrawing and not problem.runtime.out_of_time():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.model.features import Encoder
 from xlnn.model.members import Network
 from xlnn.training.auto.problem import MemberFit, Problem
@@ -117,7 +118,7 @@ def _stack_data(problem: Problem) -> StackData:
     table = problem.columns.x if whole else problem.columns.x[sample]
     tables, targets, splits = [table], [problem.y[sample]], []
     for number, split in enumerate(problem.plan.splits):
-        held = split.held[:: 1 + len(split.held) // tuning.monitored_rows]
+        held = thinned(split.held, tuning.monitored_rows)
         places = sum(map(len, tables)) + np.arange(len(held))
         train = np.flatnonzero(np.isin(sample, split.train))
         splits.append(Split(train if len(train) else np.arange(1), places))

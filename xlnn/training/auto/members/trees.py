@@ -8,6 +8,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from xlnn.common.statistics import thinned
 from xlnn.model.chunks import in_chunks
 from xlnn.model.forest import Forest
 from xlnn.model.ops import NUMPY, Floats, Indices
@@ -72,7 +73,7 @@ class TreeTraining:
             return None
         forest = self._forest(self.folds[0].booster.trees(self._rounds()))
         held, scores = problem.plan.splits[0].held, np.full(problem.y.shape, np.nan)
-        held = held[:: 1 + len(held) // self.tuning.judged_rows]
+        held = thinned(held, self.tuning.judged_rows)
         scores[held] = in_chunks(partial(forest, NUMPY), problem.columns.x[held])
         return MemberFit(MemberKind.TREES, forest, lambda _: forest, scores)
 

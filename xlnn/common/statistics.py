@@ -1,0 +1,19 @@
+"""The few pieces of statistics that reading, training and reporting all use."""
+
+from typing import Protocol, Self, TypeVar
+
+Z90 = 1.645  # standard deviations either side of the mean that hold 90% of a normal distribution
+
+
+class _Sliceable(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: slice, /) -> Self: ...
+
+
+Items = TypeVar("Items", bound=_Sliceable)
+
+
+def thinned(items: Items, most: int) -> Items:
+    """Return a systematic sample: no more than `most` of the items, at even steps."""
+    return items[:: len(items) // most + 1]
