@@ -20,7 +20,15 @@ from xlnn.model.ops import Floats
 from xlnn.model.targets import Prediction
 from xlnn.settings import OPTIONS, Group, Settings, parse_options
 from xlnn.table import from_frame
-from xlnn.table.base import Column, ColumnType, Roles, Table, TargetRole, Task
+from xlnn.table.base import (
+    Column,
+    ColumnType,
+    Roles,
+    Table,
+    TargetRole,
+    Task,
+    warnings_in,
+)
 from xlnn.table.roles.target import MAX_TARGETS
 from xlnn.table.roles.text import describes_rows
 from xlnn.table.roles.text_inputs import choose_texts
@@ -84,7 +92,7 @@ class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
         )
         learned = learn(replace(table, columns=(*table.columns, *targets)), roles, settings)
         results = [fit.trained for fit in learned.targets]
-        left_out = (finding.message for finding in roles.findings if finding.warning)
+        left_out = warnings_in(roles.findings)
         troubles = dict.fromkeys(message for trained in results for message in trained.warnings)
         for message in (*_unreadable(table, roles.features), *left_out, *troubles):
             warnings.warn(message, stacklevel=3)

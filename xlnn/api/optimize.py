@@ -42,7 +42,7 @@ def report(run: Run, model: Model) -> Report[OptimizeResult]:
     table = _data_sheet(run, model)
     named = run.names_for_model(table, model.name, model.name)
     book.check_writable([named("best")])
-    names = [*dict.fromkeys([*(c.name for c in table.columns), *expression_texts(model, settings)])]
+    names = [*dict.fromkeys([*table.names, *expression_texts(model, settings)])]
     goals = parse_goals(settings.goal, table, [head.target for head in model.heads], names)
 
     solution = solve(model, design_space(model, table, goals, settings), goals, settings.seed)
@@ -67,6 +67,6 @@ def _data_sheet(run: Run, model: Model) -> Table:
         settings = replace(settings, sheet=source)
     settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
     table = read_table(book, settings, types=dict(model.types), predictions=True)
-    table = with_computed(table, model.missing_computed([c.name for c in table.columns]))
+    table = with_computed(table, model.missing_computed(table.names))
     model.input_columns(table)  # refuses a table that lacks one
     return table

@@ -27,7 +27,7 @@ from xlnn.reruns.naming import SheetNames, sheet_names
 from xlnn.reruns.previous import previous_sheets
 from xlnn.sheet import Field, Sheet
 from xlnn.table import read_table
-from xlnn.table.base import Finding
+from xlnn.table.base import Finding, notes_in, warnings_in
 from xlnn.table.roles.leaks import find_unknown_lags
 
 if TYPE_CHECKING:
@@ -104,8 +104,8 @@ def report(run: Run, model: Model) -> Report[PredictResult]:
         holds=all(verdicts) if verdicts else None,
         rows={"read": len(table.rows), "trained": 0, "predicted": len(table.rows)},
         targets=targets,
-        warnings=[*broken, *(finding.message for finding in findings if finding.warning)],
-        notes=[finding.message for finding in findings if not finding.warning],
+        warnings=[*broken, *warnings_in(findings)],
+        notes=notes_in(findings),
         table=sheet.fields,
     )
     return Report(names, sheets, table, result)

@@ -24,7 +24,7 @@ from xlnn.reruns.replace import Planned, write_results
 from xlnn.settings import OPTIONS, SETTINGS_SHEET, Settings, parse_options
 from xlnn.settings_sheet import read_settings_sheet
 from xlnn.sheet import Sheet
-from xlnn.table.base import Finding, Table
+from xlnn.table.base import Finding, Table, notes_in, warnings_in
 
 R = TypeVar("R", bound=Result, covariant=True)
 Found = TypeVar("Found", bound=Result)
@@ -156,8 +156,8 @@ def with_findings(result: Found, findings: Sequence[Finding]) -> Found:
     """Return a result with more warnings and notes."""
     return replace(
         result,
-        warnings=[*result.warnings, *(found.message for found in findings if found.warning)],
-        notes=[*result.notes, *(found.message for found in findings if not found.warning)],
+        warnings=[*result.warnings, *warnings_in(findings)],
+        notes=[*result.notes, *notes_in(findings)],
     )
 
 

@@ -204,7 +204,7 @@ class Model:
         """The rows of a table that are of a kind that the training query left out."""
         if not self.query:
             return np.zeros(len(table.rows), bool)
-        missing = self.missing_computed([column.name for column in table.columns])
+        missing = self.missing_computed(table.names)
         with suppress(ExpressionError):
             table = with_computed(table, missing)
         return fails_query(table, self.query, [name for name, _ in (*self.types, *self.computed)])
@@ -223,7 +223,7 @@ class Model:
         return found
 
     def _with_computed_inputs(self, table: Table) -> Table:
-        headers = [column.name for column in table.columns]
+        headers = table.names
         if {*headers} >= {*self.features}:
             return table
         missing = self.missing_computed(headers)

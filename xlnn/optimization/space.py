@@ -120,7 +120,7 @@ def design_space(
             np.sort(np.random.default_rng(0).choice(len(rows.rows), _SAMPLE, replace=False))
         )
     texts = expression_texts(model, settings)
-    names = [*dict.fromkeys([*(column.name for column in table.columns), *texts])]
+    names = [*dict.fromkeys([*table.names, *texts])]
     asked = [("fix", *split_setting(text, names, "fix")) for text in settings.fix]
     asked += [("vary", *split_setting(text, names, "vary")) for text in settings.vary]
 
@@ -181,7 +181,7 @@ def _evidence(model: Model, table: Table) -> Table:
     """The rows that say what the model knows: inside its query and range, with an answer."""
     is_known = ~model.outside_query(table)
     for item in (*model.inputs, *model.sources):
-        if item.width == 1 and any(column.name == item.name for column in table.columns):
+        if item.width == 1 and item.name in table.names:
             numbers = item.numbers(table[item.name].values)
             if item.kind == "category":  # one that only feeds a computed input stores no labels
                 is_known &= (numbers != UNSEEN) | (not item.levels)
@@ -239,7 +239,7 @@ def _refuse_misplaced(
         elif name in variables:
             seen.add(name)
             continue
-        elif any(column.name == name for column in table.columns):
+        elif name in table.names:
             reason = f"the model does not use. Choose from {first_few(variables, 12)}"
         else:
             raise no_such_column(table.sheet, name, option, list(variables))

@@ -9,7 +9,7 @@ from xlnn.common.wording import counted, first_few
 from xlnn.report.page import CELL, TEXT, wrapped_height
 from xlnn.report.values import range_or_examples
 from xlnn.sheet import HEADER, HEADING, TITLE, Area, Block, Sheet, Value, column_letters
-from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
+from xlnn.table.base import Column, Finding, Roles, Table, TargetRole, notes_in, warnings_in
 
 _HEADERS = ("Column", "Letter", "Type", "Role", "Blanks", "Values", "Why")
 _WIDTHS = (24, 7, 10, 12, 8, 34, 50)
@@ -53,11 +53,11 @@ class Check:
 
     @property
     def warnings(self) -> list[str]:
-        return [finding.message for finding in self.findings if finding.warning]
+        return warnings_in(self.findings)
 
     @property
     def notes(self) -> list[str]:
-        return [finding.message for finding in self.findings if not finding.warning]
+        return notes_in(self.findings)
 
     def overview(self) -> list[str]:
         read, trained, new = (self.rows[key] for key in ("read", "trained", "predicted"))

@@ -66,7 +66,7 @@ def scored_sheet(
     answers = Answers(tuple(targets), notes)
     headers = [
         *prediction_names(list(model.targets)),
-        *(c.name for c in table.columns),
+        *table.names,
         *(item.name for item in apply),
     ]
     apply = [*apply, *model.missing_computed(headers)]
@@ -135,7 +135,7 @@ def predictions_sheet(
         key=lambda column: column.position is None and column.name not in placed,
     )
     taken = ["Row", *(field.header for field in added)]
-    headers = {c.name for c in table.columns}
+    headers = set(table.names)
 
     def copy(column: Column) -> Field:
         header = column.name
@@ -163,7 +163,7 @@ def predictions_sheet(
 
 def identifier_column(table: Table, model: Model) -> Column | None:
     """The column that tells a reader which row is which, if this table has it."""
-    headers = Headers([column.name for column in table.columns])
+    headers = Headers(table.names)
     name = table.index or (model.identifier and headers.find(model.identifier))
     return table[name] if name else None
 

@@ -57,7 +57,7 @@ def reasons(
     sizes, where = np.unique(steps, return_inverse=True)
     amounts = np.array([f": {spell(size * unit)}; " for size in sizes.tolist()], object)
     phrases = np.where(steps != 0, amounts[where.reshape(steps.shape)], "")
-    headers = Headers([column.name for column in table.columns])
+    headers = Headers(table.names)
     for place, j in enumerate(inputs):
         rows, ranks = np.nonzero((top == place) & (steps != 0))
         item = model.inputs[j]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -108,6 +108,16 @@ class Finding:
     undermines: bool = False  # whether it makes the reported error doubtful
 
 
+def warnings_in(findings: Iterable[Finding]) -> list[str]:
+    """Return the messages of the findings that change the result."""
+    return [finding.message for finding in findings if finding.warning]
+
+
+def notes_in(findings: Iterable[Finding]) -> list[str]:
+    """Return the messages of the other findings."""
+    return [finding.message for finding in findings if not finding.warning]
+
+
 @dataclass(frozen=True)
 class Table:
     """Typed columns of equal length, and what was found in reading them."""
@@ -122,6 +132,11 @@ class Table:
     places: Indexes | None = None
     formulas: Mapping[tuple[int, int], str] = field(default_factory=dict, repr=False)
     query: str = ""  # that its rows have passed, with whole-column figures typed out
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' headers, in order."""
+        return [column.name for column in self.columns]
 
     def take(self, rows: Indexes) -> Table:
         """Return these rows alone, each remembering its place."""

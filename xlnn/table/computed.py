@@ -47,7 +47,7 @@ def compute_and_filter(
     table: Table, settings: Settings, predicted: Sequence[str], *, postpone: bool
 ) -> Table:
     """With `postpone`, columns that need any of the `predicted` names wait for `with_computed`."""
-    names = [column.name for column in table.columns]
+    names = table.names
     _refuse_taken_names(names, settings.apply)
     if settings.query is not None:
         with blamed("query"):

@@ -44,7 +44,7 @@ def read_table(
     with np.errstate(over="ignore", invalid="ignore"):  # sums of huge numbers just fail to match
         source = open_source(book, settings, _expected(settings, types or {}))
         table = _typed(source, tidy(source), settings, types or {})
-    names, positions = [c.name for c in table.columns], [c.position for c in table.columns]
+    names, positions = table.names, [c.position for c in table.columns]
     predicted = _predicted(names, positions, settings, types or {})
     return compute_and_filter(table, settings, predicted, postpone=predictions)
 

@@ -39,7 +39,7 @@ def no_such_column(sheet: str, name: str, option: str, names: Sequence[str]) -> 
 
 def find_column(table: Table, name: str, option: str) -> Column:
     """Return the column that an option names, or refuse the name."""
-    names = [column.name for column in table.columns]
+    names = table.names
     found = find_name(names, [column.position for column in table.columns], name)
     if found is None:
         raise no_such_column(table.sheet, name, option, names)

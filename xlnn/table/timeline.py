@@ -163,7 +163,7 @@ def time_names(names: Sequence[str], positions: Sequence[int | None], option: st
 
 def named_timeline(table: Table, option: str) -> Timeline:
     """Return the time that option `time` names, such as `Date` or `Year,Month`, or refuse it."""
-    headers = [c.name for c in table.columns], [c.position for c in table.columns]
+    headers = table.names, [c.position for c in table.columns]
     columns = [find_column(table, name, "time") for name in time_names(*headers, option)]
     if timeline := read_timeline(columns):
         return timeline

@@ -70,7 +70,7 @@ class Selection:
         reading = {key: value for key, value in on_sheet.items() if key in READ.options}
         table = read_table(self.book, Settings(**place | reading), predictions=True)
         if "target" in on_sheet:  # then a table without it cannot be the one that is meant
-            names = [column.name for column in table.columns]
+            names = table.names
             asked = listed_names(names, [c.position for c in table.columns], on_sheet["target"])
             is_there = {*map(name_key, asked)} <= {*map(name_key, names)}
             return place if is_there else {"sheet": self.sheet}

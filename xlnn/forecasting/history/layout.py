@@ -125,7 +125,7 @@ def _time(
 def _from_periods_across(
     table: Table, periods: dict[str, str], title: str, settings: Settings
 ) -> LongTable:
-    names = [column.name for column in table.columns]
+    names = table.names
     first = names.index(next(iter(periods)))
     kept = [
         column
@@ -176,7 +176,7 @@ def _rows_called(table: Table, columns: Sequence[Column], title: str) -> Table:
 
 
 def _headers(table: Table) -> tuple[list[str], list[int | None]]:
-    return [c.name for c in table.columns], [c.position for c in table.columns]
+    return table.names, [c.position for c in table.columns]
 
 
 def _about_the_target(columns: Sequence[Column], settings: Settings) -> list[Finding]:

@@ -117,7 +117,7 @@ def _by(long: LongTable, key: list[Labels] | None, settings: Settings) -> list[L
     elif isinstance(settings.by, str) and name_key(settings.by) == "none":
         return []
     else:
-        headers = [c.name for c in table.columns], [c.position for c in table.columns]
+        headers = table.names, [c.position for c in table.columns]
         names = dict.fromkeys(
             find_column(table, n, "by").name for n in listed_names(*headers, settings.by)
         )

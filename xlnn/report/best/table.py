@@ -71,7 +71,7 @@ def _input_field(column: Column, taken: set[str]) -> Field:
 
 def _goal_fields(problem: SearchProblem, appraisal: Appraisal) -> Iterator[Field]:
     """The quantities that no other column shows, such as Price * Units."""
-    shown = {column.name for column in appraisal.scored.table.columns}
+    shown = set(appraisal.scored.table.names)
     for number, goal in enumerate(problem.goals):
         if goal.label in shown or goal.name in goal.quantity.outputs:
             continue

@@ -30,7 +30,7 @@ class Ranking:
     def asked(cls, settings: Settings, table: Table, targets: Sequence[Target]) -> Self | None:
         """Return the ranking that the options ask for, if any."""
         if settings.rank_by is not None:
-            names = [*(c.name for c in table.columns), *(item.name for item in settings.apply)]
+            names = [*table.names, *(item.name for item in settings.apply)]
             with blamed("rank-by"):
                 expression = ModelExpression.parse(settings.rank_by, names, targets)
             return cls(settings.top, expression, settings.apply)

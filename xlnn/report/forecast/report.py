@@ -10,7 +10,7 @@ from xlnn.report.forecast.sheet import outlook_sheet
 from xlnn.report.forecast.verdict import cautions, verdict
 from xlnn.reruns.naming import SheetNames
 from xlnn.sheet import Sheet
-from xlnn.table.base import Finding, Table
+from xlnn.table.base import Finding, Table, notes_in, warnings_in
 
 
 def planned_sheets(names: SheetNames) -> list[str]:
@@ -38,8 +38,8 @@ def forecast_result(
         else {},
         baselines={g.key: accuracy.metrics(g) for g in accuracy.baselines} if accuracy else {},
         verdict=verdict(outlook, accuracy),
-        warnings=[*(f.message for f in findings if f.warning), *cautions(outlook, accuracy)],
-        notes=[finding.message for finding in findings if not finding.warning],
+        warnings=[*warnings_in(findings), *cautions(outlook, accuracy)],
+        notes=notes_in(findings),
         table=tables.forecast_fields(outlook),
         total_table=tables.total_fields(outlook),
         backtest_table=tables.backtest_fields(outlook),

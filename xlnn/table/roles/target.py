@@ -63,7 +63,7 @@ def choose_targets(table: Table, settings: Settings) -> list[TargetColumn]:
 
 
 def _named_columns(table: Table, settings: Settings) -> list[Column]:
-    names = [column.name for column in table.columns]
+    names = table.names
     typed = named_targets(names, [column.position for column in table.columns], settings)
     if len(typed) > MAX_TARGETS:
         raise LimitError(
@@ -128,7 +128,7 @@ def _known(table: Table, column: Column) -> tuple[Mask, Mask, list[Finding]]:
 def _last_column(table: Table, settings: Settings) -> Column:
     for given in (*(settings.features or ()), *settings.exclude):
         find_column(table, given, "features or exclude")  # refuses a misspelt name
-    names = [column.name for column in table.columns]
+    names = table.names
     positions = [column.position for column in table.columns]
     if (name := default_target(names, positions, table.index, settings)) is None:
         raise OptionError(f"No column of sheet '{table.sheet}' is left to predict. {_PICK_ANOTHER}")
