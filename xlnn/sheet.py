@@ -191,11 +191,15 @@ class Axis:
     high: float | None = None
 
 
+ChartKind = Literal["scatter", "line", "column", "bar"]
+SeriesMark = Literal["dots", "line", "guide"]
+
+
 @dataclass(frozen=True)
 class Chart:
     """A native chart of cells on its own sheet. Blank cells leave a gap."""
 
-    kind: Literal["scatter", "line", "column", "bar"]  # a bar chart lists its first row on top
+    kind: ChartKind  # a bar chart lists its first row on top
     title: str
     x: Area  # one column, without a header: positions or category names
     y: Area  # one column a series, each under its name
@@ -207,7 +211,7 @@ class Chart:
     height: int = 300
     # For a scatter, one a series. A guide is a dashed grey line. Other series take
     # SERIES_COLOURS in order.
-    marks: tuple[Literal["dots", "line", "guide"], ...] = ()
+    marks: tuple[SeriesMark, ...] = ()
     legend: bool = False
 
 

@@ -16,11 +16,14 @@ from xlnn.sheet import (
     LINK_COLOUR,
     MAX_CELL_TEXT,
     Area,
+    Axis,
     Block,
     Chart,
+    ChartKind,
     EditableCell,
     Hyperlink,
     Scalar,
+    SeriesMark,
     Sheet,
     Style,
     Value,
@@ -176,6 +179,22 @@ class Page:
         self._widths |= dict.fromkeys(range(left, right + 1), 18)
         self._figures_column = right + 2
         return Area(3, left, len(rows) + 2, left), Area(2, left + 1, len(rows) + 2, right)
+
+    def chart_of(
+        self,
+        title: str,
+        header: Sequence[Value],
+        rows: Sequence[Sequence[Value]],
+        *axes: Axis,
+        kind: ChartKind = "scatter",
+        number_format: str | None = None,
+        marks: Sequence[SeriesMark] = (),
+        legend: bool = False,
+    ) -> Chart:
+        """Put figures beside the page, and return their chart for `charts` to place."""
+        x, y = self.figures(title, header, rows, Style(number_format))
+        x_axis, y_axis = axes
+        return Chart(kind, title, x, y, x_axis, y_axis, 0, 0, marks=tuple(marks), legend=legend)
 
     def next_figures(self) -> tuple[int, int]:
         """The row and column at which the next `figures` will put its first row."""

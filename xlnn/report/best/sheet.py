@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from xlnn.books.cells import plain, widths
 from xlnn.common.wording import first_few
@@ -15,7 +15,7 @@ from xlnn.report.best.table import best_fields
 from xlnn.report.best.verdict import Verdict
 from xlnn.report.page import CAUTION, HEADLINE, TEXT, wrapped_height
 from xlnn.report.results import Result, as_frame
-from xlnn.sheet import ASIDE, HEADING, Area, Block, Chart, Field, Sheet
+from xlnn.sheet import ASIDE, HEADING, Area, Block, Chart, Field, SeriesMark, Sheet
 from xlnn.table.base import Finding
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _CHART_HELP = (
     "Each chart varies one input, and keeps the others as in the best choice. A value is ruled out "
     "if it misses a limit or is unlike your rows."
 )
-_MARKS: tuple[Literal["dots", "line", "guide"], ...] = ("line", "dots", "guide")
+_MARKS: tuple[SeriesMark, ...] = ("line", "dots", "guide")
 
 
 @dataclass(frozen=True, kw_only=True)

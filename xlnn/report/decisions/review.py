@@ -17,7 +17,7 @@ from xlnn.report.breakdowns import breakdown_table, figure_lines, main_figure
 from xlnn.report.measures import measures_table
 from xlnn.report.page import CAUTION, HEADLINE, Page, short
 from xlnn.report.verdict import deeds
-from xlnn.sheet import ASIDE, TITLE, Axis, Chart, Sheet, Style, Value
+from xlnn.sheet import ASIDE, TITLE, Axis, Chart, Sheet, Value
 from xlnn.table.base import Finding, Table
 
 _MOST_SHIFTS = 30
@@ -153,10 +153,10 @@ def _over_time(page: Page, found: TargetReview, breakdown: Breakdown) -> Chart:
     promised = metrics.get("mae", metrics.get("accuracy"))
     rows: list[list[Value]] = [[when, figure.of(part), promised] for when, part in breakdown.parts]
     title = f"{figure.label}, by {short(breakdown.by)}"
-    x, y = page.figures(title, [breakdown.by, "Achieved", "Promised"], rows, Style())
+    header = [breakdown.by, "Achieved", "Promised"]
     top = 1 if found.head.classes else None
     axes = Axis(short(breakdown.by)), Axis(figure.label, figure.number_format, 0, top)
-    return Chart("line", title, x, y, *axes, row=0, column=0, legend=True)
+    return page.chart_of(title, header, rows, *axes, kind="line", legend=True)
 
 
 def _shifts(page: Page, shifts: list[Shift]) -> None:

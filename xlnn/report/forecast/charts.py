@@ -2,7 +2,7 @@
 
 import calendar as gregorian
 from collections.abc import Sequence
-from typing import Final, Literal
+from typing import Final
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from xlnn.forecasting.engine.rows import Floats
 from xlnn.forecasting.outlook import Band, Outlook
 from xlnn.report.forecast.tables import amount_format
 from xlnn.report.page import Page, short
-from xlnn.sheet import Axis, Chart, Style, Value
+from xlnn.sheet import Axis, Chart, ChartKind, Style, Value
 
 _SHOWN_HORIZONS, _SHOWN_SEASONS, _LEAST_SHOWN = 4, 4, 48  # how much of the past is drawn
 _MARKS: Final = ("line", "line", "guide", "guide")  # actual, forecast, low and high
@@ -63,10 +63,10 @@ def seasonal_pattern(page: Page, outlook: Outlook) -> list[Chart]:
     shares = (pattern - pattern.mean()) / level
     phases = panel.phases_of(periods, len(pattern))
     figures = _rows([names[n] for n in places], shares[phases[places], None])
-    x, y = page.figures("Seasonal pattern", ["", "Against the average"], figures, Style(PERCENT))
+    title, header = "Seasonal pattern", ["", "Against the average"]
     axes = Axis(""), Axis("Against the average", "+0%;-0%;0%")
-    kind: Literal["column", "line"] = "column" if len(pattern) <= _MOST_COLUMNS else "line"
-    return [Chart(kind, "Seasonal pattern", x, y, *axes, 0, 0)]
+    kind: ChartKind = "column" if len(pattern) <= _MOST_COLUMNS else "line"
+    return [page.chart_of(title, header, figures, *axes, kind=kind, number_format=PERCENT)]
 
 
 def error_by_horizon(page: Page, outlook: Outlook, accuracy: Accuracy) -> Chart:
@@ -76,12 +76,11 @@ def error_by_horizon(page: Page, outlook: Outlook, accuracy: Accuracy) -> Chart:
     ahead = f"{outlook.history.panel.calendar.name.capitalize()}s ahead"
     header = [ahead, *(guess.label.replace("The same as ", "As ") for guess in guesses)]
     number_format = amount_format(outlook)
-    title = "Error at each horizon"
-    x, y = page.figures(
-        title, header, _rows(range(1, len(misses) + 1), misses), Style(number_format)
-    )
+    title, figures = "Error at each horizon", _rows(range(1, len(misses) + 1), misses)
     axes = Axis(ahead), Axis("Typical miss", number_format, low=0)
-    return Chart("line", title, x, y, *axes, 0, 0, legend=True)
+    return page.chart_of(
+        title, header, figures, *axes, kind="line", number_format=number_format, legend=True
+    )
 
 
 def _places(outlook: Outlook, periods: Ordinals) -> tuple[list[int], list[str]]:

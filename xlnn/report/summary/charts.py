@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget
 from xlnn.model.targets.classes import roc_curve
 from xlnn.report.axes import fitted_axis, input_axis
 from xlnn.report.page import Page, short
-from xlnn.sheet import Axis, Chart, Style, Value
+from xlnn.sheet import Axis, Chart, SeriesMark, Value
 
 _POINTS = 400  # more dots show no more, and slow Excel down
 _WORST = 40  # of those, the largest misses, which a sample would leave out
@@ -33,7 +33,7 @@ def predicted_against_actual(page: Page, target: NumberTarget, evaluation: Evalu
     rows += [[end, None, end] for end in (axis.low, axis.high)]
     axes = [replace(axis, title=f"{word} {axis.title}") for word in ("Actual", "Predicted")]
     header = ["Actual", "Predicted", "Perfect"]
-    return _chart(page, "Predicted against actual", header, rows, *axes, marks=("dots", "guide"))
+    return page.chart_of("Predicted against actual", header, rows, *axes, marks=("dots", "guide"))
 
 
 def fitted_line(page: Page, fit: TargetFit, target: NumberTarget) -> Chart:
@@ -48,7 +48,9 @@ def fitted_line(page: Page, fit: TargetFit, target: NumberTarget) -> Chart:
     rows += [[a, None, b] for a, b in np.c_[grid, line].tolist()]
     axes = input_axis(item, grid), _target_axis(target, np.r_[y, line])
     header = [item.name, "Actual", "Fitted"]
-    return _chart(page, "The fitted line", header, rows, *axes, marks=("dots", "line"), legend=True)
+    return page.chart_of(
+        "The fitted line", header, rows, *axes, marks=("dots", "line"), legend=True
+    )
 
 
 def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
@@ -64,9 +66,9 @@ def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
     ]
     header = [model.inputs[0].name, *(target.output_names[k] for k in classes)]
     axes = [input_axis(item, x[:, j]) for j, item in enumerate(model.inputs)]
-    marks = ("dots",) * len(classes)
+    marks: list[SeriesMark] = ["dots"] * len(classes)
     title = f"Predicted {short(target.name)}"
-    return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
+    return page.chart_of(title, header, rows, *axes, marks=marks, legend=True)
 
 
 def roc(page: Page, target: ClassTarget, evaluation: Evaluation) -> Chart:
@@ -82,9 +84,9 @@ def roc(page: Page, target: ClassTarget, evaluation: Evaluation) -> Chart:
         replace(_SHARE, title="Other rows wrongly flagged"),
         replace(_SHARE, title="Rows of the class found"),
     )
-    marks = ("line",) * len(classes) + ("guide",)
+    lines: list[SeriesMark] = ["line"] * len(classes)
     title = "Finds against false alarms (ROC)"
-    return _chart(page, title, header, rows, *axes, marks=marks, legend=True)
+    return page.chart_of(title, header, rows, *axes, marks=(*lines, "guide"), legend=True)
 
 
 def calibration(page: Page, target: ClassTarget, evaluation: Evaluation) -> Chart:
@@ -106,7 +108,7 @@ def calibration(page: Page, target: ClassTarget, evaluation: Evaluation) -> Char
         replace(_SHARE, title="How often it came true", high=top),
     )
     header, title = ["Probability", "Came true", "Perfect"], "Are the probabilities true?"
-    return _chart(page, title, header, rows, *axes, marks=("dots", "guide"))
+    return page.chart_of(title, header, rows, *axes, marks=("dots", "guide"))
 
 
 def importance(page: Page, fit: TargetFit) -> Chart:
@@ -114,7 +116,7 @@ def importance(page: Page, fit: TargetFit) -> Chart:
     top = fit.model.ranked(fit.head)[:_BARS]
     rows = [(short(fit.model.inputs[j].name), fit.head.importance[j]) for j in top]
     axes = Axis("Column"), Axis("Share of the error added by shuffling it", "0%", 0)
-    return _chart(page, "Which columns matter", ["Column", "Share"], rows, *axes, kind="bar")
+    return page.chart_of("Which columns matter", ["Column", "Share"], rows, *axes, kind="bar")
 
 
 def responses(page: Page, fit: TargetFit, numbers: Sequence[int]) -> list[Chart]:
@@ -162,27 +164,14 @@ def _response_chart(
 ) -> Chart:
     header, title = [item.name, *names], f"Effect of {short(item.name)}"
     if item.kind != "category":
-        rows, marks = np.c_[grid, means].tolist(), ("line",) * len(names)
+        rows = np.c_[grid, means].tolist()
+        marks: list[SeriesMark] = ["line"] * len(names)
         axes = input_axis(item, grid), y_axis
-        return _chart(page, title, header, rows, *axes, marks=marks, legend=len(names) > 1)
+        return page.chart_of(title, header, rows, *axes, marks=marks, legend=len(names) > 1)
     labels = [short(label_text(level)) for level in item.shown(grid)]
     rows = [[label, *row] for label, row in zip(labels, means.tolist(), strict=True)]
     axes = Axis(short(item.name)), y_axis
-    return _chart(page, title, header, rows, *axes, kind="bar", legend=len(names) > 1)
-
-
-def _chart(
-    page: Page,
-    title: str,
-    header: Sequence[Value],
-    rows: Sequence[Sequence[Value]],
-    *axes: Axis,
-    kind: Literal["scatter", "bar"] = "scatter",
-    **looks: Any,
-) -> Chart:
-    x_axis, y_axis = axes
-    x, y = page.figures(title, header, rows, Style())
-    return Chart(kind, title, x, y, x_axis, y_axis, row=0, column=0, **looks)
+    return page.chart_of(title, header, rows, *axes, kind="bar", legend=len(names) > 1)
 
 
 def _spread(count: int, most: int) -> NDArray[np.int64]:

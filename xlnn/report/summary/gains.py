@@ -56,9 +56,9 @@ def gains_chart(page: Page, target: ClassTarget, card: Scorecard) -> Chart:
     grid, name = np.linspace(0, 1, 41), short(target.output_names[target.positive])
     rows = np.column_stack([grid, found_among(card.gains(), grid), grid]).tolist()
     title = f"How many '{name}' the likeliest rows hold"
-    x, y = page.figures(title, ["Rows", "The model's order", "Any order"], rows, Style())
+    header = ["Rows", "The model's order", "Any order"]
     axes = Axis("Rows acted on", "0%", 0, 1), Axis(f"'{name}' found", "0%", 0, 1)
-    return Chart("scatter", title, x, y, *axes, 0, 0, marks=("line", "guide"), legend=True)
+    return page.chart_of(title, header, rows, *axes, marks=("line", "guide"), legend=True)
 
 
 def _capacity(page: Page, target: ClassTarget, cases: Floats, pool: str) -> None:

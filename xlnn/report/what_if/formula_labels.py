@@ -30,7 +30,7 @@ def _spellings(item: Input) -> _Spellings:
     for code, level in enumerate(item.levels):
         key = label_key(level)
         if isinstance(level, str):  # it may gain a full stop, and LOWER folds less than we do
-            variants = [key + "." * key[-1:].isalpha(), " ".join(level.lower().split())]
+            variants = [f"{key}." if key[-1:].isalpha() else key, " ".join(level.lower().split())]
         else:  # some languages show 1.5 as 1,5
             variants = [key.replace(".", ",")]
         codes |= dict.fromkeys((key, *variants), float(code))

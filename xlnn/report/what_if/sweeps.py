@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget, Target
 from xlnn.report.page import short
 from xlnn.report.what_if.formula_inputs import Entry, Values, case_values
-from xlnn.sheet import Area, Axis, Chart
+from xlnn.sheet import Area, Axis, Chart, ChartKind, SeriesMark
 from xlnn.table.base import Label
 
 _BARS, _CLASSES = 10, 5
@@ -124,11 +123,13 @@ def chart(
 ) -> Chart:
     """For a number, the last column of `y` is the dot that marks the user's own input."""
     item, name = sweep.item, short(sweep.item.name)
-    kind: Literal["scatter", "column", "bar"] = "scatter"
-    marks: list[Literal["line", "dots"]] = []
+    kind: ChartKind = "scatter"
+    marks: list[SeriesMark] = []
     if item.kind == "category":
         kind = "column" if isinstance(target, DateTarget) else "bar"  # dates in a row overlap
-        title = f"By {name}" + f" ({_BARS} of {len(item.levels):,})" * (len(item.levels) > _BARS)
+        title = f"By {name}"
+        if len(item.levels) > _BARS:
+            title += f" ({_BARS} of {len(item.levels):,})"
     else:
         title = f"As {name} varies"
         marks += ["line"] * (y.right - y.left)
