@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     optimize_many: BatchFunction[OptimizeResult]
     predict_many: BatchFunction[PredictResult]
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Classifier",
     "DataError",
