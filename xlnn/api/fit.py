@@ -16,7 +16,7 @@ from xlnn.model_sheet import released_model, typed_on_summary
 from xlnn.report.data_check import check_table
 from xlnn.report.decisions.cutoff import refuse_idle_cutoff
 from xlnn.report.decisions.shortlist import Ranking
-from xlnn.report.fit_report import Destination, fit_report, planned_sheets
+from xlnn.report.fit.report import Destination, fit_report, planned_sheets
 from xlnn.report.reasons import with_averages
 from xlnn.report.results import FitResult
 from xlnn.reruns.naming import SheetNames

@@ -22,9 +22,9 @@ from xlnn.report.decisions.review import bases, has_news, outcome, review_findin
 from xlnn.report.decisions.shortlist import Ranking
 from xlnn.report.predictions import scored_sheet
 from xlnn.report.results import PredictResult, TargetResult
-from xlnn.report.stale import has_result
 from xlnn.reruns.naming import SheetNames, sheet_names
 from xlnn.reruns.previous import previous_sheets
+from xlnn.reruns.stale import has_result
 from xlnn.sheet import Field, Sheet
 from xlnn.table import read_table
 from xlnn.table.base import Finding, notes_in, warnings_in

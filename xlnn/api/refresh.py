@@ -11,11 +11,11 @@ from xlnn.jobs import JOBS, PREDICT
 from xlnn.model.model import Model
 from xlnn.model_sheet import other_models
 from xlnn.report.results import Result
-from xlnn.report.stale import left_behind, outdated
 from xlnn.reruns.naming import hashed_name, sheet_names
 from xlnn.reruns.previous import previous_sheets
 from xlnn.reruns.record import Owner, records
 from xlnn.reruns.replace import Planned
+from xlnn.reruns.stale import left_behind, outdated
 from xlnn.settings import Settings, find_option, parse_options
 from xlnn.table.base import Finding
 

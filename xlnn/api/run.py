@@ -17,10 +17,10 @@ from xlnn.jobs import Job
 from xlnn.report.command import recorded_options
 from xlnn.report.data_copy import data_copies, with_hidden_columns
 from xlnn.report.results import Result
-from xlnn.report.stale import left_behind
 from xlnn.reruns.naming import SheetNames, free_name, owners_by_name, sheet_names
 from xlnn.reruns.record import Owner, records
 from xlnn.reruns.replace import Planned, write_results
+from xlnn.reruns.stale import left_behind
 from xlnn.settings import OPTIONS, SETTINGS_SHEET, Settings, parse_options
 from xlnn.settings_sheet import read_settings_sheet
 from xlnn.sheet import Sheet

@@ -98,7 +98,7 @@ def _error_without(
     if not others:
         held = fit.trained.held_out
         return fit.target.measure_guess(fit.data.y[held], fit.trained.guess(held))
-    # Not at the top: `predict` loads this module too, and must not load the training code.
+    # Not at the top, since torch is imported only once the sheet has been checked.
     from xlnn.training.train import quick_outputs
 
     sample, columns = fit.data.take(rows), np.r_[*others]

@@ -6,10 +6,11 @@ import numpy as np
 
 from xlnn.books.base import Book
 from xlnn.books.cells import copy_of
-from xlnn.report.predictions import DATA_SUFFIX
 from xlnn.sheet import Sheet
 from xlnn.table import convert
 from xlnn.table.base import Table
+
+DATA_SUFFIX = " (data)"  # after a user's header that xlnn uses too
 
 
 def data_copies(book: Book, table: Table) -> list[Sheet]:

@@ -1,8 +1,10 @@
-"""The table of a target's metrics, with a column for each model or sample that is compared."""
+"""A target's metrics: as a phrase, and as a table with a column for each model or sample."""
 
 from collections.abc import Mapping
 
-from xlnn.books.number_formats import PERCENT
+from xlnn.books.number_formats import PERCENT, percent
+from xlnn.common.wording import counted
+from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.targets import Metrics, NumberTarget, Target
 from xlnn.report.page import CELL, Page
 from xlnn.sheet import HEADER
@@ -34,3 +36,20 @@ def measures_table(page: Page, target: Target, columns: Mapping[str, Metrics]) -
         label, meaning = MEASURES[key]
         values = [metrics.get(key) for metrics in columns.values()]
         page.remark(page.line([label, *values], CELL, [number_format]), len(columns) + 2, meaning)
+
+
+def performance(card: Scorecard) -> str:
+    """What a model does. With a rare class, being right is easy and finding it is what counts."""
+    target, found = card.target, card.detection
+    if found is None:
+        return target.performance(card.metrics)
+    names = target.output_names
+    which = f"'{names[1 - found.common]}'" if len(names) == 2 else f"not '{names[found.common]}'"
+    finds = (
+        f"finds {found.hits:,} of the {found.cases:,} whose {target.name} is {which} "
+        f"({percent(found.hits / found.cases)})"
+    )
+    if not found.flags:
+        return f"{finds}: it flags no row at all"
+    right = percent(found.hits / found.flags)
+    return f"{finds}, and {right} of its {counted(found.flags, 'flag')} are right"

@@ -13,9 +13,9 @@ from xlnn.common.names import Headers, name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import ExpressionError
 from xlnn.expr import parse, to_formula
-from xlnn.learning import Fit, TargetFit
 from xlnn.model.model import Model, Scored
 from xlnn.model.targets import ClassTarget, Prediction, Target
+from xlnn.report.data_copy import DATA_SUFFIX
 from xlnn.report.reasons import reasons
 from xlnn.settings import Computed
 from xlnn.sheet import ROW, Area, Field, Sheet, column_letters, quoted
@@ -23,7 +23,6 @@ from xlnn.table import with_computed
 from xlnn.table.base import Column, Finding, Table
 from xlnn.table.computed import prediction_names
 
-DATA_SUFFIX = " (data)"  # after a user's header that xlnn uses too
 _MOST_FROZEN = 5  # columns; more would leave no room to scroll
 _WIDEST_REASONS = 100  # characters
 
@@ -82,42 +81,6 @@ def noted_rows(rows: NDArray[np.int64], notes: NDArray[np.object_]) -> list[Find
         f"{'rows' if noted[1:] else 'row'} {first_few(noted)}. The Note column says why."
     )
     return [Finding(message, warning=False)] if noted else []
-
-
-def fitted_answers(learned: Fit, table: Table) -> Answers:
-    """Labelled rows get their held-out predictions, and new rows those of the stored model."""
-    model = learned.model
-    targets = tuple(_target_answers(fit, table) for fit in learned.targets)
-    notes = model.notes(learned.targets[0].x, [answers.prediction for answers in targets])
-    for fit in learned.targets:
-        left_out = ~(fit.labelled | fit.new)
-        note = f"{fit.target.name} holds an error or a typo, so this row was not used"
-        if model.qualified:  # the row still serves the other targets
-            note += " for it"
-            notes[left_out] = [f"{old}; {note}" if old else note for old in notes[left_out]]
-        else:
-            notes[left_out] = note
-    return Answers(targets, notes)
-
-
-def _target_answers(fit: TargetFit, table: Table) -> TargetAnswers:
-    trained, x = fit.trained, fit.x
-    outputs = np.full((len(x), trained.outputs.shape[1]), np.nan)
-    ends = np.full((len(x), 2), np.nan)
-    outputs[fit.labelled], ends[fit.labelled] = trained.outputs, trained.ranges
-    if fit.new.any():
-        new = fit.head.predict(x[fit.new])
-        outputs[fit.new], ends[fit.new] = new.outputs, new.ends
-    left_out = ~(fit.labelled | fit.new)
-    basis = np.where(left_out, "left out", "new").astype(object)
-    basis[fit.labelled] = np.array(["train", "held out"], object)[trained.held_out.astype(int)]
-    if fit.data.texts:  # the stored word scores have learnt these rows' own answers
-        x = x.copy()
-        x[fit.labelled] = np.where(np.isnan(fit.data.x), x[fit.labelled], fit.data.x)
-    why = reasons(fit.model, fit.head, table, x, outputs)
-    why[left_out] = None
-    prediction = Prediction(fit.target, outputs, ends if fit.target.has_ranges else None)
-    return TargetAnswers(prediction, basis, why)
 
 
 def predictions_sheet(

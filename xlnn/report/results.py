@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from xlnn.common.wording import counted, first_few
-from xlnn.model.targets import Metrics
 from xlnn.sheet import Field
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from xlnn.model.targets import Metrics
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from xlnn.common.wording import first_few
 from xlnn.optimization.appraisal import Appraisal
 from xlnn.optimization.problem import SearchProblem
 from xlnn.optimization.solve import Solution
+from xlnn.report.data_copy import DATA_SUFFIX
 from xlnn.report.predictions import prediction_fields
 from xlnn.sheet import Field
 from xlnn.table.base import Column
@@ -58,7 +59,7 @@ def goal_format(problem: SearchProblem, appraisal: Appraisal, number: int) -> st
 
 
 def _input_field(column: Column, taken: set[str]) -> Field:
-    header = f"{column.name} (data)" if name_key(column.name) in taken else column.name
+    header = column.name + DATA_SUFFIX if name_key(column.name) in taken else column.name
     values = column.values
     if (
         values.dtype.kind == "f"

@@ -14,9 +14,8 @@ from xlnn.model.inputs import label_text
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget
 from xlnn.report.breakdowns import breakdown_table, figure_lines, main_figure
-from xlnn.report.measures import measures_table
+from xlnn.report.measures import measures_table, performance
 from xlnn.report.page import CAUTION, HEADLINE, Page, short
-from xlnn.report.verdict import deeds
 from xlnn.sheet import ASIDE, TITLE, Axis, Chart, Sheet, Value
 from xlnn.table.base import Finding, Table
 
@@ -58,7 +57,7 @@ def _achievement(found: TargetReview, review: Review) -> str:
             f"{target.figure(alike)}. The cut-off is now {target.cutoff:g}."
         )
     if card.detection:
-        achieved += f" It {deeds(card)}."
+        achieved += f" It {performance(card)}."
     if found.holds:
         return f"The model still holds. {achieved}"
     if found.holds is False:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from xlnn.model.targets import Metrics
 from xlnn.report.results import Result, as_frame
 from xlnn.sheet import Field
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from xlnn.model.targets import Metrics
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,12 +19,12 @@ from xlnn.report.breakdowns import breakdown_table, figure_lines
 from xlnn.report.measures import measures_table
 from xlnn.report.page import CAUTION, HEADLINE, Page
 from xlnn.report.predictions import PredictionRanges, identifier_column
-from xlnn.report.several import by_target, one_line
 from xlnn.report.summary import charts, classes
 from xlnn.report.summary.equation import equation
 from xlnn.report.summary.gains import gains_chart, gains_section
+from xlnn.report.summary.several import by_target, one_line
+from xlnn.report.summary.verdict import cautions, figures
 from xlnn.report.summary.words import word_lists
-from xlnn.report.verdict import cautions, figures
 from xlnn.sheet import ASIDE, TITLE, Chart, Sheet, Style, Value, address
 from xlnn.table.base import Table
 from xlnn.typed_cells import Typed

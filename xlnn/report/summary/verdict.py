@@ -8,6 +8,7 @@ from xlnn.evaluation.scorecard import CLOSE, Scorecard
 from xlnn.model.model import Head
 from xlnn.model.targets import ClassTarget, Metrics, NumberTarget, Target
 from xlnn.model.text.member import WordModel
+from xlnn.report.measures import performance
 
 _FEW_ROWS = 100
 _HARDER = 1.4  # times the held-out rows' miss
@@ -41,24 +42,9 @@ def figures(head: Head, evaluation: Evaluation) -> list[str]:
 
 def headline(card: Scorecard) -> str:
     """How the model does on these rows."""
-    return f"On {counted(len(card.y), 'row')} that it did not train on, the model {deeds(card)}."
-
-
-def deeds(card: Scorecard) -> str:
-    """What a model does. With a rare class, being right is easy and finding it is what counts."""
-    target, found = card.target, card.detection
-    if found is None:
-        return target.performance(card.metrics)
-    names = target.output_names
-    which = f"'{names[1 - found.common]}'" if len(names) == 2 else f"not '{names[found.common]}'"
-    finds = (
-        f"finds {found.hits:,} of the {found.cases:,} whose {target.name} is {which} "
-        f"({percent(found.hits / found.cases)})"
+    return (
+        f"On {counted(len(card.y), 'row')} that it did not train on, the model {performance(card)}."
     )
-    if not found.flags:
-        return f"{finds}: it flags no row at all"
-    right = percent(found.hits / found.flags)
-    return f"{finds}, and {right} of its {counted(found.flags, 'flag')} are right"
 
 
 def cautions(target: Target, evaluation: Evaluation) -> list[str]:
@@ -88,11 +74,12 @@ def _both_ways(evaluation: Evaluation) -> list[str]:
     if not evaluation.trials:
         return []
     (hard, cautious), (easy, other) = evaluation.trials
-    second = f"For {easy}, it {deeds(other)}."
+    second = f"For {easy}, it {performance(other)}."
     if cautious.metrics == evaluation.metrics:
         return [f"That is the cautious figure, for {hard}. {second}"]
     return [
-        f"That is for a mix like the rows to predict. For {hard}, it {deeds(cautious)}. {second}"
+        f"That is for a mix like the rows to predict. For {hard}, it {performance(cautious)}. "
+        + second
     ]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from xlnn.common.wording import first_few
 from xlnn.evaluation.evaluate import Evaluation
 from xlnn.model.model import Head
-from xlnn.report.verdict import headline
+from xlnn.report.summary.verdict import headline
 
 
 def one_line(head: Head, evaluation: Evaluation) -> str:

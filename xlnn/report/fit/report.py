@@ -15,20 +15,20 @@ from xlnn.report.command import repeat_command, typed_options
 from xlnn.report.data_check import Check, data_check_sheet
 from xlnn.report.decisions.comparison import comparison_sheet
 from xlnn.report.decisions.shortlist import Ranking
-from xlnn.report.loss import loss_sheet
+from xlnn.report.fit.answers import fitted_answers
+from xlnn.report.fit.loss import loss_sheet
 from xlnn.report.predictions import (
     PredictionRanges,
-    fitted_answers,
     noted_rows,
     prediction_ranges,
     predictions_sheet,
 )
 from xlnn.report.results import FitResult, TargetResult
-from xlnn.report.several import by_target, one_line
-from xlnn.report.stale import emptied
+from xlnn.report.summary.several import by_target, one_line
 from xlnn.report.summary.sheet import Origin, Section, summary_sheet
-from xlnn.report.verdict import cautions, verdict
+from xlnn.report.summary.verdict import cautions, verdict
 from xlnn.reruns.naming import SheetNames
+from xlnn.reruns.stale import emptied
 from xlnn.settings import Settings
 from xlnn.sheet import Sheet
 from xlnn.table.base import Table
