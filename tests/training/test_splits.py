@@ -11,7 +11,7 @@ from xlnn.errors import DataError, OptionError
 from xlnn.settings import Settings
 from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
-from xlnn.training.splits import make_plan
+from xlnn.training.splits import make_plan, shared_fold
 from xlnn.training.train import quick_outputs
 
 
@@ -163,3 +163,15 @@ def test_baselines_and_quick_outputs_are_held_out_alike():
 def test_rows_that_cannot_be_split_say_why(data, options, kind, words):
     with pytest.raises(kind, match=words):
         fit(data, **options)
+
+
+def test_the_targets_of_a_long_table_keep_the_folds_that_they_share():
+    x = np.random.default_rng(0).random((60_000, 1))
+    labelled = [np.ones(len(x), bool), x[:, 0] > 0.1]
+    datasets = [Dataset(x[rows], ("number",), x[rows, 0], 0) for rows in labelled]
+
+    fold = shared_fold(datasets, labelled, Validation())
+
+    for data, rows in zip(datasets, labelled, strict=True):
+        plan = make_plan(replace(data, validation=Validation(fold=fold[rows])))
+        assert (plan.fold == fold[rows]).all()

@@ -165,7 +165,7 @@ def _shared_splits(validation: Validation, groups: Indices, strata: Floats) -> t
     fold = validation.fold
     if fold is None or (fold != fold[groups]).any():
         return ()
-    count = 1 if validation.test_size else validation.folds or FOLDS
+    count = 1 if validation.test_size else validation.folds or int(fold.max()) + 1
     splits = tuple(
         Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)
     )
