@@ -1,5 +1,6 @@
-"""Find the stored model that a job is to use."""
+"""Find the stored model that a job is to use, and read a sheet as that model expects."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from xlnn.books import open_book
@@ -10,6 +11,8 @@ from xlnn.model.store.format import decode
 from xlnn.model_sheet import load_model
 from xlnn.report.results import FitResult
 from xlnn.settings import Settings
+from xlnn.table import read_table
+from xlnn.table.base import Table
 
 
 def load(source: object, name: str | None = None) -> Model:
@@ -20,6 +23,13 @@ def load(source: object, name: str | None = None) -> Model:
 def stored_model(book: Book, settings: Settings) -> Model:
     """Return the model that `name`, `model-from` and `sheet` point to."""
     return _model_in(book if settings.model_from is None else settings.model_from, settings)
+
+
+def read_for_model(book: Book, settings: Settings, model: Model) -> Table:
+    """Read a table with the column types that the model was trained on."""
+    # Naming the features lets a column that the model does not use be as untidy as it likes.
+    settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
+    return read_table(book, settings, types=dict(model.types), predictions=True)
 
 
 def _model_in(holder: object, settings: Settings) -> Model:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from xlnn.api.load import stored_model
+from xlnn.api.load import read_for_model, stored_model
 from xlnn.api.run import Report, Run, start
 from xlnn.errors import OptionError
 from xlnn.jobs import FIT, OPTIMIZE
@@ -15,7 +15,7 @@ from xlnn.optimization.solve import solve
 from xlnn.optimization.space import design_space, expression_texts
 from xlnn.report.best.sheet import OptimizeResult, best_report
 from xlnn.reruns.naming import owners_by_name
-from xlnn.table import read_table, with_computed
+from xlnn.table import with_computed
 from xlnn.table.base import Table
 
 
@@ -65,8 +65,7 @@ def _data_sheet(run: Run, model: Model) -> Table:
     is_there = any(sheet.name == source and sheet.mark != "result" for sheet in book.sheets())
     if is_there and settings.sheet is None and settings.range is None:
         settings = replace(settings, sheet=source)
-    settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
-    table = read_table(book, settings, types=dict(model.types), predictions=True)
+    table = read_for_model(book, settings, model)
     table = with_computed(table, model.missing_computed(table.names))
     model.input_columns(table)  # refuses a table that lacks one
     return table

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xlnn.api.load import stored_model
+from xlnn.api.load import read_for_model, stored_model
 from xlnn.api.run import Report, Run, start
 from xlnn.books.base import Book
 from xlnn.evaluation.changes import changes_since_training
 from xlnn.evaluation.review.review import Review, TargetReview, review
 from xlnn.jobs import PREDICT
 from xlnn.model.model import Model
+from xlnn.report.data_copy import free_header
 from xlnn.report.decisions.cutoff import refuse_idle_cutoff
 from xlnn.report.decisions.review import bases, has_news, outcome, review_findings, review_sheet
 from xlnn.report.decisions.shortlist import Ranking
@@ -26,7 +27,6 @@ from xlnn.reruns.naming import SheetNames, sheet_names
 from xlnn.reruns.previous import previous_sheets
 from xlnn.reruns.stale import has_result
 from xlnn.sheet import Field, Sheet
-from xlnn.table import read_table
 from xlnn.table.base import Finding, notes_in, warnings_in
 from xlnn.table.roles.leaks import find_unknown_lags
 
@@ -59,9 +59,7 @@ def report(run: Run, model: Model) -> Report[PredictResult]:
     book, settings = run.book, run.settings
     refuse_idle_cutoff(settings, [head.task for head in model.heads])
     model = model.with_cutoffs(dict.fromkeys(model.targets, settings.cutoff))
-    # Naming the features lets a column that the model does not use be as untidy as it likes.
-    settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
-    table = read_table(book, settings, types=dict(model.types), predictions=True)
+    table = read_for_model(book, settings, model)
     lags, about_lags = find_unknown_lags(table, model.features, model.targets, book)
     scored = model.score(table.blanked(lags))
     table = scored.table
@@ -122,9 +120,7 @@ def _is_others(book: Book | None, model: Model, names: SheetNames) -> bool:
 def _signed(sheet: Sheet, model: Model, holder: object) -> Sheet:
     """Return the scored sheet with a last column that names its model."""
     name = f"{model.name} in {Path(holder).name}" if isinstance(holder, str) else model.name
-    header = _SCORED_BY
-    while header.casefold() in (field.header.casefold() for field in sheet.fields):
-        header += " (xlnn)"
+    header = free_header(_SCORED_BY, [field.header for field in sheet.fields], " (xlnn)")
     column = Field(header, np.full(len(sheet.fields[0].values), name, object))
     return replace(sheet, fields=(*sheet.fields, column))
 

@@ -1,5 +1,6 @@
 """Copies of the data: that of a text file in the workbook beside it, and those among results."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,14 @@ def data_copies(book: Book, table: Table) -> list[Sheet]:
             typed[others[~np.isnan(values)]] = values[~np.isnan(values)]
             typed[kept] = column.cells
     return [copy_of(replace(grid, cells=cells), table.sheet)]
+
+
+def free_header(header: str, taken: Sequence[str], suffix: str = DATA_SUFFIX) -> str:
+    """Return a header, with a suffix for as long as another column has the same one."""
+    keys = {name.casefold() for name in taken}
+    while header.casefold() in keys:
+        header += suffix
+    return header
 
 
 def with_hidden_columns(sheet: Sheet, table: Table) -> Sheet:

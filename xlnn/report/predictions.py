@@ -15,7 +15,7 @@ from xlnn.errors import ExpressionError
 from xlnn.expr import parse, to_formula
 from xlnn.model.model import Model, Scored
 from xlnn.model.targets import ClassTarget, Prediction, Target
-from xlnn.report.data_copy import DATA_SUFFIX
+from xlnn.report.data_copy import free_header
 from xlnn.report.reasons import reasons
 from xlnn.settings import Computed
 from xlnn.sheet import ROW, Area, Field, Sheet, column_letters, quoted
@@ -102,8 +102,8 @@ def predictions_sheet(
 
     def copy(column: Column) -> Field:
         header = column.name
-        if _free_header(header, taken) != header:
-            header = _free_header(header, [*taken, *headers])
+        if free_header(header, taken) != header:
+            header = free_header(header, [*taken, *headers])
         is_classes = column.name in model.targets and model.targets[column.name].classes
         values = _class_cells(column) if is_classes else column.cells
         own_format = computed_format(column.values) if column.position is None else None
@@ -144,15 +144,7 @@ def prediction_ranges(sheet: Sheet, model: Model, target: ClassTarget) -> Predic
 
     probability = target.detail_headers(model.qualified)[target.positive]
     basis = _own_header("Basis", model, target)
-    return PredictionRanges(*map(cells, (basis, _free_header(target.name, taken), probability)))
-
-
-def _free_header(header: str, taken: Sequence[str]) -> str:
-    """A user's header, marked if a column that xlnn adds has the same one."""
-    keys = {name.casefold() for name in taken}
-    while header.casefold() in keys:
-        header += DATA_SUFFIX
-    return header
+    return PredictionRanges(*map(cells, (basis, free_header(target.name, taken), probability)))
 
 
 def _own_header(header: str, model: Model, target: Target) -> str:
