@@ -28,11 +28,6 @@ class Validation:
     # The fold that several targets share for each row, or -1 for one that is never held out.
     fold: NDArray[np.int64] | None = None
 
-    @property
-    def is_shuffled(self) -> bool:
-        """Whether the rows count as independent."""
-        return self.groups is None and self.time is None
-
     def take(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> Validation:
         """Return the same scheme for some of the rows."""
         return replace(
