@@ -109,3 +109,14 @@ def test_workbooks_that_cannot_serve_say_why(make_book):
         open_book(workbook(S=[[1]]), output="out.xlsx")
     with pytest.raises(OptionError, match="Series is not a workbook"):
         open_book(pd.Series([1]))
+
+
+def test_a_sheet_that_holds_a_pivot_table_is_not_replaced():
+    source = workbook(V2=[[1]])
+    open_book(source).write([plain_sheet("Out", [[1]])])
+    source["Out"].add_pivot(object())
+
+    with pytest.raises(WorkbookError, match="now holds a PivotTable"):
+        open_book(source).write([plain_sheet("Out", [[2]])])
+
+    assert source["Out"]["A1"].value == 1
