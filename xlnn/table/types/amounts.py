@@ -25,6 +25,7 @@ from xlnn.table.cells.scan import (
     scan_column,
 )
 from xlnn.table.cells.units import Conversion, conversion
+from xlnn.table.header_words import word_set
 
 # Kinds that are no unit. Units are in lower case, so these cannot be taken for one.
 SCALED, DURATION, CREDIT_NEGATIVE, DEBIT_NEGATIVE = "Scaled", "Duration", "CR", "DR"
@@ -45,22 +46,7 @@ _SCALES = {
     **dict.fromkeys(("b", "bn", "mrd", "billion", "billions", "млрд"), 1e9),
 }
 _CREDITS, _DEBITS = {"cr", "c", "credit", "h"}, {"dr", "db", "d", "debit", "s"}  # Haben, Soll
-_TIME_WORDS = {
-    "h",
-    "hr",
-    "hrs",
-    "hour",
-    "hours",
-    "d",
-    "day",
-    "days",
-    "s",
-    "sec",
-    "secs",
-    "min",
-    "分",
-    "分钟",
-}
+_TIME_WORDS = word_set("d day days h hr hrs hour hours min s sec secs 分 分钟")
 _NEXT_SMALLER = {"h": "min", "min": "s", "'": '"', "ft": "in"}  # 3h25, 5'11
 
 _LEAD = re.compile(r"(?P<bound>[<>≤≥]=?|=[<>])? ?(?P<sign>[^\d.,]{0,5}\.? ?)(?=[.,]?\d)")
@@ -116,42 +102,48 @@ def find_amounts(scan: ColumnScan) -> tuple[ColumnScan, str]:
 
 def read_amounts(scan: ColumnScan, unit: str) -> ColumnScan:
     """Read again the cells that are amounts of this kind or unit, or limits such as <0.05."""
-    if not scan.holds(WORD).any() and _units_in(scan) <= {unit} and unit not in KINDS:
+    measures = _units_in(scan)
+    if not scan.holds(WORD).any() and measures <= {unit} and unit not in KINDS:
         return scan
     rows = np.flatnonzero(_with_words(scan))
     cells, places = distinct(scan.cells[rows].tolist())
     amounts = [_parse(cell) for cell in cells]
-    parts = [(at, *part) for at, amount in enumerate(amounts) for part in _parts(amount, unit)]
-    units = np.full(len(scan.cells), "", object) if scan.units is None else scan.units.copy()
+    point, comma, signs = (side[places] for side in _values(amounts, unit))
+    bounded = np.array([bool(amount and amount.bound) for amount in amounts], bool)[places]
+    done = np.isfinite(point) | np.isfinite(comma)
+    rows = rows[done]
+
+    read = replace(scan, kinds=scan.kinds.copy(), point=scan.point.copy(), comma=scan.comma.copy())
+    read.kinds[rows], read.point[rows], read.comma[rows] = NUMBER_TEXT, point[done], comma[done]
+    read.units = np.full(len(scan.cells), "", object) if scan.units is None else scan.units.copy()
     if unit in KINDS:
-        units[~np.isin(units, list(_units_in(scan)))] = ""  # a currency
-    elif not parts:
-        return scan
-    read = replace(scan, kinds=scan.kinds.copy(), units=units)
-    if not parts:
-        return read
-    owners, texts, scales, offsets = (np.array(side, object) for side in zip(*parts, strict=True))
-    owners, numbers = owners.astype(np.intp), scan_column(texts)
-    bounds = np.array([amount.bound if amount else "" for amount in amounts], object)
+        read.units[~np.isin(read.units, list(measures))] = ""  # a currency
+    read.units[rows] = "" if unit else signs[done]
+    read.bounded = np.zeros(len(scan.cells), bool)
+    read.bounded[rows] = bounded[done]
+    return read
+
+
+def _values(
+    amounts: Sequence[_Amount | None], unit: str
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.object_]]:
+    """Return each amount under each decimal mark, or NaN, and any sign such as $ beside it."""
+    parts = [(at, part) for at, amount in enumerate(amounts) for part in _parts(amount, unit)]
+    owners = np.array([at for at, _ in parts], np.intp)
+    numbers = scan_column(np.array([text for _, (text, _, _) in parts], object))
+    scales, offsets = np.array([part[1:] for _, part in parts], float).reshape(-1, 2).T
+    shares = np.full(len(amounts), np.nan)
     # Half of a detection limit is the usual stand-in for what lies below it.
-    shares = np.array([0.5 if {*bound} & {*"<≤"} else 1 for bound in bounds])
+    is_below = np.array([bool(amount and {*amount.bound} & {*"<≤"}) for amount in amounts], bool)
+    shares[owners] = np.where(is_below[owners], 0.5, 1)
     point, comma = (
-        np.bincount(owners, (side * scales + offsets).astype(float), len(cells)) * shares
+        _tidied(np.bincount(owners, side * scales + offsets, len(amounts)) * shares)
         for side in (numbers.point, numbers.comma)
     )
-    done = (np.isin(np.arange(len(cells)), owners) & (np.isfinite(point) | np.isfinite(comma)))[
-        places
-    ]
-    rows, places = rows[done], places[done]
-    read.point, read.comma = scan.point.copy(), scan.comma.copy()
-    read.point[rows], read.comma[rows] = _tidied(point)[places], _tidied(comma)[places]
-    read.kinds[rows] = NUMBER_TEXT
-    signs = np.full(len(cells), "", object)
-    if not unit and numbers.units is not None:
+    signs = np.full(len(amounts), "", object)
+    if numbers.units is not None:
         signs[owners] = numbers.units
-    units[rows] = signs[places]
-    read.bounded = np.isin(np.arange(len(units)), rows[bounds[places] != ""])
-    return read
+    return point, comma, signs
 
 
 def _tidied(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
