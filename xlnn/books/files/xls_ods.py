@@ -122,7 +122,7 @@ class OlderSource:
         import olefile
 
         # What olefile cannot follow is left as it is, for calamine to read or refuse.
-        with suppress(OSError, ValueError, IndexError, struct.error):
+        with suppress(OSError, ValueError, LookupError, struct.error):
             closed_up = io.BytesIO(data := contents.getvalue())
             if _SECTOR * struct.unpack_from("<I", data, _FAT_SECTORS_AT)[0] > len(data):
                 raise ValueError("olefile would follow a false count until memory ran out")
@@ -130,6 +130,9 @@ class OlderSource:
             name = "Workbook" if container.exists("Workbook") else "Book"
             stream = bytearray(container.openstream(name).read())
             self._hidden = binary_gaps.hidden_in_xls(stream)
+            if len(stream) < container.minisectorcutoff:  # olefile follows these two to their ends
+                _check_chain(container.fat, container.root.isectStart)
+                _check_chain(container.minifat, container.root.kids_dict[name.lower()].isectStart)
             numberings = binary_gaps.close_up_xls(stream)
             container.write_stream(name, bytes(stream))
             self._numberings, contents = numberings, closed_up
@@ -164,6 +167,14 @@ class OlderSource:
                 f"A sheet of '{self._path.name}' spans more than {limits.MAX_CELLS:,} cells. Save "
                 "the file as .xlsx, where empty rows and columns do not count."
             ) from error
+
+
+def _check_chain(table: Sequence[int], sector: int) -> None:
+    for _ in range(len(table) + 1):
+        if sector >= len(table):
+            return
+        sector = table[sector]
+    raise ValueError("a chain of sectors runs in a circle")
 
 
 def _filled_rows(
