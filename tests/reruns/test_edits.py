@@ -209,3 +209,58 @@ def test_predicted_durations_do_not_pass_for_edits(kept):
     xlnn.fit(book.source, **QUICK)
 
     assert kept_names(book.names) == []
+
+
+def test_loading_with_data_only_is_no_edit_and_hides_none(make_book):
+    path = make_book(V2=orders(80))
+    options = TWO_CLASSES | {"formulas": True}
+    xlnn.fit(path, **options)
+
+    def rerun(**typed):
+        book = openpyxl.load_workbook(path, data_only=True)
+        for at, value in typed.items():
+            book["V2 summary"][at] = value
+        xlnn.fit(book, **options)
+        book.save(path)
+        return kept_names(book.sheetnames)
+
+    assert rerun() == []  # the formulas became their results
+    assert rerun() == []  # and then blanks, since openpyxl saves no results
+    assert rerun(K1="ask Finance") == ["V2 summary kept"]
+
+
+def test_a_true_input_that_libreoffice_saved_is_not_taken_as_typed(
+    make_book, libreoffice, tmp_path
+):
+    path = make_book(V2=flats(60).assign(Lift=np.arange(60) % 3 > 0))
+    xlnn.fit(path, target="Rent", formulas=True, **QUICK)
+    (saved,) = libreoffice([path], tmp_path / "saved", "xlsx")
+
+    result = xlnn.fit(saved, target="Rent", formulas=True, **QUICK)
+
+    assert not any("Carried over" in note for note in result.notes)
+    assert labelled_row(openpyxl.load_workbook(saved)["V2 what if"], "Lift")[0].value is True
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_web_link_keeps_its_sheet(make_book, in_memory):
+    xlnn.fit(path := make_book(V2=flats(60)), **QUICK)
+    book = openpyxl.load_workbook(path)
+    book["V2 predictions"]["A2"].hyperlink = "https://example.com/flat"
+    book.save(path)
+
+    xlnn.fit(book if in_memory else path, **QUICK)
+
+    book = book if in_memory else openpyxl.load_workbook(path)
+    assert book["V2 predictions kept"]["A2"].hyperlink.target == "https://example.com/flat"
+
+
+def test_a_formula_that_may_have_used_the_edits_is_pointed_out(kept):
+    book = kept(V2=flats(60))
+    xlnn.fit(book.source, **QUICK)
+    book.type("V2 predictions", P2=5)
+    book.type("V2", K1="='V2 predictions'!P2")
+
+    result = xlnn.fit(book.source, range="A1:E61", **QUICK)
+
+    assert any("point it at the kept sheet" in warning for warning in result.warnings)

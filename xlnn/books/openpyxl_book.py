@@ -146,9 +146,12 @@ class MemoryBook:
         )
 
     def has_additions(self, sheet: str, charts: int) -> bool:
-        """Whether a sheet has a note, a picture or a shape, or more charts than these."""
+        """Whether a sheet has a note, a picture or a web link, or more charts than these."""
         source: Any = self._workbook[sheet]
-        has_note = any(cell.comment is not None for cell in _cells(source))
+        has_note = any(
+            cell.comment is not None or (cell.hyperlink and cell.hyperlink.target)
+            for cell in _cells(source)
+        )
         return has_note or bool(source._images) or len(source._charts) > charts
 
     def is_as_written(self, sheet: str) -> bool:

@@ -13,7 +13,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -54,9 +54,36 @@ class Checksum:
         return abs(self.total - other.total) < TOLERANCE * math.sqrt(self.cells + 1)
 
 
-def sheet_checksum(sheet: Sheet, left_out: Sequence[Cell]) -> Checksum:
-    """Return the checksum that `grid_checksum` will find once the sheet is written."""
-    cells = strips(sheet)
+def sheet_checksums(sheet: Sheet, left_out: Sequence[Cell]) -> tuple[Checksum, ...]:
+    """Return each checksum that `grid_checksum` may find if nobody edits the sheet.
+
+    openpyxl's `data_only` turns formulas into their saved results, or into blanks if none is saved.
+    """
+    forms = [cells := strips(sheet)]
+    if any(map(_has_formulas, cells)):
+        forms += ([_data_only(s, has_results=saved) for s in cells] for saved in (True, False))
+    return tuple(_strips_checksum(form, len(sheet.fields), left_out) for form in forms)
+
+
+def _has_formulas(strip: Strip) -> bool:
+    if strip.formula or isinstance(strip.values, np.ndarray):
+        return bool(strip.formula)
+    return Formula in map(type, strip.values)
+
+
+def _data_only(strip: Strip, *, has_results: bool) -> Strip:
+    if not _has_formulas(strip):
+        return strip
+    values = [
+        (cell.value if has_results else None) if isinstance(cell, Formula) else cell
+        for cell in strip.cells(strip.row, strip.end)
+    ]
+    return replace(strip, values=values, formula=None)
+
+
+def _strips_checksum(
+    cells: Sequence[Strip], table_width: int, left_out: Sequence[Cell]
+) -> Checksum:
     height = max((strip.end for strip in cells), default=0)
     by_column: dict[int, list[Strip]] = {}
     for strip in cells:
@@ -69,7 +96,7 @@ def sheet_checksum(sheet: Sheet, left_out: Sequence[Cell]) -> Checksum:
         return found
 
     columns = ((column, codes(column)) for column in by_column)
-    return _checksum(np.arange(height), columns, len(sheet.fields), left_out)
+    return _checksum(np.arange(height), columns, table_width, left_out)
 
 
 def grid_checksum(grid: Grid, table_width: int, left_out: Sequence[Cell]) -> Checksum:

@@ -62,7 +62,8 @@ class Previous:
         formulas = (self._grid.formulas.get(cell) for cell in entries)
         if any(text and text.upper() not in STATED_VALUES for text in formulas):
             return True
-        return not record.checksum.matches(grid_checksum(self._grid, record.table_width, entries))
+        found = grid_checksum(self._grid, record.table_width, entries)
+        return not any(map(found.matches, record.checksums))
 
     def beside(self, label: str) -> Scalar:
         """Return the value to the right of a label in column A."""
@@ -84,6 +85,8 @@ class Previous:
         return (min(rows, key=lambda row: abs(row - entry.row)), entry.column) if rows else None
 
     def _value(self, row: int, column: int) -> Scalar:
+        if (formula := self._grid.formulas.get((row, column), "").upper()) in STATED_VALUES:
+            return STATED_VALUES[formula]
         found = self._grid.cells[self._grid.rows == row][:, self._grid.columns == column]
         return next(iter(found.ravel().tolist()), None)
 

@@ -51,7 +51,7 @@ class Record:
 
     sheet: str  # its name then. A sheet that was renamed or copied since is the user's.
     owner: Owner
-    checksum: Checksum
+    checksums: tuple[Checksum, ...]  # if it matches any, it is unedited
     table_width: int
     headers: int  # `headers_checksum` of its table
     charts: int
@@ -60,10 +60,10 @@ class Record:
 
     def encode(self) -> str:
         """Return the text for `Sheet.record`."""
-        total = self.checksum.total
+        checksums = [[c.total.real, c.total.imag, c.cells] for c in self.checksums]
         data = [
             *(_VERSION, self.sheet, astuple(self.owner)),
-            *([total.real, total.imag, self.checksum.cells], self.table_width, self.headers),
+            *(checksums, self.table_width, self.headers),
             *(self.charts, [astuple(entry) for entry in self.entries], self.is_emptied),
         ]
         packed = zlib.compress(json.dumps(data, separators=(",", ":")).encode())
@@ -93,18 +93,17 @@ def records(book: Book | None) -> list[Record]:
 
 def _decode(text: str) -> Record:
     data = json.loads(zlib.decompressobj().decompress(base64.b64decode(text), _LARGEST))
-    version, sheet, owner, checksum, table_width, headers, charts, entries, is_emptied = data
+    version, sheet, owner, checksums, table_width, headers, charts, entries, is_emptied = data
     if version != _VERSION:
         raise ValueError(f"record version {version}")
     job, name, stem, subject, model, options = owner
     subject = tuple(map(str, subject))
     if options is not None:
         options = tuple((str(label), str(value)) for label, value in options)
-    real, imaginary, cells = checksum
     return Record(
         str(sheet),
         Owner(str(job), str(name), str(stem), subject, str(model), options),
-        Checksum(complex(float(real), float(imaginary)), abs(int(cells))),
+        tuple(Checksum(complex(float(x), float(y)), abs(int(cells))) for x, y, cells in checksums),
         int(table_width),
         int(headers),
         int(charts),

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from xlnn.books.base import Book
 from xlnn.books.cells import column_cells, strips
 from xlnn.common.wording import first_few
-from xlnn.reruns.checksum import cell_code, sheet_checksum
+from xlnn.reruns.checksum import cell_code, sheet_checksums
 from xlnn.reruns.columns import pinned
 from xlnn.reruns.naming import kept_name
 from xlnn.reruns.previous import Previous, previous_sheets
@@ -21,6 +21,11 @@ from xlnn.sheet import Block, EditableCell, Scalar, Sheet
 from xlnn.table.base import Finding
 
 Typed = Mapping[str, Scalar]
+
+_STILL_POINTING = (
+    " Formulas on other sheets now read the new one: if any used your edits, point it at the kept"
+    " sheet."
+)
 
 
 @dataclass(frozen=True)
@@ -48,9 +53,10 @@ def write_results(book: Book, host: Book | None, planned: Sequence[Planned]) -> 
         _recorded(_with_entries(sheet, typed.get(sheet.name, {})), plan, typed.get(sheet.name, {}))
         for sheet, plan in zip(sheets, planned, strict=True)
     ]
+    warnings = _about_kept(keep, replaced)
     book.write(finished, {replaced[old].info.name: new for old, new in keep.items()})
     notes = [*_about_pinned(fixed), *_about_carried(sheets, typed)]
-    return [*map(Finding, _about_kept(keep, replaced)), *(Finding(n, warning=False) for n in notes)]
+    return [*map(Finding, warnings), *(Finding(n, warning=False) for n in notes)]
 
 
 def _kept_names(
@@ -137,7 +143,7 @@ def _recorded(sheet: Sheet, plan: Planned, typed: Typed) -> Sheet:
     record = Record(
         sheet.name,
         plan.owner,
-        sheet_checksum(sheet, [(entry.row, entry.column) for entry in sheet.entries]),
+        sheet_checksums(sheet, [(entry.row, entry.column) for entry in sheet.entries]),
         len(sheet.fields),
         headers_checksum([field.header for field in sheet.fields]),
         len(sheet.charts),
@@ -150,6 +156,11 @@ def _recorded(sheet: Sheet, plan: Planned, typed: Typed) -> Sheet:
 def _about_kept(keep: Mapping[str, str], replaced: Mapping[str, Previous]) -> list[str]:
     edited = [
         f"Sheet '{old}' holds edits of yours, so it was kept as '{new}' beside the new one."
+        + (
+            _STILL_POINTING
+            if replaced[old].book.is_referred_to(replaced[old].info.name, [*replaced])
+            else ""
+        )
         for old, new in keep.items()
         if replaced[old].record and (replaced[old].is_edited or replaced[old].typed)
     ]

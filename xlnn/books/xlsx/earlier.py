@@ -7,7 +7,7 @@ from collections.abc import Collection
 from itertools import chain, pairwise
 
 from xlnn.books.xlsx.markup import DECLARATION
-from xlnn.books.xlsx.package import key
+from xlnn.books.xlsx.package import key, links_part
 from xlnn.books.xlsx.structure import Structure, Tab
 
 PART_NAME = "xlnn_part"  # a sheet-level name: the checksum of the sheet's XML as it was written
@@ -40,8 +40,12 @@ def is_as_written(structure: Structure, tab: Tab) -> bool:
 
 
 def has_additions(structure: Structure, tab: Tab, charts: int) -> bool:
-    """Whether the sheet has a note, a picture or a shape, or more charts than these."""
-    package = structure.package
+    """Whether the sheet has a note, a picture, a shape or a web link, or more charts than these."""
+    package, listed = structure.package, links_part(tab.part or "")
+    if listed in package and any(
+        link.get("Type", "").endswith("/hyperlink") for link in package.tree(listed)
+    ):
+        return True
     links = package.links(tab.part or "", "comments", "drawing")
     parts = [link.target for link in links if link.target in package]
     attached = sum(len(_ATTACHMENT.findall(b)) for part in parts for b in package.xml_blocks(part))
