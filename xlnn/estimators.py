@@ -177,6 +177,7 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn `y`, of [rows] or [rows, targets], from the columns of `X`."""
         frame, is_table = self._frame(X, reset=True), np.asarray(y).ndim == 2
         self._fit(
             frame, _columns(y) if is_table else self._answers(y, np.float64)[:, None], "regression"
@@ -199,6 +200,7 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """Predict a class. It takes the same input and parameters as `Regressor`."""
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn the class labels `y` from the columns of `X`."""
         frame, labels = self._frame(X, reset=True), self._answers(y, None)
         check_classification_targets(labels)
         classes, numbers = np.unique(labels, return_inverse=True)

@@ -45,6 +45,8 @@ Scalar = (
 
 @dataclass(frozen=True)
 class Formula:
+    """A cell that is calculated."""
+
     text: str  # starts with "=", in English with commas
     value: Scalar  # saved beside it, for readers that do not calculate
 
@@ -53,6 +55,7 @@ Value = Scalar | Formula
 
 
 def column_letters(column: int) -> str:
+    """Return 'AB' for 28."""
     letters = ""
     while column:
         column, digit = divmod(column - 1, 26)
@@ -61,6 +64,7 @@ def column_letters(column: int) -> str:
 
 
 def column_number(letters: str) -> int:
+    """Return 28 for 'AB'."""
     number = 0
     for letter in letters.upper():
         number = number * 26 + ord(letter) - ord("A") + 1
@@ -122,6 +126,7 @@ class Area:
     right: int
 
     def address(self, *, fixed: bool = False) -> str:
+        """Return 'B7:C9', or '$B$7:$C$9' when fixed."""
         corners = (self.top, self.left), (self.bottom, self.right)
         return ":".join(address(*corner, fixed=fixed) for corner in corners)
 
@@ -185,6 +190,8 @@ ROW = "\0"  # no formula can hold this character, whatever text users put in it
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of a chart. An end that is None is left to Excel."""
+
     title: str
     number_format: str | None = None
     low: float | None = None
@@ -217,6 +224,8 @@ class Chart:
 
 @dataclass(frozen=True)
 class DropDown:
+    """A cell that offers a list of choices."""
+
     row: int
     column: int
     choices: Area  # on the same sheet. A typed list would need the separator of Excel's language.
@@ -250,6 +259,8 @@ Mark = Literal["result", "data"]
 
 @dataclass(frozen=True)
 class Sheet:
+    """Everything on one sheet, and how it is shown and printed."""
+
     name: str
     fields: tuple[Field, ...] = ()  # headers in row 1 in the HEADER style, frozen, with a filter
     blocks: tuple[Block, ...] = ()  # never on the cells of `fields`

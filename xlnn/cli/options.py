@@ -12,6 +12,8 @@ from xlnn.settings import OPTIONS, Option
 
 
 class MistakeError(click.ClickException):
+    """A user's mistake, which click shows without a traceback."""
+
     exit_code = 2
 
 
@@ -19,6 +21,7 @@ class Command(click.Command):
     """A command that lists its options by group, and reports a user's mistake in one message."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command. A mistake exits with status 2, and Ctrl-C with 130."""
         try:
             return super().invoke(ctx)
         except XlnnError as error:
@@ -33,6 +36,7 @@ class Command(click.Command):
             ctx.exit(130)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the options under their groups' headings."""
         groups = defaultdict(list)
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
@@ -49,6 +53,7 @@ def declared(job: Job) -> list[click.Parameter]:
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that were typed, out of all that click passes."""
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 

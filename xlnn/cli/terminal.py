@@ -25,15 +25,18 @@ def printable(text: str) -> str:
 
 
 def show(lines: Iterable[str], *, err: bool = False) -> None:
+    """Print lines, with any control codes made harmless."""
     click.echo(printable("\n".join(lines)), err=err)
 
 
 def show_json(value: object) -> None:
+    """Print a value as one line of strict JSON."""
     click.echo(json.dumps(value, allow_nan=False))
 
 
 @contextmanager
 def progress_bar(wanted: bool) -> Iterator[Progress | None]:
+    """Give a callback that draws a progress bar, or None if there is no terminal to draw on."""
     if not (wanted and sys.stderr.isatty()):
         yield None
         return

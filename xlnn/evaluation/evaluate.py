@@ -45,14 +45,17 @@ class Evaluation:
 
     @property
     def y(self) -> Floats:
+        """The answers of the held-out rows."""
         return self.card.y
 
     @property
     def outputs(self) -> Floats:
+        """The model's outputs for the held-out rows."""
         return self.card.outputs
 
     @property
     def metrics(self) -> Metrics:
+        """The model's metrics on the held-out rows."""
         return self.card.metrics
 
 

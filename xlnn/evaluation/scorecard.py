@@ -42,16 +42,19 @@ class Scorecard:
 
     @cached_property
     def metrics(self) -> Metrics:
+        """The target's own metrics, on these rows."""
         return self.target.measure(self.y, self.outputs)
 
     # Amounts
 
     @cached_property
     def misses(self) -> Floats:
+        """Each row's absolute error."""
         return self.target.row_misses(self.y, self.outputs)
 
     @property
     def median_miss(self) -> float:
+        """The median absolute error."""
         return float(np.median(self.misses))
 
     @property
@@ -81,6 +84,7 @@ class Scorecard:
 
     @property
     def share_close(self) -> float:
+        """The share of the predictions that are within `CLOSE` of their answers."""
         return float((self.misses <= CLOSE * np.abs(self.y)).mean())
 
     # Classes

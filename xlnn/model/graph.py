@@ -82,6 +82,8 @@ def _require(holds: object) -> None:
 
 @dataclass(frozen=True)
 class Constant:
+    """Numbers that are the same for every row, such as a layer's weights."""
+
     sources: tuple[int, ...]  # none
     values: NDArray[np.float32]
 
@@ -206,6 +208,7 @@ class Graph:
 
     @property
     def outputs(self) -> int:
+        """How many numbers it gives for a row."""
         return self._widths[-1]
 
     def __call__(self, x: NDArray[Any]) -> Floats:

@@ -59,6 +59,7 @@ class Lead:
         return self.variance(xp, self.lead(xp, x))
 
     def variance(self, xp: Ops, lead: Array) -> Array:
+        """Return the variance that these leads add; none up to the shortest."""
         return xp.exp(xp.log(xp.clip(lead, 1.0, None)) * (2 * self.power)) - 1
 
 

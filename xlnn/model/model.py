@@ -53,6 +53,7 @@ class Head:
 
     @property
     def task(self) -> Task:
+        """The kind of problem: regression, binary or multiclass."""
         return self.target.task
 
     @property
@@ -114,14 +115,17 @@ class Model:
 
     @property
     def task(self) -> Task:
+        """The first target's: regression, binary or multiclass."""
         return self.heads[0].task
 
     @property
     def classes(self) -> tuple[Label, ...]:
+        """The first target's classes; empty for a number or a date."""
         return self.heads[0].classes
 
     @property
     def metrics(self) -> Metrics:
+        """The first target's errors on held-out rows."""
         return self.heads[0].metrics
 
     @property

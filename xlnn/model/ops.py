@@ -40,6 +40,7 @@ class Ops:
         return table[places].astype(float) * (keys[places] == x[:, 0])[:, None]
 
     def clip(self, x: Array, low: Floats | float | None, high: Floats | float | None) -> Array:
+        """Hold each number between two bounds, either of which may be missing."""
         return np.clip(x, low, high)
 
     def concat(self, parts: Sequence[Array]) -> Array:

@@ -41,10 +41,12 @@ class Variable:
 
     @property
     def name(self) -> str:
+        """Its column's header."""
         return self.item.name
 
     @property
     def is_category(self) -> bool:
+        """Whether its values are labels, which have no order."""
         return self.item.kind == "category"
 
     @property

@@ -53,13 +53,16 @@ class Check:
 
     @property
     def warnings(self) -> list[str]:
+        """The findings that change the result."""
         return warnings_in(self.findings)
 
     @property
     def notes(self) -> list[str]:
+        """The other findings: what was assumed."""
         return notes_in(self.findings)
 
     def overview(self) -> list[str]:
+        """Return a sentence on the rows, and one on the targets and inputs."""
         read, trained, new = (self.rows[key] for key in ("read", "trained", "predicted"))
         subject = f"The target is {self.target} ({_TASKS[self.task]})"
         if len(self.targets) > 1:
@@ -75,6 +78,7 @@ class Check:
         ]
 
     def lines(self) -> list[str]:
+        """Return what the terminal shows."""
         return [
             *(f"Warning: {warning}" for warning in self.warnings),
             *self.overview(),
@@ -84,6 +88,7 @@ class Check:
         ]
 
     def as_dict(self) -> dict[str, object]:
+        """Return what `--json` prints."""
         return asdict(self) | {"warnings": self.warnings, "notes": self.notes}
 
 

@@ -75,6 +75,7 @@ class Page:
         self.paragraph(text, replace(HEADER, size=14))
 
     def paragraph(self, text: str, style: Style = TEXT) -> None:
+        """Add text that wraps across the whole page."""
         style = replace(style, wrap=True, valign="top")
         text = text if len(text) <= MAX_CELL_TEXT else text[: MAX_CELL_TEXT - 1] + "…"
         scale = (style.size or 11) / 11
@@ -119,6 +120,7 @@ class Page:
         self._advance(wrapped_height([label, text], [_WIDTHS[0], sum(_WIDTHS[1:])]))
 
     def put(self, row: int, column: int, value: Value, style: Style) -> None:
+        """Set one cell, aligned right, without moving down the page."""
         self._blocks.append(Block(row, column, [[value]], replace(style, align="right")))
 
     def entry(
@@ -163,6 +165,7 @@ class Page:
         self._blocks.append(Block(row, column, [["  " + text]], style, COLUMNS - column + 1))
 
     def skip(self) -> None:
+        """Leave a narrow empty row."""
         self._advance(9)
 
     def figures(
@@ -210,6 +213,7 @@ class Page:
         self._chart_row([chart], _WIDE_CHART)
 
     def sheet(self, name: str) -> Sheet:
+        """Return all that was added, as a sheet."""
         return Sheet(
             name,
             blocks=tuple(self._blocks),

@@ -88,6 +88,7 @@ class ModelResult(Result):
         return as_frame(self.table)
 
     def as_dict(self) -> dict[str, object]:
+        """Return what `--json` prints, with each target's result as a dict too."""
         targets = {name: asdict(target) for name, target in self.targets.items()}
         return super().as_dict() | {"targets": targets}
 

@@ -30,6 +30,7 @@ class Computed:
 
 
 def as_text(value: object) -> str:
+    """Text that is not blank. A cell's 2024.0 is "2024"."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, os.PathLike):
@@ -40,6 +41,8 @@ def as_text(value: object) -> str:
 
 
 def as_number(wanted: str, allowed: Callable[[float], bool]) -> Callable[[object], float]:
+    """Make a parser of finite numbers that are `allowed`. 20% is 0.2."""
+
     def parse(value: object) -> float:
         text = str(value).strip()
         try:
@@ -54,17 +57,20 @@ def as_number(wanted: str, allowed: Callable[[float], bool]) -> Callable[[object
 
 
 def as_whole(low: int, high: int, also: str = "") -> Callable[[object], int]:
+    """Make a parser of whole numbers from `low` to `high`. `also` ends its message."""
     wanted = f"a whole number from {low:,} to {high:,}{also}"
     parse = as_number(wanted, lambda number: number.is_integer() and low <= number <= high)
     return lambda value: int(parse(value))
 
 
 def as_whole_or(word: str, low: int, high: int) -> Callable[[object], int | str]:
+    """Make a parser that takes one word as well as whole numbers."""
     parse = as_whole(low, high, f", or '{word}'")
     return lambda value: word if str(value).strip().lower() == word else parse(value)
 
 
 def as_flag(value: object) -> bool:
+    """Yes or no, in any of the usual spellings."""
     word = as_text(value).strip().lower()
     if word not in (*YES, *NO):
         raise ValueError("yes or no")
@@ -80,21 +86,25 @@ def _listed(value: object) -> list[object]:
 
 
 def as_names(value: object) -> tuple[str, ...]:
+    """One or more headers, as a list or as text with commas."""
     if not (names := tuple(as_text(item) for item in _listed(value))):
         raise ValueError("one or more headers")
     return names
 
 
 def as_text_or_names(value: object) -> str | tuple[str, ...]:
+    """A list of headers, or text that is left whole since a header may hold a comma."""
     is_list = isinstance(value, Iterable) and not isinstance(value, str)
     return as_names(value) if is_list else as_text(value)
 
 
 def as_column(value: object) -> str | int:
+    """A header or a position."""
     return int(value) if isinstance(value, numbers.Integral) else as_text(value)
 
 
 def as_columns(value: object) -> tuple[str | int, ...] | Callable[[str], bool]:
+    """Headers, positions or letters, or from Python a function that picks headers."""
     if callable(value):
         return value
     if not (columns := tuple(as_column(item) for item in _listed(value))):
@@ -112,6 +122,8 @@ def _lines(value: object) -> list[Any]:
 
 
 def as_dtypes(value: object) -> tuple[tuple[str, str], ...]:
+    """(column, type) pairs. A type that names no column is for "*", which means all."""
+
     def one(item: object) -> tuple[str, str]:
         if isinstance(item, str) and "=" in item:
             item = tuple(item.rsplit("=", 1))
@@ -122,6 +134,7 @@ def as_dtypes(value: object) -> tuple[tuple[str, str], ...]:
 
 
 def as_rows(value: object) -> slice:
+    """A slice that runs forward, from START:STOP or START:STOP:STEP."""
     if isinstance(value, slice | range):
         value = (value.start, value.stop, value.step)
     parts = value if isinstance(value, tuple | list) else str(value).split(":")
@@ -134,6 +147,8 @@ def as_rows(value: object) -> slice:
 
 
 def as_computed(value: object) -> tuple[Computed, ...]:
+    """Columns to add, each as NAME = EXPRESSION or as a (name, expression, position) tuple."""
+
     def one(item: object) -> Computed:
         if isinstance(item, Computed):
             return item
@@ -176,6 +191,7 @@ def as_assignments(value: object) -> tuple[str, ...]:
 
 
 def as_model(value: object) -> str | Callable[..., Any]:
+    """The name of a built-in model, package.module:Class, or from Python a class or module."""
     if callable(value):
         return value
     name = as_text(value).strip()
@@ -192,6 +208,7 @@ def as_model_holder(value: object) -> object:
 
 
 def as_widths(value: object) -> tuple[int, ...]:
+    """The widths of the hidden layers."""
     widths = tuple(map(as_whole(1, 4096, " for each layer, such as 20,10"), _listed(value)))
     if not 1 <= len(widths) <= 16:
         raise ValueError("the widths of 1 to 16 layers, such as 20,10")
@@ -199,6 +216,7 @@ def as_widths(value: object) -> tuple[int, ...]:
 
 
 def as_encoding(value: object) -> str:
+    """The name of a text encoding that Python knows."""
     name = as_text(value).strip()
     try:
         "a".encode(name)
@@ -208,6 +226,7 @@ def as_encoding(value: object) -> str:
 
 
 def as_device(value: object) -> str:
+    """A device's name as torch spells it."""
     name = as_text(value).strip().lower()
     if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", name):
         raise ValueError("cpu, cuda, cuda:N or mps")
@@ -215,6 +234,8 @@ def as_device(value: object) -> str:
 
 
 def as_choice(choices: tuple[str, ...]) -> Callable[[object], str]:
+    """Make a parser of one of these words, in any letter case."""
+
     def parse(value: object) -> str:
         word = str(value).strip().lower().replace("_", "-")
         if word not in choices:

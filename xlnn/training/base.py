@@ -58,6 +58,8 @@ class Dataset:
 
 @dataclass(frozen=True)
 class LossLog:
+    """The loss, and for classes the accuracy, at each epoch or checkpoint."""
+
     loss: str  # what is measured, in plain words, for a chart's axis
     epoch: Floats
     train: Floats
@@ -103,6 +105,7 @@ class Trained:
 
     @property
     def held_out(self) -> NDArray[np.bool_]:
+        """Whether each row's outputs are from a model that did not train on it."""
         return self.fold >= 0
 
     def guess(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> Guess:

@@ -106,6 +106,7 @@ class Target(ABC):
 
     @property
     def header(self) -> str:
+        """That of the predictions."""
         return f"Predicted {self.name}"
 
     def digest(self, outputs: Floats, qualified: bool) -> dict[str, NDArray[Any]]:

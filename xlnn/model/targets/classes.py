@@ -36,6 +36,7 @@ class ClassTarget(Target):
 
     @property
     def is_binary(self) -> bool:
+        """Whether there are just two classes, so that a cut-off chooses between them."""
         return len(self.classes) == 2
 
     @property

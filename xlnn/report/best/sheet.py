@@ -49,6 +49,7 @@ class OptimizeResult(Result):
         return as_frame(self.table)
 
     def as_dict(self) -> dict[str, object]:
+        """Return what `--json` prints, with the choices under "best"."""
         found = super().as_dict()
         return {"best": found.pop("choices"), **found}
 

@@ -91,6 +91,8 @@ def _function(template: str, compute: Callable[[Floats], Floats]) -> Any:
 
 
 class FormulaOps(Ops):
+    """The operations of a forward pass, each of which records a `Term` for every column."""
+
     def __init__(self) -> None:
         self.terms: list[Term] = []  # each after those that it reads
 

@@ -22,10 +22,12 @@ _MARK, _COLUMN = "\x01", "\x02"
 
 
 def heading(column: int, *titles: str, row: int = TOP - 1) -> Block:
+    """Return bold titles for the working cells, from this column on."""
     return Block(row, column, [titles], replace(WORKING, bold=True))
 
 
 def too_large(what: str) -> LimitError:
+    """Return the error for a model that is past a limit. `what` says which, as a clause."""
     return LimitError(
         f"This model is too large to write as formulas: {what}. Use fewer input columns or "
         "narrower hidden layers, or drop the formulas option."
@@ -59,6 +61,7 @@ class CellLayout:
         self._known_runs: dict[tuple[int, int], list[tuple[str, int, int]]] = {}
 
     def cell(self, term: Term, case: int = 0) -> str:
+        """Return the fixed address that holds a term's value in one case."""
         changes = any(case in cases for bit, cases in self._sweeps.items() if bit & term.sweeps)
         return f"${self._letters[case if changes else 0]}${self._rows[term]}"
 
@@ -83,6 +86,7 @@ class CellLayout:
             yield Block(row, column, grid.numbers.tolist(), WORKING)
 
     def headings(self, sweep_names: Sequence[str]) -> Iterator[Block]:
+        """Yield the titles above the cases and the weights."""
         yield heading(self.left, "Quantity", "Your inputs")
         for cases, name in zip(self._sweeps.values(), sweep_names, strict=True):
             yield heading(self.left + 1 + cases.start, f"As {name} varies")

@@ -68,6 +68,7 @@ class LabelLists:
             raise too_large(f"its categories have {len(self._labels):,} labels")
 
     def blocks(self) -> Iterator[Block]:
+        """Yield the lists, each under its heading."""
         for column, title, rows in ((0, "Labels", self._labels), (1, "Spellings", self._keys)):
             if rows:
                 yield heading(self._left + column, title, row=self._top - 1)

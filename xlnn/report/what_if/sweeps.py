@@ -26,12 +26,15 @@ CHART_WIDTH, CHART_HEIGHT = 420, 300
 
 @dataclass(frozen=True)
 class Sweep:
+    """A run of cases in which one input goes through its values, for one chart."""
+
     item: Input
     points: Floats  # as the model reads them
     first: int  # the number of its first case; case 0 is the user's own inputs
 
     @property
     def cases(self) -> range:
+        """The numbers of its cases."""
         return range(self.first, self.first + len(self.points))
 
 
@@ -58,6 +61,7 @@ def sweeps(model: Model, head: Head, listed: Sequence[Entry]) -> list[Sweep]:
 
 
 def all_cases(listed: Sequence[Entry], swept: Sequence[Sweep]) -> Values:
+    """Return every entry's value in the user's own case, and then in those of each sweep."""
     count = 1 + sum(len(sweep.points) for sweep in swept)
     changes = {sweep.item.name: np.full(count, sweep.item.typical) for sweep in swept}
     for sweep in swept:
@@ -100,6 +104,7 @@ def charted_outputs(target: Target, outputs: Floats) -> list[int]:
 
 
 def input_format(item: Input | None, *, typed: bool = False) -> str | None:
+    """Return the number format of an input's cell. `typed` is for one that the user edits."""
     if item is None:
         return None
     if item.kind == "date":

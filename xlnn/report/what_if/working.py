@@ -69,9 +69,11 @@ class Workings:
 
     @property
     def right(self) -> int:
+        """The last column that it takes."""
         return self._cells_of_model.right
 
     def cell(self, term: Term) -> str:
+        """Return the address that holds a term's value for the user's own inputs."""
         return self._cells_of_model.cell(term)
 
     def shown(self, name: str, case: int = 0) -> Scalar:
@@ -80,6 +82,7 @@ class Workings:
         return value if value == value else None
 
     def computed(self, entry: Entry, cells: Mapping[str, str], case: int = 0) -> Formula:
+        """Return a computed entry's formula over these cells, with its value in one case."""
         assert entry.expression
         value = self.shown(entry.name, case)
         text = computed_formula(entry.expression, self.entries, cells)

@@ -23,6 +23,7 @@ class UnstorableError(Exception):
 
 
 def numbered(shape: Sequence[int]) -> Tensor:
+    """Return a tensor of this shape that holds 0, 1, 2 and so on."""
     return torch.arange(math.prod(shape)).reshape(list(shape))
 
 
@@ -35,9 +36,11 @@ class Traced:
 
     @property
     def shape(self) -> torch.Size:
+        """The shape of the tensor."""
         return self.positions.shape
 
     def moved(self, move: Callable[[Tensor], Tensor]) -> "Traced":
+        """Return the same numbers, rearranged as `move` rearranges their positions."""
         return Traced(self.source, move(self.positions))
 
     def spread(self, shape: Sequence[int]) -> "Traced":
@@ -58,11 +61,13 @@ class Builder:
         self.constants: dict[bytes, int] = {}  # so that weights used many times are stored once
 
     def add(self, step: GraphStep, shape: Sequence[int]) -> Traced:
+        """Append a step, and return its result in this shape."""
         self.steps.append(step)
         self.widths.append(math.prod(shape))
         return Traced(len(self.steps), numbered(shape))
 
     def value(self, operand: Operand) -> Traced:
+        """Return an operand as a traced tensor. A plain one becomes a constant."""
         if isinstance(operand, Traced):
             return operand
         tensor = torch.as_tensor(operand, dtype=torch.float32)
@@ -93,6 +98,7 @@ class Builder:
         return self.add(Pick(tuple(sources), positions.numpy().astype(np.int32)), positions.shape)
 
     def apply(self, function: str, *operands: Operand) -> Traced:
+        """Apply one of the graph's functions to operands that broadcast together."""
         values = [self.value(operand) for operand in operands]
         shape = np.broadcast_shapes(*(value.shape for value in values))
         spread = (v if v.positions.numel() == 1 else v.spread(shape) for v in values)
@@ -110,10 +116,12 @@ class Builder:
         return self.add(step, [1 if a in chosen else n for a, n in enumerate(value.shape)])
 
     def mean(self, value: Traced, axes: Sequence[int] | None) -> Traced:
+        """Average over these axes, and keep them at length 1."""
         total = self.reduce("sum", value, axes)
         return self.apply("div", total, value.positions.numel() / total.positions.numel())
 
     def product(self, left: Traced | Tensor, right: Traced | Tensor) -> Traced:
+        """Multiply two matrices, or two stacks of them."""
         *stack, rows, inner = left.shape
         step = Product((self.flat(left), self.flat(right)), math.prod(stack), inner)
         return self.add(step, [*stack, rows, right.shape[-1]])
