@@ -31,6 +31,7 @@ from xlnn.sheet import (
 _HEADERS = ("Option", "Value", "What it does", "Group", "Choices")
 _CHOICES_COLUMN = len(_HEADERS)  # the first of as many as an option needs
 _SPARE_ROWS = 2  # for each repeatable option
+_SEARCHED_COLUMNS = 8  # for the options' names, on a sheet that a user laid out
 
 
 def settings_sheet(values: Mapping[str, object] | None = None) -> Sheet:
@@ -50,7 +51,7 @@ def missing_rows(grid: Grid) -> Sheet | None:
     """Return the rows to add below a settings sheet that an earlier version of xlnn laid out."""
     if grid.columns[:1].tolist() != [1] or tuple(grid.cells[0, :3]) != _HEADERS[:3]:
         return None
-    present = {str(label).strip().lower().replace("_", "-") for label in grid.cells[:, 0]}
+    present = {_as_label(label) for label in grid.cells[:, 0]}
     missing = [item for item in OPTIONS.values() if item.on_sheet and item.label not in present]
     if not missing:
         return None
@@ -114,12 +115,16 @@ def _options_in(grid: Grid) -> dict[str, Any]:
     return found
 
 
+def _as_label(cell: object) -> str:
+    return str(cell).strip().lower().replace("_", "-")
+
+
 def _layout(grid: Grid) -> tuple[int, int]:
     """Where the names are in `grid.cells`, and the number of the sheet column to their right."""
     labels = {option.label for option in OPTIONS.values()}
     counts = [
-        sum(str(cell).strip().lower().replace("_", "-") in labels for cell in column)
-        for column in grid.cells.T[:8]
+        sum(_as_label(cell) in labels for cell in column)
+        for column in grid.cells.T[:_SEARCHED_COLUMNS]
     ]
     at = next((i for i, count in enumerate(counts) if count), 0)
     return at, int(grid.columns[at]) + 1 if counts else 0

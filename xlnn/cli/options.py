@@ -10,6 +10,8 @@ from xlnn.errors import XlnnError
 from xlnn.jobs import Job
 from xlnn.settings import OPTIONS, Option
 
+_INTERRUPTED = 130  # the status that shells give a program ended by Ctrl-C
+
 
 class MistakeError(click.ClickException):
     """A user's mistake, which click shows without a traceback."""
@@ -33,7 +35,7 @@ class Command(click.Command):
             ) from None
         except KeyboardInterrupt:
             click.echo("Stopped.", err=True)
-            ctx.exit(130)
+            ctx.exit(_INTERRUPTED)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the options under their groups' headings."""

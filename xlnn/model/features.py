@@ -8,6 +8,7 @@ import numpy as np
 from xlnn.model.ops import Array, Floats, Indices, Numbers, Ops
 
 YEAR = 365.2425  # days
+_SOFT_LIMIT = 3
 
 
 @dataclass(frozen=True)
@@ -116,4 +117,4 @@ class QuadraticEncoder(Encoder):
 
 def level_off(xp: Ops, z: Array) -> Array:
     """A soft clip: nearly z around 0, and never beyond -3 or 3."""
-    return z / xp.sqrt(1 + z * z / 9)
+    return z / xp.sqrt(1 + z * z / _SOFT_LIMIT**2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -20,10 +21,8 @@ from xlnn.table.base import Mask
 
 CHOICES = 5
 MATTERS = 0.05  # of the largest effect that any variable has on a goal
-_APART = (
-    0.1,
-    0.02,
-)  # the share of its range by which a variable that matters sets two choices apart
+# The share of its range by which a variable that matters sets two choices apart: first, and then.
+_APART = (0.1, 0.02)
 _LEAST_SCALE = 0.05  # of an objective's spread, where the others cost it less
 _PROFILE_POINTS = 25
 
@@ -36,9 +35,8 @@ class Profiles:
     moved: Indices  # the searched variable that each of those changes
     measures: Measures
     tiers: Floats
-    effects: (
-        Floats  # [goals, searched]: how far each moves a goal, as a share of the most that any does
-    )
+    # [goals, searched]: how far each moves a goal, as a share of the most that any does.
+    effects: Floats
 
 
 @dataclass(frozen=True)
@@ -96,11 +94,8 @@ def _attainable(
         return problem, ()
     nearest = minimize(faults, _searched(space), starts, rng).points[:1]
     is_broken = space.breaches(space.points(nearest))[:, 0] > 0
-    kept, waived = (
-        [r for r, b in zip(space.rules, is_broken, strict=True) if b == wanted]
-        for wanted in (False, True)
-    )
-    return replace(problem, space=replace(space, rules=tuple(kept))), tuple(waived)
+    kept, waived = (tuple(compress(space.rules, chosen)) for chosen in (~is_broken, is_broken))
+    return replace(problem, space=replace(space, rules=kept)), waived
 
 
 def _with_ideal(

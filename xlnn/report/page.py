@@ -42,6 +42,12 @@ TEXT = Style(wrap=True, valign="top")
 CELL = Style(rule=True, valign="center")
 HEADLINE = Style(bold=True, size=12)
 CAUTION = Style(colour="#9C2A00", fill="#FDF0E6")
+_HEADING_LINE, _GAP = 20, 9  # points
+_USUAL_SIZE = 11  # points, of a style that gives none
+_LETTERS_A_DIGIT = 1.08  # widths count digits, and letters that are not bold are narrower
+_MOST_KEPT_TOGETHER = 14  # lines of a table
+_FIGURES_WIDTH = 18
+_FIRST_WIDE = 0x2E80  # CJK characters, from here on, take two widths
 
 
 class Page:
@@ -64,9 +70,9 @@ class Page:
     def heading(self, text: str, keep: int = 4) -> None:
         """Start a section, on a new printed page unless `keep` more lines fit under it."""
         self.skip()
-        self._keep_together(20 + keep * _LINE)
+        self._keep_together(_HEADING_LINE + keep * _LINE)
         self._blocks.append(Block(self.row, 1, [[text]], replace(HEADING, rule=True), COLUMNS))
-        self._advance(20)
+        self._advance(_HEADING_LINE)
 
     def title(self, text: str) -> None:
         """Start a part of the report that has sections of its own."""
@@ -77,11 +83,9 @@ class Page:
     def paragraph(self, text: str, style: Style = TEXT) -> None:
         """Add text that wraps across the whole page."""
         style = replace(style, wrap=True, valign="top")
-        text = text if len(text) <= MAX_CELL_TEXT else text[: MAX_CELL_TEXT - 1] + "…"
-        scale = (style.size or 11) / 11
-        width = (
-            sum(_WIDTHS) / scale * (1 if style.bold else 1.08)
-        )  # letters are narrower than digits
+        text = short(text, MAX_CELL_TEXT)
+        scale = (style.size or _USUAL_SIZE) / _USUAL_SIZE
+        width = sum(_WIDTHS) / scale * (1 if style.bold else _LETTERS_A_DIGIT)
         self._blocks.append(Block(self.row, 1, [[text]], style, COLUMNS))
         self._advance(min(wrapped_height([text], [width]) * scale + 2, _TALLEST))
 
@@ -92,7 +96,7 @@ class Page:
         formats: Sequence[str | None] = (),
     ) -> int:
         """Add a table whose columns after the first take these formats. Return its first row."""
-        self._keep_together(min(len(rows) + 1, 14) * _LINE)
+        self._keep_together(min(len(rows) + 1, _MOST_KEPT_TOGETHER) * _LINE)
         if header:
             self.line(header, HEADER)
         first = self.row
@@ -166,7 +170,7 @@ class Page:
 
     def skip(self) -> None:
         """Leave a narrow empty row."""
-        self._advance(9)
+        self._advance(_GAP)
 
     def figures(
         self, title: str, header: Sequence[Value], rows: Sequence[Sequence[Value]], style: Style
@@ -179,7 +183,7 @@ class Page:
             Block(3, left, [row[:1] for row in rows], Style(align="right")),
             Block(3, left + 1, [row[1:] for row in rows], style),
         ]
-        self._widths |= dict.fromkeys(range(left, right + 1), 18)
+        self._widths |= dict.fromkeys(range(left, right + 1), _FIGURES_WIDTH)
         self._figures_column = right + 2
         return Area(3, left, len(rows) + 2, left), Area(2, left + 1, len(rows) + 2, right)
 
@@ -228,7 +232,7 @@ class Page:
         )
 
     def _chart_row(self, charts: Sequence[Chart], width: int) -> None:
-        self._keep_together(_CHART_ROWS * _LINE + 9)
+        self._keep_together(_CHART_ROWS * _LINE + _GAP)
         self.skip()
         for chart, column in zip(charts, _CHART_COLUMNS, strict=False):
             sized = replace(chart, width=width, height=_CHART_HEIGHT)
@@ -248,9 +252,9 @@ class Page:
             self._used = 0
 
 
-def short(text: str) -> str:
-    """A name cut to fit a chart."""
-    return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
+def short(text: str, most: int = _LONGEST_NAME) -> str:
+    """Cut a text to this length. By default it then fits a chart."""
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def wrapped_height(values: Sequence[Value], widths: Sequence[float]) -> float:
@@ -261,6 +265,6 @@ def wrapped_height(values: Sequence[Value], widths: Sequence[float]) -> float:
 
 
 def _lines(text: str, width: float) -> int:
-    wide = sum(ord(character) >= 0x2E80 for character in text)  # CJK takes two widths
+    wide = sum(ord(character) >= _FIRST_WIDE for character in text)
     width = math.floor(width * len(text) / (len(text) + wide)) if text else width
     return sum(len(textwrap.wrap(part, int(width))) or 1 for part in text.split("\n"))

@@ -15,6 +15,7 @@ from xlnn.sheet import MAX_SHEET_NAME, MAX_STEM, sheet_name, shortened, text_len
 
 _LONGEST_QUALIFIER = 10
 _STEM_AND_PART = re.compile(r"(.+?)(?:~[0-9a-f]{5})?( data check| what if| [a-z]{1,11})")
+_HASH_DIGITS = 5
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,9 @@ def hashed_name(name: str, part: str) -> str:
     room = MAX_SHEET_NAME - len(part) - 1
     units = name.encode("utf-16-le", "replace")
     if len(units) > 2 * room:
-        digest = zlib.crc32(name.casefold().encode(errors="replace")) % 16**5
-        name = f"{units[: 2 * (room - 6)].decode('utf-16-le', 'ignore')}~{digest:05x}"
+        digest = zlib.crc32(name.casefold().encode(errors="replace")) % 16**_HASH_DIGITS
+        start = units[: 2 * (room - 1 - _HASH_DIGITS)].decode("utf-16-le", "ignore")
+        name = f"{start}~{digest:0{_HASH_DIGITS}x}"
     return f"{name} {part}"
 
 

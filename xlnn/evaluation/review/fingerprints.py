@@ -25,6 +25,8 @@ _CONTEXTS = (1, 3, 7, 15, 31)
 _WIDE_COLUMNS, _WIDE_DECIMALS = 6, 2  # what is hashed of a slice of computed numbers
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _BEYOND_CHANCE = 3.0  # standard deviations
+_LONGEST_CONTEXT = 63
+_DATE_DECIMALS = 5  # about a second
 
 
 def row_hashes(model: Model, x: Floats) -> Hashes:
@@ -36,7 +38,7 @@ def row_hashes(model: Model, x: Floats) -> Hashes:
             block = block[:, :_WIDE_COLUMNS].round(_WIDE_DECIMALS)
         for column in block.T:
             # Single precision sets the last digits aside. Dates need them: they hold the time.
-            kept = column.round(5) if item.kind == "date" else _single(column)
+            kept = column.round(_DATE_DECIMALS) if item.kind == "date" else _single(column)
             hashes = _mixed(hashes, np.nan_to_num(kept + 0.0, nan=np.inf).view(np.uint64))
     return hashes
 
@@ -65,7 +67,10 @@ def take_fingerprints(
         if identifier is not None:
             yield taken(identifier.name)
         in_context = (taken(context=context) for context in _CONTEXTS)
-        yield next((found for found in in_context if found.chance <= _UNIQUE), taken(context=63))
+        yield next(
+            (found for found in in_context if found.chance <= _UNIQUE),
+            taken(context=_LONGEST_CONTEXT),
+        )
 
     return tuple(found for found in candidates() if found.chance <= _TOO_ALIKE)
 

@@ -22,6 +22,10 @@ _WORST = 40  # of those, the largest misses, which a sample would leave out
 _SERIES = 6
 _BARS = 10
 _SHARE = Axis("", "0%", 0, 1)
+_MAPPED_CLASSES = 10
+_LINE_POINTS, _ROC_POINTS, _RESPONSE_POINTS = 60, 41, 21
+_RESPONSE_ROWS = 30  # over which a response is averaged
+_CALIBRATION_BINS, _ROWS_A_BIN = 10, 20
 
 
 def predicted_against_actual(page: Page, target: NumberTarget, evaluation: Evaluation) -> Chart:
@@ -42,7 +46,7 @@ def fitted_line(page: Page, fit: TargetFit, target: NumberTarget) -> Chart:
     known = np.flatnonzero(~np.isnan(fit.data.x[:, 0]))
     shown = known[_with_worst(np.abs(fit.data.y - fit.trained.outputs[:, 0])[known])]
     x, y = fit.data.x[shown, 0], fit.data.y[shown]
-    grid = np.linspace(np.nanmin(fit.x), np.nanmax(fit.x), 60)
+    grid = np.linspace(np.nanmin(fit.x), np.nanmax(fit.x), _LINE_POINTS)
     line = fit.head.predictor.predict(grid[:, None])[:, 0]
     rows: list[list[Value]] = [[a, b, None] for a, b in np.c_[x, y].tolist()]
     rows += [[a, None, b] for a, b in np.c_[grid, line].tolist()]
@@ -57,9 +61,9 @@ def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
     """For two inputs: the rows, coloured by their predicted class."""
     model, x = fit.model, fit.data.x
     known = np.flatnonzero(~np.isnan(x).any(1))
-    shown = known[_spread(len(known), _POINTS)]
+    shown = known[_sample(len(known), _POINTS)]
     chosen = target.chosen(fit.trained.outputs[shown])
-    classes = _commonest(chosen, 10)
+    classes = _commonest(chosen, _MAPPED_CLASSES)
     rows = [
         [a, *(b if own == k else None for k in classes)]
         for (a, b), own in zip(x[shown].tolist(), chosen.tolist(), strict=True)
@@ -74,7 +78,7 @@ def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
 def roc(page: Page, target: ClassTarget, evaluation: Evaluation) -> Chart:
     """The share of a class that is found at each share of false alarms."""
     classes = _charted_classes(target, evaluation.y)
-    grid = np.linspace(0, 1, 41) ** 2  # the curve bends most near zero
+    grid = np.linspace(0, 1, _ROC_POINTS) ** 2  # the curve bends most near zero
     curves = [
         np.interp(grid, *roc_curve(evaluation.y == k, evaluation.outputs[:, k])) for k in classes
     ]
@@ -94,7 +98,9 @@ def calibration(page: Page, target: ClassTarget, evaluation: Evaluation) -> Char
     y, outputs = evaluation.y, evaluation.outputs
     classes = np.full(len(y), target.positive) if target.is_binary else outputs.argmax(1)
     said, happened = outputs[np.arange(len(y)), classes], y == classes
-    bins = np.array_split(np.argsort(said), int(np.clip(len(y) // 20, 1, 10)))
+    bins = np.array_split(
+        np.argsort(said), int(np.clip(len(y) // _ROWS_A_BIN, 1, _CALIBRATION_BINS))
+    )
     rows: list[list[Value]] = [
         [float(said[rows].mean()), float(happened[rows].mean()), None] for rows in bins
     ]
@@ -152,8 +158,10 @@ def _response(fit: TargetFit, number: int) -> tuple[Floats, Floats]:
     if item.kind == "category":
         grid = np.sort(np.array(_commonest(known.astype(int), _BARS), float))
     else:
-        grid = np.unique(np.quantile(known, np.linspace(0.01, 0.99, 21), method="nearest"))
-    sample = x[_spread(len(x), 30)]
+        grid = np.unique(
+            np.quantile(known, np.linspace(0.01, 0.99, _RESPONSE_POINTS), method="nearest")
+        )
+    sample = x[_sample(len(x), _RESPONSE_ROWS)]
     edited = np.tile(sample, (len(grid), 1))
     edited[:, column] = grid.repeat(len(sample))
     return grid, fit.head.predictor.predict(edited).reshape(len(grid), len(sample), -1).mean(1)
@@ -174,7 +182,7 @@ def _response_chart(
     return page.chart_of(title, header, rows, *axes, kind="bar", legend=len(names) > 1)
 
 
-def _spread(count: int, most: int) -> NDArray[np.int64]:
+def _sample(count: int, most: int) -> NDArray[np.int64]:
     """At most this many of the numbers below `count`, at random but always the same."""
     return np.random.default_rng(0).choice(count, min(count, most), replace=False)
 
@@ -183,7 +191,7 @@ def _with_worst(misses: Floats) -> NDArray[np.int64]:
     """The rows to draw: those with the largest misses, and a sample of the rest."""
     ranked = np.argsort(-misses, kind="stable")
     rest = ranked[_WORST:]
-    return np.concatenate([ranked[:_WORST], rest[_spread(len(rest), _POINTS - _WORST)]])
+    return np.concatenate([ranked[:_WORST], rest[_sample(len(rest), _POINTS - _WORST)]])
 
 
 def _commonest(codes: NDArray[Any], most: int) -> list[int]:

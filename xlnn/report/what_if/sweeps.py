@@ -22,6 +22,10 @@ _BARS, _CLASSES = 10, 5
 _POINTS, _DATE_POINTS = 21, 49  # dates need more, to show the seasons
 _MOST_TRIED = 200  # levels, among which the bars are chosen
 CHART_WIDTH, CHART_HEIGHT = 420, 300
+_WEEKLY_SPAN, _WHOLE_SPAN = 100, 4  # from which steps are whole weeks, and whole numbers
+_RARE_CHANCE = 0.4
+_MONTHS_SPAN, _DAYS_SPAN = 180, 5  # days, beyond which an axis shows no days, and no times
+_GROUPED_SPREAD, _GROUPED_SPAN = 1_000, 5_000  # from which an axis separates thousands
 
 
 @dataclass(frozen=True)
@@ -73,9 +77,9 @@ def _steps(item: Input) -> Floats:
     """Across the training range, and through the typical value, where the dot starts out."""
     count, span = _DATE_POINTS if item.kind == "date" else _POINTS, item.high - item.low
     offsets = np.linspace(item.low, item.high, count) - item.typical
-    if item.kind == "date" and span >= 100:
+    if item.kind == "date" and span >= _WEEKLY_SPAN:
         offsets = 7 * np.trunc(offsets / 7)  # one day of the week throughout, or it would zigzag
-    elif _is_whole(item) and span >= 4:
+    elif _is_whole(item) and span >= _WHOLE_SPAN:
         offsets = offsets.round()
     return np.unique(item.typical + np.append(offsets, 0))
 
@@ -150,9 +154,9 @@ def output_axis(target: Target, charted: Floats) -> Axis:
         watched = short(target.output_names[target.positive])
         title = f"Chance of {watched}" if target.is_binary else "Chance"
         # On an axis up to 100%, the lines of a rare class would lie flat along the bottom.
-        return Axis(title, "0%", 0, 1) if charted.max() > 0.4 else Axis(title, PERCENT, 0)
+        return Axis(title, "0%", 0, 1) if charted.max() > _RARE_CHANCE else Axis(title, PERCENT, 0)
     assert isinstance(target, NumberTarget)
-    plain = COUNT if target.spread >= 1000 else "General"
+    plain = COUNT if target.spread >= _GROUPED_SPREAD else "General"
     return Axis(short(target.name), target.axis_format or plain)
 
 
@@ -161,5 +165,7 @@ def _axis_format(item: Input) -> str | None:
         return input_format(item)
     span = item.high - item.low
     if item.kind == "date":
-        return "mmm yy" if span > 180 else "d mmm" if span > 5 else "d mmm hh:mm"
-    return "0%" if shows_percent(item.number_format) else COUNT if span >= 5000 else "General"
+        return "mmm yy" if span > _MONTHS_SPAN else "d mmm" if span > _DAYS_SPAN else "d mmm hh:mm"
+    return (
+        "0%" if shows_percent(item.number_format) else COUNT if span >= _GROUPED_SPAN else "General"
+    )

@@ -26,6 +26,8 @@ from xlnn.training.own_module.trace import trace
 M = TypeVar("M", bound=nn.Module)
 Ending = Literal["scores", "sigmoid", "softmax"]
 _NOT_THE_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parents[2]), "<frozen")
+_TRIAL_ROWS, _COMPARED_ROWS = 7, 33
+_WEIGHT_DRAWS = 24  # that must all give outputs between 0 and 1
 
 
 def build(
@@ -39,7 +41,7 @@ def build(
     name = model if isinstance(model, str) else getattr(model, "__name__", type(model).__name__)
     made = _made(_imported(model) if isinstance(model, str) else model, name, inputs, outputs)
     module = _Scores(made.cpu().float(), name, outputs, classify)
-    rows = _rows(7, inputs)
+    rows = _rows(_TRIAL_ROWS, inputs)
     if any(map(nn.parameter.is_lazy, made.parameters())):
         module.eval().raw(rows)
     with torch.random.fork_rng(devices=[]):
@@ -56,7 +58,7 @@ def export(module: nn.Module, inputs: int) -> Graph:
     module = _copied(module, name).cpu().eval()
     # Scores recovered from probabilities near 1 are too coarse to compare, so compare before that.
     checked = module.raw if isinstance(module, _Scores) else module
-    rows = _rows(33, inputs)
+    rows = _rows(_COMPARED_ROWS, inputs)
     try:
         with torch.random.fork_rng(devices=[]), _blamed(name, "on a single row"):
             _compare(trace(checked, rows[:1]), checked, rows[1:])
@@ -234,7 +236,7 @@ def _ending(module: _Scores, rows: Tensor) -> Ending:
     """
     generator, answers = torch.Generator().manual_seed(0), []
     with torch.no_grad():
-        for _ in range(24):
+        for _ in range(_WEIGHT_DRAWS):
             for weight in module.parameters():
                 weight.normal_(generator=generator)
             answers.append(module.eval().raw(rows))

@@ -33,6 +33,9 @@ _MISS_FLOOR = 0.25  # of the mean miss, added before taking logs
 _LOG_GAIN = 1.4  # since that flattens the differences between rows
 _ROWS_FOR_LEANING = 100  # with so many, a range leans half as far to one side as its misses do
 _LEAST_UNIT = 0.01  # typical misses; an exact model may have no miss at all
+# Of the model of the misses' sizes.
+_SIZE_FLAGS, _SIZE_ROWS_A_FLAG = 12, 10
+_SIZE_FEATURES, _SIZE_BINS, _PREDICTION_BINS = 100, 3, 8
 
 
 def fit_margins(
@@ -127,9 +130,11 @@ def _typical_misses(
     if distinct < _FEWEST_FOR_SIZES or too_many or plan.forward:
         x = np.where((np.arange(last + 1) == last) & (count >= _FEWEST_FOR_SIZES), x, np.nan)
     categories = tuple(kind == "category" for kind in data.kinds)
-    columns = Columns(x, categories + (False,) * (last + 1 - len(categories)), 12, 10)
-    bins = dict.fromkeys(range(last), columns.bins_within(100, 3))
-    encoder = columns.shaped(bins | {last: min(8, math.isqrt(distinct) // 3)})
+    columns = Columns(
+        x, categories + (False,) * (last + 1 - len(categories)), _SIZE_FLAGS, _SIZE_ROWS_A_FLAG
+    )
+    bins = dict.fromkeys(range(last), columns.bins_within(_SIZE_FEATURES, _SIZE_BINS))
+    encoder = columns.shaped(bins | {last: min(_PREDICTION_BINS, math.isqrt(distinct) // 3)})
     logs = np.log(misses / usual + _MISS_FLOOR)
     centre, spread = float(logs.mean()), float(logs.std()) + 1e-9
     y = (logs[:, None] - centre) / spread
