@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.number_formats import plain_format
-from xlnn.common.names import Headers, name_key
+from xlnn.common.names import name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import ExpressionError
 from xlnn.expr import parse, to_formula
@@ -126,9 +126,8 @@ def predictions_sheet(
 
 def identifier_column(table: Table, model: Model) -> Column | None:
     """The column that tells a reader which row is which, if this table has it."""
-    headers = Headers(table.names)
-    name = table.index or (model.identifier and headers.find(model.identifier))
-    return table[name] if name else None
+    name = table.index or model.identifier
+    return table.find(name) if name else None
 
 
 def prediction_ranges(sheet: Sheet, model: Model, target: ClassTarget) -> PredictionRanges:

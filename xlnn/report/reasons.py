@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.common.names import Headers
 from xlnn.model.explain import effects, find_average
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
@@ -57,11 +56,11 @@ def reasons(
     sizes, where = np.unique(steps, return_inverse=True)
     amounts = np.array([f": {spell(size * unit)}; " for size in sizes.tolist()], object)
     phrases = np.where(steps != 0, amounts[where.reshape(steps.shape)], "")
-    headers = Headers(table.names)
     for place, j in enumerate(inputs):
         rows, ranks = np.nonzero((top == place) & (steps != 0))
         item = model.inputs[j]
-        column = table[headers.find(item.name) or item.name]
+        column = table.find(item.name)
+        assert column is not None  # the table has been scored
         if column.hidden:
             subjects = np.full(len(rows), item.name, object)
         elif isinstance(item, TextInput):

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.names import Headers
 from xlnn.common.wording import first_few
 from xlnn.table.plausible import Plausible
 from xlnn.table.validation import Validation
@@ -137,6 +138,11 @@ class Table:
     def names(self) -> list[str]:
         """The columns' headers, in order."""
         return [column.name for column in self.columns]
+
+    def find(self, name: str) -> Column | None:
+        """Return the column of this header, or else of one that differs only in its spelling."""
+        found = Headers(self.names).find(name)
+        return None if found is None else self[found]
 
     def take(self, rows: Indexes) -> Table:
         """Return these rows alone, each remembering its place."""

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.common.names import name_key
 from xlnn.model.model import Model
 from xlnn.model.ops import Floats
 from xlnn.model.reference import Fingerprints, TrainingRecord
@@ -79,10 +78,9 @@ def known_rows(reference: TrainingRecord, hashes: Hashes, table: Table, answered
     """Return the rows of a table that the model trained on."""
     if answered.sum() == reference.rows and checksum(hashes[answered]) == reference.checksum:
         return answered
-    columns = {name_key(column.name): column for column in table.columns}
     best = np.zeros(len(hashes), bool)
     for prints in reversed(reference.fingerprints):  # of equals, the most exact wins
-        identifier = columns.get(name_key(prints.identifier or ""))
+        identifier = table.find(prints.identifier) if prints.identifier else None
         if prints.identifier and identifier is None:
             continue
         matched = _matched(prints, _keys(hashes, identifier, prints.context), answered)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlnn.common.names import name_key
 from xlnn.evaluation.promise import holds
 from xlnn.evaluation.review.fingerprints import checksum, known_rows, row_hashes, take_fingerprints
 from xlnn.evaluation.review.shift import Shift, find_shifts, histograms
@@ -82,8 +81,7 @@ def review(scored: Scored) -> Review:
 def _answers(table: Table, prediction: Prediction) -> tuple[Floats, list[Finding]]:
     """Each row's `y`, or NaN. A class that the model does not know is the one after its last."""
     target, y = prediction.target, np.full(len(table.rows), np.nan)
-    column = next((c for c in table.columns if name_key(c.name) == name_key(target.name)), None)
-    if column is None:
+    if (column := table.find(target.name)) is None:
         return y, []
     if not isinstance(target, ClassTarget):
         if column.type.kind != target.column_type.kind:

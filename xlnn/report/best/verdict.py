@@ -239,8 +239,7 @@ def _weakness(head: Head, rows: Table) -> str | None:
 def _uninformed_loss(head: Head, rows: Table) -> float:
     """The log loss of always giving each class its share of the real rows."""
     target = head.target
-    columns = [column for column in rows.columns if column.name == target.name]
-    y = target.encode(columns[0].values) if columns else np.empty(0)
+    y = target.encode(rows[target.name].values) if target.name in rows.names else np.empty(0)
     y = y[~np.isnan(y)]
     if len(np.unique(y)) < 2:
         return float(np.log(target.class_count))
