@@ -83,13 +83,11 @@ class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
         check_consistent_length(frame, y)
         if len(y) < 2:
             raise DataError("There is only 1 sample, and nothing can be learnt from one row.")
-        table, nowhere = from_frame(frame), np.zeros(len(y), bool)
+        table = from_frame(frame)
         names = [_TARGET.format(number) for number in range(y.shape[1])]
         answers = dict(zip(names, y.T, strict=True))
         roles = _roles(table, settings, task, answers)
-        targets = (
-            Column(n, None, ColumnType("number"), v, v, nowhere, "") for n, v in answers.items()
-        )
+        targets = (Column.of(name, ColumnType("number"), y) for name, y in answers.items())
         learned = learn(replace(table, columns=(*table.columns, *targets)), roles, settings)
         results = [fit.trained for fit in learned.targets]
         left_out = warnings_in(roles.findings)

@@ -1,6 +1,9 @@
 """The few pieces of statistics that reading, training and reporting all use."""
 
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 Z90 = 1.645  # standard deviations either side of the mean that hold 90% of a normal distribution
 
@@ -17,3 +20,10 @@ Items = TypeVar("Items", bound=_Sliceable)
 def thinned(items: Items, most: int) -> Items:
     """Return a systematic sample: no more than `most` of the items, at even steps."""
     return items[:: len(items) // most + 1]
+
+
+def commonest(values: NDArray[Any], most: int, fewest_rows: int = 1) -> NDArray[Any]:
+    """Return, in rising order, the `most` commonest values that occur `fewest_rows` times."""
+    distinct, counts = np.unique(values, return_counts=True)
+    top = np.argsort(-counts, kind="stable")[:most]
+    return np.sort(distinct[top[counts[top] >= fewest_rows]])

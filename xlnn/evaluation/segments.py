@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.number_formats import amount_writer, shows_percent
+from xlnn.common.statistics import commonest
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.inputs import Input, label_text
 from xlnn.model.model import Head, Model
@@ -71,9 +72,7 @@ def by_position(rows: NDArray[np.int64], card: Scorecard) -> list[Breakdown]:
 
 
 def _by_level(item: Input, column: Floats, card: Scorecard) -> list[Breakdown]:
-    codes, counts = np.unique(column[column >= 0], return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-    shown = np.sort(codes[commonest[counts[commonest] >= _FEWEST_ROWS]])
+    shown = commonest(column[column >= 0], _MOST_LEVELS, _FEWEST_ROWS)
     places = np.where(np.isin(column, shown), shown.searchsorted(column), len(shown))
     labels = [*map(label_text, item.shown(shown)), "All others"]
     return _split(item.name, labels, places, card)

@@ -38,7 +38,7 @@ class Definition:
             column = array_column(self.name, values)
         else:  # the model knows labels in the spelling that it read
             labels, unreadable = convert(self.real.type, values.astype(object))
-            column = Column(self.name, None, self.real.type, labels, labels, unreadable, "")
+            column = replace(Column.of(self.name, self.real.type, labels), unreadable=unreadable)
         column = replace(column, number_format=self.real.number_format if self.real else None)
         return replace(table, columns=(*table.columns, column))
 

@@ -87,8 +87,7 @@ class Variable:
             cells = labels[np.nan_to_num(values, nan=len(item.levels)).astype(int)]
         else:
             cells = to_dates(values) if item.kind == "date" else values
-        unreadable = np.zeros(len(values), bool)
-        return Column(item.name, None, item.type, cells, cells, unreadable, "", item.number_format)
+        return replace(Column.of(item.name, item.type, cells), number_format=item.number_format)
 
 
 def describe_variable(column: Column) -> Variable:

@@ -182,7 +182,7 @@ def prediction_columns(predictions: Sequence[Prediction]) -> list[Column]:
         kind, values = prediction.target.column_type, prediction.predicted
         if kind.kind == "number":
             values = np.asarray(values, float)
-        columns.append(Column(name, None, kind, values, values, np.zeros(len(values), bool), ""))
+        columns.append(Column.of(name, kind, values))
     return columns
 
 

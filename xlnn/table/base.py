@@ -76,6 +76,11 @@ class Column:
     looks_like: str = ""  # "measurements" or "dates", if its labels seem to be such but unreadable
     hidden: bool = False  # on its sheet, and so wherever its rows' values would show
 
+    @classmethod
+    def of(cls, name: str, kind: ColumnType, values: NDArray[Any]) -> Column:
+        """Make a column that is on no sheet, of values that are already of this type."""
+        return cls(name, None, kind, values, values, np.zeros(len(values), bool), reason="")
+
     @property
     def filled(self) -> Mask:
         """Which rows hold a value that could be read. An unticked cell holds none."""

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from xlnn.common.statistics import thinned
+from xlnn.common.statistics import commonest, thinned
 from xlnn.model.inputs import Input
 from xlnn.model.model import Model
 from xlnn.model.ops import Floats, Indices
@@ -68,9 +68,7 @@ def find_shifts(model: Model, stored: tuple[Histogram | None, ...], x: Floats) -
 def _histogram(item: Input, column: Floats) -> Histogram:
     known = np.sort(column[~np.isnan(column)])
     if item.kind == "category":
-        levels, counts = np.unique(known[known >= 0], return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[:_BINS]
-        marks = np.sort(levels[commonest[counts[commonest] >= _FEWEST_IN_A_BIN]])
+        marks = commonest(known[known >= 0], _BINS, _FEWEST_IN_A_BIN)
     else:
         bins = min(_BINS, len(known) // _FEWEST_IN_A_BIN)
         marks = np.unique(known[np.arange(1, bins) * len(known) // max(bins, 1)])

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import commonest
 from xlnn.evaluation.evaluate import Evaluation
 from xlnn.learning import TargetFit
 from xlnn.model.inputs import Input, label_text
@@ -63,7 +63,7 @@ def class_map(page: Page, fit: TargetFit, target: ClassTarget) -> Chart:
     known = np.flatnonzero(~np.isnan(x).any(1))
     shown = known[_sample(len(known), _POINTS)]
     chosen = target.chosen(fit.trained.outputs[shown])
-    classes = _commonest(chosen, _MAPPED_CLASSES)
+    classes = commonest(chosen, _MAPPED_CLASSES).tolist()
     rows = [
         [a, *(b if own == k else None for k in classes)]
         for (a, b), own in zip(x[shown].tolist(), chosen.tolist(), strict=True)
@@ -156,7 +156,7 @@ def _response(fit: TargetFit, number: int) -> tuple[Floats, Floats]:
     item, column = fit.model.inputs[number], fit.model.slices[number].start
     known = x[:, column][x[:, column] >= (0 if item.kind == "category" else -np.inf)]
     if item.kind == "category":
-        grid = np.sort(np.array(_commonest(known.astype(int), _BARS), float))
+        grid = commonest(known, _BARS)
     else:
         grid = np.unique(
             np.quantile(known, np.linspace(0.01, 0.99, _RESPONSE_POINTS), method="nearest")
@@ -194,13 +194,8 @@ def _with_worst(misses: Floats) -> NDArray[np.int64]:
     return np.concatenate([ranked[:_WORST], rest[_sample(len(rest), _POINTS - _WORST)]])
 
 
-def _commonest(codes: NDArray[Any], most: int) -> list[int]:
-    values, counts = np.unique(codes, return_counts=True)
-    return sorted(int(value) for value in values[np.argsort(-counts, kind="stable")[:most]])
-
-
 def _charted_classes(target: ClassTarget, y: Floats) -> list[int]:
-    return [target.positive] if target.is_binary else _commonest(y, _SERIES)
+    return [target.positive] if target.is_binary else commonest(y.astype(int), _SERIES).tolist()
 
 
 def _target_axis(target: NumberTarget, values: Floats) -> Axis:
