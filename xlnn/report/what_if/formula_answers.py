@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from xlnn.common.serials import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from xlnn.expr.excel.code import number_code, text_code
 from xlnn.model.inputs import UNSEEN, Input
+from xlnn.model.model import Model
 from xlnn.model.predictor import Predictor
 from xlnn.model.targets import ClassTarget, DateTarget, Target
-from xlnn.report.what_if.formula_arrays import Symbolic, Term
-from xlnn.report.what_if.formula_inputs import EPOCH_SHIFT
+from xlnn.report.what_if.formula_arrays import FormulaOps, Symbolic, Term
+from xlnn.report.what_if.formula_inputs import EPOCH_SHIFT, Values
 from xlnn.sheet import Area
 
 
@@ -19,6 +22,17 @@ class Doubt(NamedTuple):
     test: str
     holds: bool  # for the value that the sheet is written with
     words: str
+
+
+def traced_inputs(
+    xp: FormulaOps, model: Model, items: Sequence[Input], values: Values, sweeps: Sequence[int]
+) -> tuple[dict[str, Term], Symbolic]:
+    """The term that reads each item, by name, and the model's matrix of those that are inputs."""
+    names = [item.name for item in items]
+    numbers = np.column_stack([item.numbers(values[item.name]) for item in items])
+    table = xp.source(numbers, sweeps, names)
+    x = table[:, [names.index(name) for name in model.features]]
+    return dict(zip(names, table.terms, strict=True)), x
 
 
 def traced(predictor: Predictor, x: Symbolic) -> tuple[Symbolic, list[Term]]:

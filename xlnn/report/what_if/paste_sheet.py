@@ -19,6 +19,7 @@ from xlnn.report.what_if.formula_answers import (
     first_doubt,
     shown_output,
     traced,
+    traced_inputs,
 )
 from xlnn.report.what_if.formula_arrays import FormulaOps, Term
 from xlnn.report.what_if.formula_cells import WORKING, heading
@@ -132,16 +133,14 @@ class _Layout:
         self.items = [entry.item for entry in self.listed if entry.item]
         # The sheet is written empty, so the one case is a row of blanks.
         self.values = case_values(self.listed, {e.name: np.full(1, np.nan) for e in self.typed}, 1)
-        xp, names = FormulaOps(), [item.name for item in self.items]
-        numbers = np.column_stack([item.numbers(self.values[item.name]) for item in self.items])
-        table = xp.source(numbers, [0] * len(names), names)
-        self.read = dict(zip(names, table.terms, strict=True))
-        x = table[:, [names.index(name) for name in model.features]]
+        xp = FormulaOps()
+        self.read, x = traced_inputs(xp, model, self.items, self.values, [0] * len(self.items))
+        wanted = list(self.read.values())
         self.outputs: list[tuple[list[Term], list[Term]]] = []  # and the ends, for each head
         for head in model.heads:
             outputs, ends = traced(head.predictor, x)
             self.outputs.append((outputs.terms, ends))
-        wanted = [*table.terms, *(term for pair in self.outputs for part in pair for term in part)]
+            wanted += [*outputs.terms, *ends]
 
         left = self.answer_columns()[-1][1] + 2  # after the note
         width = max(len(model.types), len(self.typed)) + _SPARE_COLUMNS

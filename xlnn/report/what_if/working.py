@@ -4,14 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from xlnn.errors import OptionError
 from xlnn.model.inputs import Input, to_dates
 from xlnn.model.model import Head, Model
 from xlnn.model.targets import DateTarget
-from xlnn.report.what_if.formula_answers import shown_output, traced
-from xlnn.report.what_if.formula_arrays import FormulaOps, Symbolic, Term
+from xlnn.report.what_if.formula_answers import shown_output, traced, traced_inputs
+from xlnn.report.what_if.formula_arrays import FormulaOps, Term
 from xlnn.report.what_if.formula_cells import TOP, WORKING, CellLayout, heading
 from xlnn.report.what_if.formula_inputs import (
     EPOCH_SHIFT,
@@ -55,7 +53,9 @@ class Workings:
         self._blocks: list[Block] = [Block(1, left, [[_NOTICE]], ASIDE)]
         self.lists = LabelLists(head.classes, self.items, left)
         xp = FormulaOps()
-        self.read, self.outputs, self.ends = self._traced(xp)
+        swept_in = [self._swept_in(item.name) for item in self.items]
+        self.read, x = traced_inputs(xp, model, self.items, self.values, swept_in)
+        self.outputs, self.ends = traced(head.predictor, x)
         self._series = charted_outputs(head.target, self.outputs.values)
         self._figures_left = left + LabelLists.WIDTH + 1
         widest = max((len(self._following(sweep)) for sweep in self.sweeps), default=0)
@@ -109,17 +109,6 @@ class Workings:
         model = self._cells_of_model
         headings = model.headings([sweep.item.name for sweep in self.sweeps])
         return [*self._blocks, *self.lists.blocks(), *headings, *model.blocks(sources)], charts
-
-    def _traced(self, xp: FormulaOps) -> tuple[dict[str, Term], Symbolic, list[Term]]:
-        names = [item.name for item in self.items]
-        table = xp.source(
-            np.column_stack([item.numbers(self.values[item.name]) for item in self.items]),
-            [self._swept_in(name) for name in names],
-            names,
-        )
-        x = table[:, [names.index(name) for name in self.model.features]]
-        outputs, ends = traced(self.head.predictor, x)
-        return dict(zip(names, table.terms, strict=True)), outputs, ends
 
     def _swept_in(self, name: str) -> int:
         edited = self.entries[name].edited
