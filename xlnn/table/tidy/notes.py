@@ -18,6 +18,8 @@ _MOST_FOOTNOTES = 200
 _LOOK_BACK = 2000  # rows that show what is usual in a column
 _NEIGHBOURS = 50  # rows that show how a column's labels are spelt
 _CLOSING_ROWS = 5  # a blank row among so many last rows sets them apart from the table
+_SHORT_WORDS, _SHORT_CHARACTERS = 2, 20  # a label with more of either is a phrase
+_PHRASE_SHARE, _FEWEST_PHRASES = 0.1, 3  # different phrases, in a column of free text
 
 
 def find_notes(body: CellBlock) -> Mask:
@@ -71,6 +73,9 @@ def _is_data(body: CellBlock, row: int) -> bool:
     if _repeats_a_label(body, row, before):
         return True
     first = int(body.filled[row].argmax())
+    may_be_a_case = usual <= 2 or not body.gaps[max(0, row - _CLOSING_ROWS) : row + 1].any()
+    if may_be_a_case and _continues_free_text(body, row, first, before):
+        return True
     if is_sparse and body.words[row, first] and _labels_a_figure(body, row, first, before):
         return False
     if _has_a_fitting_value(body, row, before):
@@ -85,6 +90,17 @@ def _repeats_a_label(body: CellBlock, row: int, before: slice) -> bool:
     """'North', where North stands higher up in the same column."""
     scans = (body.scans[column] for column in np.flatnonzero(body.words[row] & ~body.value_columns))
     return any((scan.cells[before] == scan.cells[row]).any() for scan in scans)
+
+
+def _continues_free_text(body: CellBlock, row: int, column: int, before: slice) -> bool:
+    """A message by itself, beneath other messages, is a row to predict, whatever its length."""
+    cells = body.scans[column].cells
+    if body.counts[row] > 1 or not body.words[row, column] or is_note(cells[row]):
+        return False
+    texts = cells[before][body.words[before, column]].tolist()
+    phrases = {t for t in texts if len(t.split()) > _SHORT_WORDS or len(t) > _SHORT_CHARACTERS}
+    is_free = len(phrases) >= max(_FEWEST_PHRASES, _PHRASE_SHARE * len({*texts}))
+    return is_free and not body.value_columns[column]
 
 
 def _has_a_fitting_value(body: CellBlock, row: int, before: slice) -> bool:
