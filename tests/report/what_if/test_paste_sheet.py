@@ -23,6 +23,7 @@ def pasted_rows(count):
     frame = frame.where(frame.notna(), None).assign(Day=frame.Day.map(pd.Timestamp.to_pydatetime))
     for name, value in STRANGE.items():
         frame.loc[1, name] = value
+    frame.loc[2:, "Shop"] = "  " + frame.Shop[2:] + " "
     return frame.assign(Remark="call back").iloc[:, ::-1]
 
 

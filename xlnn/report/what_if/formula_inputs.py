@@ -76,7 +76,13 @@ def computed_formula(
     expression: Expression, known: Mapping[str, Entry], cells: Mapping[str, str]
 ) -> str:
     kinds = {name: known[name].type.formula_kind for name in expression.columns}
-    return to_formula(expression, cells, kinds)
+    labels = (name for name, kind in kinds.items() if kind in ("category", "text"))
+    return to_formula(expression, {**cells, **{n: _trimmed(cells[n]) for n in labels}}, kinds)
+
+
+def _trimmed(cell: str) -> str:
+    """A label without outer spaces, as `predict` reads it. TRIM alone would turn 7 into "7"."""
+    return f'IF(OR({cell}="",LEFT({cell})=" ",RIGHT({cell})=" "),TRIM({cell}),{cell})'
 
 
 def typed(item: Input, numbers: Floats) -> NDArray[Any]:
