@@ -50,6 +50,16 @@ COLUMNS = {
     "people": (PEOPLE, "identifier"),
     "surnames first": ([", ".join(p.split()[::-1]) for p in PEOPLE], "identifier"),
     "emails": ([p.replace(" ", ".") + "@mail.example.org" for p in PEOPLE], "identifier"),
+    "named emails": ([f"{p} <{p.replace(' ', '.')}@example.org>" for p in PEOPLE], "identifier"),
+    "lists of emails": (
+        [f"{p.replace(' ', '.')}@example.org; sales{n}@example.com" for n, p in enumerate(PEOPLE)],
+        "identifier",
+    ),
+    "codes in a fixed phrase": ([f"Sales invoice number {n}" for n in range(ROWS)], "free text"),
+    "numbered choices": (
+        [";".join(RANDOM.choice([*"12345"], RANDOM.integers(1, 4), False)) for _ in SHOP],
+        "text",
+    ),
     "codes": ([f"INV-{'ABC'[k % 3]}-{n}" for n, k in enumerate(SHOP)], "identifier"),
     "UUIDs": ([str(uuid.UUID(bytes=RANDOM.bytes(16))) for _ in SHOP], "identifier"),
 }

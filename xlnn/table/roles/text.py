@@ -18,6 +18,8 @@ from xlnn.table.cells.words import WordKind, character_kind, folded, split_words
 FEWEST_CELLS = 3  # that must hold a word before it is stored or quoted, so that none is private
 _SAMPLE = 2_000  # rows that are enough to judge a column by
 _SEPARATORS = re.compile(r"[;,|/+\n、，；]")
+# 'ann@example.com', 'Ann Smith <ann@example.com>', or several of those
+_EMAILS = re.compile(r"(?:(?:[^<>@]{1,40}<)?[^\s<>@]{1,64}@[^\s<>@;,]++>?[\s;,]*+)++")
 _FEWEST_COMBINATIONS = 6  # of ticked choices; fewer are as well learnt one by one
 _FEWEST_LABELS = 12
 _FEWEST_SHARED_WORDS = 3
@@ -35,7 +37,7 @@ class _WordUse:
     """How the different labels of a column use words."""
 
     labels: int
-    words: int  # in all of them
+    words: int  # in all of them, without those that nearly every one has
     label: Indexes  # with `word`: each pair of a label and a shared word in it
     word: Indexes
     spaced: bool  # unlike web addresses or 'TESCO*2041'
@@ -46,10 +48,11 @@ class _WordUse:
         numbers = np.unique(terms.hashes, return_inverse=True)[1]
         word, label = np.divmod(np.unique(numbers * len(labels) + terms.text), len(labels))
         holders = np.bincount(word)[word]
-        shared = (holders >= FEWEST_CELLS) & (holders < _EVERYWHERE * len(labels))
+        varying = holders < _EVERYWHERE * len(labels)
+        shared = (holders >= FEWEST_CELLS) & varying
         renumbered = np.unique(word[shared], return_inverse=True)[1]
         # Unspaced terms overlap, so about every other one is a word.
-        words = len(word) - int((terms.kind != WordKind.LETTERS).sum()) // 2
+        words = int(varying.sum()) - int((terms.kind != WordKind.LETTERS).sum()) // 2
         return cls(len(labels), max(words, 1), label[shared], renumbered, not _are_tokens(labels))
 
     @property
@@ -132,8 +135,10 @@ def _sample(rows: Mask) -> Indexes:
 
 def _are_codes_or_emails(labels: Sequence[str]) -> bool:
     """Codes, such as 'INV-2041', are all of one length."""
-    alike = max(Counter(map(len, labels)).values()), sum("@" in label for label in labels)
-    return max(alike) >= _EVERYWHERE * len(labels) and _are_tokens(labels)
+    nearly_all = _EVERYWHERE * len(labels)
+    if sum("@" in label and bool(_EMAILS.fullmatch(label)) for label in labels) >= nearly_all:
+        return True
+    return max(Counter(map(len, labels)).values()) >= nearly_all and _are_tokens(labels)
 
 
 def _are_tokens(labels: Sequence[str]) -> bool:
@@ -155,7 +160,8 @@ def _are_ticked_choices(labels: Sequence[str]) -> bool:
         return False
     if max(Counter(map(len, lists)).values()) >= _EVERYWHERE * len(labels):  # as in 'Smith, Ann'
         return False
-    return sum(any(map(str.isalpha, choice)) for choice in choices) > len(choices) / 2
+    are_named = sum(any(map(str.isalpha, choice)) for choice in choices) > len(choices) / 2
+    return are_named or max(map(len, lists)) > 2  # '1;3;5', but not '3/4'
 
 
 def _bins(answers: NDArray[Any]) -> Indexes:
