@@ -66,12 +66,7 @@ def learn(table: Table, roles: Roles, settings: Settings, progress: Progress | N
     coded = tuple(c.as_category() if c.name in roles.codes else c for c in table.columns)
     targets = describe_targets(table, roles)
     class_counts = [target.class_count for target in targets]
-    matrix = describe_inputs(
-        replace(table, columns=coded),
-        roles,
-        class_counts,
-        words_may_suffice=settings.model == "auto",
-    )
+    matrix = describe_inputs(replace(table, columns=coded), roles, class_counts, settings)
     datasets = [
         Dataset(
             matrix.x if role.labelled.all() else matrix.x[role.labelled],

@@ -144,6 +144,52 @@ def test_the_model_for_known_customers_has_words_of_its_own():
     assert (model.predict(test)["Predicted Pay"] - test.Pay).abs().mean() < 3.5
 
 
+def payments(merchant):
+    """A merchant's name says nothing of its kind, and each payment has a reference of its own."""
+    rng = np.random.default_rng(0)
+    names = np.array(["".join(rng.choice([*"ABCDEFGHIKLMNOPRSTU"], 7)) for _ in range(90)])
+    kinds = rng.choice(["Food", "Fuel", "Rent", "Travel"], len(names))
+    texts = [f"CARD PAYMENT TO {name} {n}X{n % 7}" for n, name in enumerate(names[merchant])]
+    return pd.DataFrame({"Description": texts, "Kind": kinds[merchant]})
+
+
+def test_new_merchants_are_not_promised_what_known_ones_get():
+    frame = payments(np.r_[np.arange(360) % 60, np.arange(60, 90)])
+    frame.loc[360:, "Kind"] = None
+
+    result = xlnn.fit(frame)
+
+    assert result.metrics["accuracy"] < 0.55
+    assert any("30 of the 30 rows to predict have a new text" in note for note in result.notes)
+    assert any("rows with new texts" in sentence for sentence in result.verdict)
+    assert right(xlnn.load(result), payments(np.arange(60)), "Kind") > 0.9
+    assert xlnn.fit(frame, group="none").metrics["accuracy"] > 0.95
+
+
+def test_known_merchants_with_new_references_are_tested_as_known_ones():
+    frame = payments(np.arange(390) % 60)
+    frame.loc[360:, "Kind"] = None
+
+    assert xlnn.fit(frame).metrics["accuracy"] > 0.95
+
+
+def test_a_retyped_copy_is_held_out_with_its_original():
+    frame = messages(200, topics=2, noise=1.0)
+    both = pd.concat([frame, frame.assign(Message=frame.Message.str.upper() + "!")])
+
+    assert xlnn.fit(both.reset_index(drop=True)).metrics["accuracy"] < 0.62
+
+
+@pytest.mark.parametrize("targets", [["Team"], ["Team", "Hours"]])
+def test_messages_beneath_the_last_answer_are_predicted_and_a_footnote_is_not(targets):
+    frame = messages(100).assign(Hours=np.arange(100) % 7 + 0.5)[["Message", *targets]]
+    frame.loc[80:, targets] = None
+    frame.loc[[82, 85, 88], "Message"] = ["my invoice " * 20, "Total rubbish", "???"]
+    frame.loc[100, "Message"] = "Source: the help desk"
+
+    assert xlnn.read(frame).Message.tolist() == frame.Message[:100].tolist()
+
+
 def test_a_text_that_only_feeds_a_computed_column_is_not_stored(make_book):
     path = make_book(V2=messages(60).assign(Message=lambda frame: frame.Message + " Vvkzzj"))
 
@@ -229,6 +275,31 @@ def test_a_rich_vocabulary_in_many_classes_is_stored_in_under_two_and_a_half_meg
 
     assert 1e6 < sum(map(len, result.stored)) < 2.5e6
     assert result.metrics["accuracy"] > 0.8
+
+
+def test_several_targets_share_the_two_and_a_half_megabytes():
+    rng = np.random.default_rng(0)
+    words = np.array(["".join(rng.choice([*"abcdefghijklmnop"], 7)) for _ in range(2_000)])
+    x = rng.normal(size=(300, 30))
+    frame = pd.DataFrame(x).add_prefix("x")
+    frame["Text"] = [" ".join(row) for row in rng.choice(words, (len(x), 40))]
+    targets = {f"y{k}": np.sin(2 * x[:, k]) + x[:, k + 1] * x[:, k + 2] for k in range(6)}
+
+    result = xlnn.fit(frame.assign(**targets), target=list(targets), epochs=1)
+
+    assert 1e6 < sum(map(len, result.stored)) < 2.5e6
+
+
+def test_formulas_store_no_title_that_is_in_under_three_cells(make_book):
+    frame = salaries()
+    frame.loc[:1, "Title"], frame.loc[2:4, "Title"] = "Senior Zyxwvuz", "Senior Qjkqjkq"
+    path = make_book(V2=frame)
+
+    xlnn.fit(path, formulas=True, model="linear")
+
+    stored = stored_bytes(openpyxl.load_workbook(path))
+    assert b"Qjkqjkq" in stored
+    assert b"Zyxwvuz" not in stored
 
 
 def test_the_end_of_an_overlong_cell_is_not_read_and_the_user_is_told():

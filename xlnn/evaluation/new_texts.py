@@ -40,5 +40,5 @@ def measure_new_texts(fit: TargetFit, importance: Floats) -> NewTexts | None:
 
 
 def _repeats(column: TextColumn) -> bool:
-    texts = column.text[column.text > 0]
+    texts = column.wording[column.wording > 0]
     return bool(len(np.unique(texts)) < (1 - _REPEATED_SHARE) * len(texts))

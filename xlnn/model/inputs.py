@@ -21,6 +21,7 @@ from xlnn.table.base import Column, ColumnType, Label, Mask
 from xlnn.table.plausible import Plausible
 
 MAX_LEVELS = 10_000  # rarer ones count as unseen, which keeps the stored model small
+FEWEST_ROWS = 2  # that must hold a label before it is stored
 UNSEEN = -1.0
 Kind = Literal["number", "date", "category"]  # of a column of the matrix
 
@@ -137,7 +138,11 @@ def input_matrix(inputs: Sequence[Input], values: Sequence[NDArray[Any]]) -> Flo
 
 
 def describe_input(
-    column: Column, rows: Mask, plausible: Plausible | None = None, *, fewest_rows: int = 2
+    column: Column,
+    rows: Mask,
+    plausible: Plausible | None = None,
+    *,
+    fewest_rows: int = FEWEST_ROWS,
 ) -> Input:
     """Learn an input from the labelled rows.
 

@@ -5,16 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xlnn.model.inputs import Input, describe_input, input_slices
+from xlnn.model.inputs import FEWEST_ROWS, Input, describe_input, input_slices
 from xlnn.model.ops import NUMPY, Floats
 from xlnn.model.text.input import TextInput
+from xlnn.settings import Settings
 from xlnn.table.base import Mask, Roles, Table
+from xlnn.table.roles.text import FEWEST_CELLS, is_read_by_words
 from xlnn.training.base import Trained
 from xlnn.training.text_columns import CountedText, TextColumn
 
-# What the text inputs may take between them. With what is then left to the other members, and a
-# third more for its spelling as text, a stored model stays under 2.5 MB.
-_TEXT_BYTES, _TEXT_BYTES_ALONE = 900_000, 1_500_000
+# What the texts, the predictors and the rows' hashes may take between them. With the small parts,
+# and a third more for its spelling as text, a stored model stays under 2.5 MB.
+_ALL_BYTES = 1_700_000
+_LEAST_BYTES = 850_000  # for the first two, however many rows there are
+_ROW_BYTES = 4
+_TEXT_SHARE, _TEXT_SHARE_ALONE = 0.55, 0.9
+_PREDICTOR_BYTES = 100_000  # that the texts leave to each predictor, as far as they can
+_LEAST_TEXT_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class InputMatrix:
     # Each target has a table of word scores in each text input. If it has a second model, for known
     # groups, that model's table is this many further on.
     familiar_offset: int = 0
+    spare_bytes: int = 0  # of the stored model, that the texts leave to each predictor
 
     def text_columns(self, target: int, labelled: Mask) -> tuple[TextColumn, ...]:
         """The text inputs of one target's dataset."""
@@ -34,10 +42,11 @@ class InputMatrix:
             TextColumn(
                 counted.bags,
                 counted.text[labelled],
+                counted.wording[labelled],
                 input_slices(self.inputs)[number],
                 self._score_columns(number, target),
                 self._score_columns(number, target + self.familiar_offset),
-                counted.stored_bytes,
+                self.spare_bytes,
             )
             for number, counted in self.texts.items()
         )
@@ -68,23 +77,26 @@ class InputMatrix:
 
 
 def describe_inputs(
-    table: Table, roles: Roles, class_counts: Sequence[int], *, words_may_suffice: bool
+    table: Table, roles: Roles, class_counts: Sequence[int], settings: Settings
 ) -> InputMatrix:
     """Learn the inputs from the labelled rows.
 
-    `class_counts` has an item for each target. With `words_may_suffice`, a table of nothing but
-    free text is left to the word model, so that it needs no components.
+    `class_counts` has an item for each target. `auto` leaves a table of nothing but free text to
+    the word model, so that it needs no components.
     """
     columns, texts, rows = [table[name] for name in roles.features], roles.texts, roles.labelled
     counted, familiar_offset = {}, len(class_counts) if roles.validation.identity else 0
     class_counts = [*class_counts, *class_counts[:familiar_offset]]
+    budget = max(_ALL_BYTES - _ROW_BYTES * int(rows.sum()), _LEAST_BYTES)
     if texts:
         from xlnn.training.text.vocabulary import describe_text, has_levels
 
-        alone = words_may_suffice and all(
+        alone = settings.model == "auto" and all(
             column.name in texts and not has_levels(column, rows) for column in columns
         )
-        room = (_TEXT_BYTES_ALONE if alone else _TEXT_BYTES) // len(texts)
+        left = 1 - _PREDICTOR_BYTES * len(class_counts) / budget
+        share = _TEXT_SHARE_ALONE if alone else np.clip(left, _LEAST_TEXT_SHARE, _TEXT_SHARE)
+        room = int(share * budget) // len(texts)
         counted = {
             number: describe_text(column, rows, class_counts, room, with_components=not alone)
             for number, column in enumerate(columns)
@@ -97,6 +109,11 @@ def describe_inputs(
             inputs.append(text.item)
             blocks.append(text.block[text.text])
         else:
-            inputs.append(describe_input(column, rows, roles.plausible.get(column.name)))
+            # A text that formulas take as a whole label is no less private for that.
+            is_text = settings.formulas and is_read_by_words(column, rows)
+            fewest = FEWEST_CELLS if is_text else FEWEST_ROWS
+            plausible = roles.plausible.get(column.name)
+            inputs.append(describe_input(column, rows, plausible, fewest_rows=fewest))
             blocks.append(inputs[-1].encode(column.values))
-    return InputMatrix(tuple(inputs), NUMPY.concat(blocks), counted, familiar_offset)
+    spare = (budget - sum(text.stored_bytes for text in counted.values())) // len(class_counts)
+    return InputMatrix(tuple(inputs), NUMPY.concat(blocks), counted, familiar_offset, spare)

@@ -207,7 +207,7 @@ def _duplicates(data: Dataset) -> Indices:
     # A text counts as one column, and not as the many that its words make.
     own = [column for text in data.texts for column in np.r_[text.columns]]
     columns = [column for number, column in enumerate(data.x.T) if number not in own]
-    columns += [text.text.astype(float) for text in data.texts]
+    columns += [text.originals.astype(float) for text in data.texts]
     for column in columns:
         key = _hashed(key, column)
     _, same, counts = np.unique(_hashed(key, data.y), return_inverse=True, return_counts=True)

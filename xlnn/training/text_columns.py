@@ -10,6 +10,8 @@ from xlnn.model.text.input import FIRST_COMPONENT, TextInput
 from xlnn.model.text.ngrams import Bags, NgramWeights
 from xlnn.table.base import Mask
 
+_MOST_COPIES = 5  # more rows of one wording follow a pattern, and their numbers may matter
+
 
 @dataclass(frozen=True)
 class CountedText:
@@ -19,6 +21,7 @@ class CountedText:
     bags: Bags
     block: Floats  # [texts, width]: the slice of each
     text: Indices  # the number of each row's text; 0 for a blank
+    wording: Indices  # for each row, that of the first text with the same words
     stored_bytes: int
 
 
@@ -28,27 +31,34 @@ class TextColumn:
 
     bags: Bags  # of the column's different texts
     text: Indices  # the number of each row's text; 0 for a blank
+    wording: Indices  # for each row, that of the first text with the same words
     columns: slice  # of the matrix, that the input owns
     score_columns: slice  # among them, this target's word scores
     familiar_columns: slice  # and those of its second model, for known groups, if it has one
-    stored_bytes: int
+    spare_bytes: int  # of the stored model, that all the texts leave to each predictor
 
     @property
     def vector_columns(self) -> slice:
         """The columns of the matrix that hold its components and word scores."""
         return slice(self.columns.start + FIRST_COMPONENT, self.columns.stop)
 
+    @property
+    def originals(self) -> Indices:
+        """For each row, the text of which its own may be a retyped copy."""
+        is_rare = np.bincount(self.wording)[self.wording] <= _MOST_COPIES
+        return np.where(is_rare, self.wording, self.text)
+
     def take(self, rows: Indices | Mask) -> "TextColumn":
         """Return some of the rows."""
-        return replace(self, text=self.text[rows])
+        return replace(self, text=self.text[rows], wording=self.wording[rows])
 
     def for_familiar(self) -> "TextColumn":
         """Return the input as the target's model for known groups sees it."""
         return replace(self, score_columns=self.familiar_columns)
 
     def unmet(self, train: Indices, held: Indices) -> Indices:
-        """Those of the held rows that have a text, and one that no training row has."""
-        return held[~np.isin(self.text[held], np.append(self.text[train], 0))]
+        """Those of the held rows that have a text, worded as no training row's is."""
+        return held[~np.isin(self.wording[held], np.append(self.wording[train], 0))]
 
     def scores(self, weights: NgramWeights) -> Floats:
         """[rows, outputs]: the rows' word scores under these weights."""

@@ -22,6 +22,7 @@ Hashes = NDArray[np.uint64]
 MAX_CHARACTERS = 2_000  # of one cell; the rest of it is not read
 _BATCH_CHARACTERS = 100_000  # keeps the arrays of one batch in the processor's cache
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_SHORTEST_IN_CODE = 4  # letters that still make a word when they touch a digit, as in TESCO2041
 _APOSTROPHES = (ord("'"), ord("’"))
 
 
@@ -149,6 +150,24 @@ def distinct_texts(values: NDArray[Any]) -> tuple[list[str], Indexes]:
     cells = ("" if cell is None or cell != cell else as_text(cell) for cell in values.tolist())
     rows = np.fromiter((numbers.setdefault(text, len(numbers)) for text in cells), np.intp)
     return list(numbers), rows
+
+
+def wordings(texts: Sequence[str]) -> Indexes:
+    """For each text, the number of the first one that has the same words.
+
+    Case, order, punctuation, numbers and codes are set aside: 'Tesco 2041' repeats 'TESCO*77X'.
+    A text that has nothing else repeats no other.
+    """
+    sums = np.zeros(len(texts), np.uint64)
+    for batch in batches(texts):
+        words = split_words(map(folded, texts[batch]))
+        is_digits, end = words.kind == WordKind.DIGITS, words.start + words.length
+        in_code = np.isin(words.start, end[is_digits]) | np.isin(end, words.start[is_digits])
+        in_code &= (words.kind == WordKind.LETTERS) & (words.length < _SHORTEST_IN_CODE)
+        kept = ~(is_digits | in_code | (words.kind == WordKind.SYMBOL))
+        np.add.at(sums[batch], words.text[kept], mix(words.hashes[kept], 0))
+    _, first, same = np.unique(sums, return_index=True, return_inverse=True)
+    return np.where(sums == 0, np.arange(len(texts)), first[same])
 
 
 @cache

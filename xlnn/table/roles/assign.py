@@ -13,7 +13,7 @@ from xlnn.table.roles.group_and_time import is_repeated_identifier
 from xlnn.table.roles.identifiers import COUNTER, FEATURE, RoleAndReason, useless
 from xlnn.table.roles.leaks import about_leaks, find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
-from xlnn.table.roles.text_inputs import choose_texts
+from xlnn.table.roles.text_inputs import choose_texts, with_new_texts_held_out
 from xlnn.table.roles.validation import choose_hold_out
 from xlnn.table.roles.wild_values import about_wild_inputs, plausible_inputs
 from xlnn.table.selection import find_column
@@ -67,7 +67,10 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
     if not settings.keep_outliers:
         plausible = plausible_inputs(table.blanked(lags), ordinary, predicted, labelled)
     findings += [*_about(verdicts, leaks), *about_lags, *about_wild_inputs(table, plausible)]
-    findings += [*texts.findings, *hold_out.findings]
+    new = np.any([target.new for target in targets], axis=0) & ~labelled
+    worded = [] if settings.group else [table[name] for name in texts.by_words]
+    validation, about_texts = with_new_texts_held_out(hold_out.validation, worded, labelled, new)
+    findings += [*texts.findings, *hold_out.findings, *about_texts]
     verdicts |= {target.column.name: ("target", target.reason) for target in targets}
     reasons = {column.name: verdicts[column.name] for column in table.columns}
     return Roles(
@@ -77,7 +80,7 @@ def assign_roles(table: Table, settings: Settings, book: Book | None) -> Roles:
         ),
         features,
         reasons,
-        hold_out.validation,
+        validation,
         hold_out.group,
         hold_out.time,
         tuple(findings),

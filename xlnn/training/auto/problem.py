@@ -21,7 +21,7 @@ from xlnn.training.options import TrainingOptions
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, stream
 
-_BYTES_WITH_TEXT = 1_400_000  # of the text inputs and the members together
+_FULL_SIZE_BYTES = 500_000  # with less room beside a text, the members are made smaller
 _LIGHT_MEMBERS, _LIGHT_STEPS = (MemberKind.NETWORKS, MemberKind.ADDITIVE), 0.5
 _LEAST_PROBABILITY = 1e-4
 _NAMES = {
@@ -153,11 +153,25 @@ def make_problem(
 
 def _beside_text(tuning: Tuning, data: Dataset, light: bool) -> Tuning:
     """Text has had its share of the stored model, and may have done much of the work."""
-    left = _BYTES_WITH_TEXT - sum(text.stored_bytes for text in data.texts)
-    blend = replace(tuning.blend, stored_bytes=min(tuning.blend.stored_bytes, left))
+    tuning = _within(tuning, data.texts[0].spare_bytes)
     if not light:
-        return replace(tuning, blend=blend)
-    members = tuple(member for member in blend.members if member[0] in _LIGHT_MEMBERS)
+        return tuning
+    members = tuple(member for member in tuning.blend.members if member[0] in _LIGHT_MEMBERS)
     steps = _LIGHT_STEPS * tuning.networks.steps_per_root_row
     networks = replace(tuning.networks, steps_per_root_row=steps)
-    return replace(tuning, blend=replace(blend, members=members), networks=networks)
+    return replace(tuning, blend=replace(tuning.blend, members=members), networks=networks)
+
+
+def _within(tuning: Tuning, room: int) -> Tuning:
+    """To fit into `room` bytes, keep fewer of the folds' models and fewer of the kernel's rows."""
+    blend, networks, trees, kernel = tuning.blend, tuning.networks, tuning.trees, tuning.kernel
+    share = min(room / _FULL_SIZE_BYTES, 1)
+    kept = max(int(share * blend.most_averaged), 1)
+    weights = networks.stored_weights * kept // blend.most_averaged
+    return replace(
+        tuning,
+        blend=replace(blend, stored_bytes=min(blend.stored_bytes, room), most_averaged=kept),
+        networks=replace(networks, stored_weights=weights),
+        trees=replace(trees, stored_leaves=int(share * trees.stored_leaves)),
+        kernel=replace(kernel, stored_numbers=int(share * kernel.stored_numbers)),
+    )

@@ -21,7 +21,7 @@ from xlnn.model.text.ngrams import (
     ngram_kind,
 )
 from xlnn.table.base import Column, Label, Mask
-from xlnn.table.cells.words import distinct_texts
+from xlnn.table.cells.words import distinct_texts, wordings
 from xlnn.table.roles.text import FEWEST_CELLS
 from xlnn.training.runtime import one_thread
 from xlnn.training.splits import stream
@@ -75,7 +75,8 @@ def describe_text(
     block = np.column_stack([item.surface(texts, bags), places, unlearnt])
     average = np.nan_to_num(block[text[rows], LEVEL + 1 :]).mean(0)
     stored = level_bytes + bags.width * ngram_bytes
-    return CountedText(replace(item, average=average), bags, block, text, stored)
+    wording = wordings(texts)[text]
+    return CountedText(replace(item, average=average), bags, block, text, wording, stored)
 
 
 def _repeated_labels(column: Column, rows: Mask) -> list[Label]:
