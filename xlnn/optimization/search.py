@@ -3,10 +3,10 @@
 Trees make a model's surface flat in places and categories have no order, so no gradient is used.
 Differential evolution finds the right region, and scans along each variable finish the work.
 
-Constraints get two evolutions. One pays a rising penalty, and so slides along their edges. It
-first lets each start improve by itself, as the allowed ground may lie in separate pockets. The
-other overlooks ever smaller violations (the epsilon-constrained method of Takahama and Sakai), and
-so crosses forbidden ground, though it may end there.
+Constraints get two searches, as the allowed ground may lie in separate pockets. One is a race of
+local searches under a rising penalty, which slide along the edges of their own pockets. The other
+is an evolution that overlooks ever smaller violations (the epsilon-constrained method of Takahama
+and Sakai), and so crosses forbidden ground, though it may end there.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -41,8 +41,10 @@ _PENALTY = (3, 30)  # the weight of a violation, at the start and the end
 _TOLERANT = 0.75  # the share of the generations in which a small violation is overlooked
 _TIGHTENING = 3  # the power by which that tolerance falls
 _STEP = (0.4, 0.9)  # the range of the differential weight
-_LOCAL = 0.5  # the share of the penalised generations in which each point keeps to itself
-_NUDGED = 0.1  # the chance, at other times, that a trial only nudges its own point
+_RACERS = (200, 3)  # at the start of a race and at its end
+_RACE_PENALTY = (0.5, 8.0)  # lenient at first, so that a start which misses a limit can catch up
+_STRIDE, _MOMENTUM = 2, 0.5  # how far a trial may follow a racer's heading, and how that lasts
+_NUDGED = 0.1  # the chance that a trial only nudges its own point
 _NUDGE = (0.005, 0.2)  # the sizes of a nudge, as shares of a variable's range
 _RELABEL = 0.1  # the chance that a mutant takes any level of a category
 _SCANNED_POINTS = 300  # in one round, along all the variables together
@@ -97,7 +99,7 @@ def minimize(
         tried += _evolve(judge, variables, starts, first, generations, _penalised, rng)
     else:
         generations *= _CONSTRAINED
-        tried += _evolve(judge, variables, starts, first, generations, _penalised, rng, _LOCAL)
+        tried += _race(judge, variables, starts, first, generations, rng)
         # The tolerance starts at what is usual among the points that tempt most.
         rank = partial(_relaxed, float(np.median(tempting)))
         tried += _evolve(judge, variables, starts, first, generations, rank, rng)
@@ -132,24 +134,48 @@ def _evolve(
     generations: int,
     rank: Callable[[Costs, float], Floats],
     rng: np.random.Generator,
-    local: float = 0.0,
 ) -> Iterator[Tried]:
-    """Yield each generation's trials. `rank` orders points, given the share of the work done.
-
-    For the first `local` share of it, no point is drawn towards another.
-    """
+    """Yield each generation's trials. `rank` orders points, given the share of the work done."""
     kept = np.argsort(rank(first, 0), kind="stable")[:_POPULATION]
     population, costs = starts[kept], np.array(first)[:, kept]
     for done in np.linspace(0, 1, generations):
         ranks = rank(Costs(*costs), done)
         leaders = np.argsort(ranks)[: 1 + int(np.interp(done, (0, 1), _LEADERS) * len(ranks))]
         trials = _trials(population, leaders, variables, rng)
-        stays = rng.random(len(trials)) < (1 if done < local else _NUDGED)
+        stays = rng.random(len(trials)) < _NUDGED
         trials[stays] = _nudged(population[stays], variables, rng)
         found = judge(trials)
         yield trials, found.total
         wins = rank(found, done) <= ranks
         population[wins], costs[:, wins] = trials[wins], np.array(found)[:, wins]
+
+
+def _race(
+    judge: Callable[[Floats], Costs],
+    variables: Sequence[Variable],
+    starts: Floats,
+    first: Costs,
+    generations: int,
+    rng: np.random.Generator,
+) -> Iterator[Tried]:
+    """Successive halving: ever fewer of the best points share each generation's trials."""
+    racers, costs, headings = starts, np.array(first), np.zeros_like(starts)
+    sizes = np.geomspace(*_RACERS, generations).round().astype(int)
+    penalties = np.geomspace(*_RACE_PENALTY, generations)
+    for size, penalty in zip(sizes, penalties, strict=True):
+        weights = np.array([0, 1, penalty])  # of the total, the objective and the violation
+        kept = np.argsort(weights @ costs, kind="stable")[:size]
+        racers, costs, headings = racers[kept], costs[:, kept], headings[kept]
+        each = max(1, round(_POPULATION / len(kept)))
+        parents = np.arange(len(kept)).repeat(each)
+        strides = rng.uniform(-_STRIDE, _STRIDE, (len(parents), 1)).clip(0)
+        trials = _nudged(racers[parents] + strides * headings[parents], variables, rng)
+        found = np.array(judge(trials))
+        yield trials, Costs(*found).total
+        best = (weights @ found).reshape(-1, each).argmin(1) + each * np.arange(len(kept))
+        wins = weights @ found[:, best] <= weights @ costs
+        headings[wins] = _MOMENTUM * headings[wins] + trials[best[wins]] - racers[wins]
+        racers[wins], costs[:, wins] = trials[best[wins]], found[:, best[wins]]
 
 
 def _penalised(costs: Costs, done: float) -> Floats:
