@@ -222,3 +222,13 @@ def test_a_moved_cutoff_is_not_set_against_the_old_promise(delays):
     assert "cut-off" not in own.targets["Late"].verdict[0]
     said = moved.targets["Late"].verdict[0]
     assert f"cut-off of 0.5, at which it would get {own.achieved['accuracy']:.1%}" in said
+
+
+def test_with_several_targets_each_verdict_names_its_own():
+    model = xlnn.fit(trials(new=0), target="Yield,Cost", exclude="Grade", model="linear")
+    later = trials(new=0, seed=1)
+
+    result = score(later.assign(Cost=2 * later["Cost"]), model_from=model)
+
+    assert result.targets["Yield"].verdict[0].startswith("The model still holds for Yield.")
+    assert result.warnings[0].startswith("The model no longer holds for Cost.")

@@ -58,18 +58,19 @@ def _achievement(found: TargetReview, review: Review) -> str:
         )
     if card.detection:
         achieved += f" It {performance(card)}."
+    holds = f"holds for {target.name}" if len(review.targets) > 1 else "holds"
     if found.holds:
-        return f"The model still holds. {achieved}"
+        return f"The model still {holds}. {achieved}"
     if found.holds is False:
         if target.error(alike) <= target.error(promised):
             achieved += " But its probabilities are much further out than they were."
-        return f"The model no longer holds. {achieved} Train it again on recent rows."
+        return f"The model no longer {holds}. {achieved} Train it again on recent rows."
     if review.trained is None:
         return (
             f"The model does not record which rows it trained on, and those would flatter it. "
             f"{achieved} Train it again to have later reviews leave them out."
         )
-    return f"Too few rows have an answer to tell whether the model still holds. {achieved}"
+    return f"Too few rows have an answer to tell whether the model still {holds}. {achieved}"
 
 
 def review_findings(review: Review) -> list[Finding]:
