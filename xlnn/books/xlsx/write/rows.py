@@ -24,6 +24,7 @@ from xlnn.sheet import ROW, CellError, Formula, Style, Value, column_letters
 # The newer errors, such as #SPILL!, cannot be stored as plain values.
 ERRORS = frozenset(("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"))
 _CELLS_AT_ONCE = 30_000
+_FEWEST_ROWS = 64  # at once, since each column has a cost of its own in a very wide sheet
 _CUT = b"\0"
 
 
@@ -62,7 +63,7 @@ class RowWriter:
             by_column = {strips[number].column: strips[number] for number in running}
             band = [by_column[column] for column in sorted(by_column)]
             height = f' ht="{min(heights[top], 409):g}" customHeight="1"' if top in heights else ""
-            step = _CELLS_AT_ONCE // (len(band) + 1) + 1
+            step = max(_CELLS_AT_ONCE // (len(band) + 1) + 1, _FEWEST_ROWS)
             for start in range(top, end, step) if band or height else ():
                 yield self._band(band, start, min(start + step, end), height)
 
