@@ -10,7 +10,7 @@ from xlnn.training.auto.calibration import solve_weights
 from xlnn.training.auto.members.kernel_space import KernelSpace
 from xlnn.training.auto.members.ridge import Ridge
 from xlnn.training.auto.tuning import TUNING
-from xlnn.training.encoding import Columns, encode
+from xlnn.training.encoding.columns import Columns, encode
 from xlnn.training.nets.losses import LOSSES
 from xlnn.training.nets.networks import Stack
 

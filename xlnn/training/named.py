@@ -16,7 +16,9 @@ from xlnn.model.members import Network
 from xlnn.model.ops import NUMPY, Indices
 from xlnn.model.predictor import Member, Predictor
 from xlnn.training.base import Dataset
-from xlnn.training.encoding import derive, encode, floor, link_targets, targets
+from xlnn.training.encoding.columns import encode
+from xlnn.training.encoding.derived import derive
+from xlnn.training.encoding.links import floor, link_targets, targets
 from xlnn.training.model_fit import ModelFit, predict_out_of_fold
 from xlnn.training.nets.loop import Learner, Stopping, train_learners, usual_batch
 from xlnn.training.nets.losses import choose_loss

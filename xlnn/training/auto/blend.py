@@ -17,12 +17,14 @@ from xlnn.training.auto.extrapolation import drift, fit_extrapolation, straight_
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.tuning import BlendTuning, MemberKind
 from xlnn.training.base import Dataset, LossLog
+from xlnn.training.encoding.links import row_losses
 from xlnn.training.model_fit import ModelFit
 
 _NORMAL_KURTOSIS = 3
 _SUM_TO_ONE = 1e3  # the precision, for each row, that holds the weights' sum at 1
 _LEAST_CONFIDENCE = 0.01
 _LEAST_PROBABILITY = 1e-6
+_TINY = 1e-30  # keeps an exact member's loss above 0
 _LOGGED_TRAINING_ROWS, _LOGGED_HELD_ROWS = 1_000, 20_000
 
 
@@ -134,7 +136,8 @@ def _weights(problem: Problem, fits: Sequence[MemberFit], scores: Floats, y: Flo
     and all fit in the stored model.
     """
     tuning, classify = problem.tuning.blend, problem.classify
-    losses = np.stack([_row_losses(problem, part, y) for part in scores]) + 1e-30
+    losses = np.stack([row_losses(problem.link, part, y, _LEAST_PROBABILITY) for part in scores])
+    losses += _TINY
     errors = losses.mean(1)
     # Few rows cannot tell the members apart, so the weights lean towards what is usual...
     usual = np.array([dict(tuning.members)[fit.kind] for fit in fits])
@@ -158,14 +161,6 @@ def _weights(problem: Problem, fits: Sequence[MemberFit], scores: Floats, y: Flo
     weights = np.zeros(len(scores))
     weights[used] = found.clip(_LEAST_CONFIDENCE) if classify else found / found.sum()
     return weights
-
-
-def _row_losses(problem: Problem, scores: Floats, y: Floats) -> Floats:
-    """[rows] of squared errors, or of log losses."""
-    if not problem.classify:
-        return np.asarray((scores - y)[:, 0] ** 2)
-    y = np.c_[1 - y, y] if y.shape[1] == 1 else y
-    return np.asarray(-np.log((problem.link(NUMPY, scores) * y).sum(1).clip(_LEAST_PROBABILITY)))
 
 
 def _has_clear_best(losses: Floats, tuning: BlendTuning) -> bool:

@@ -8,7 +8,7 @@ from xlnn.model.members import Network
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.predictor import Member, Tails
 from xlnn.training.auto.problem import MemberFit, Problem
-from xlnn.training.encoding import quantiles
+from xlnn.training.encoding.columns import quantiles
 
 _CLEAR_GAIN = 4  # in mean squared misses: two standard errors
 _MOST_COLUMNS = 1_000  # the ranges of more would crowd the stored model

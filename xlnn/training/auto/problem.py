@@ -15,7 +15,9 @@ from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.model.predictor import Link, Member
 from xlnn.training.auto.tuning import TUNING, MemberKind, Tuning
 from xlnn.training.base import Dataset, LossLog
-from xlnn.training.encoding import Columns, derive, targets
+from xlnn.training.encoding.columns import Columns
+from xlnn.training.encoding.derived import derive
+from xlnn.training.encoding.links import targets
 from xlnn.training.nets.losses import LOSSES, Loss, choose_loss
 from xlnn.training.options import TrainingOptions
 from xlnn.training.runtime import Runtime

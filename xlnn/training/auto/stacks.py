@@ -15,7 +15,7 @@ from xlnn.model.members import Layer, Layers
 from xlnn.model.ops import Floats
 from xlnn.training.auto.problem import Problem
 from xlnn.training.base import LossLog
-from xlnn.training.encoding import encode
+from xlnn.training.encoding.columns import encode
 from xlnn.training.nets.loop import Learner, Stopping, side_by_side, train_learners
 from xlnn.training.nets.networks import Stack, check_size
 from xlnn.training.nets.optimizers import (

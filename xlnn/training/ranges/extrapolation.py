@@ -9,7 +9,7 @@ from xlnn.model.margins import Beyond, Lead
 from xlnn.model.members import Layer, Layers, Network
 from xlnn.model.ops import NUMPY, Floats, Indices
 from xlnn.training.base import Dataset
-from xlnn.training.encoding import Columns
+from xlnn.training.encoding.columns import Columns
 from xlnn.training.ranges.held_out import FoldModels
 from xlnn.training.splits import Plan, stream
 

@@ -16,7 +16,7 @@ from xlnn.training.auto.members.additive import fit_encoded
 from xlnn.training.auto.problem import Problem
 from xlnn.training.auto.tuning import MemberKind
 from xlnn.training.base import Dataset
-from xlnn.training.encoding import Columns
+from xlnn.training.encoding.columns import Columns
 from xlnn.training.options import TrainingOptions
 from xlnn.training.ranges.extrapolation import leads, measure_beyond, measure_lead, shortest_lead
 from xlnn.training.ranges.held_out import FoldModels

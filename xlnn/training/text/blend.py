@@ -17,7 +17,7 @@ from xlnn.model.predictor import Link, Predictor
 from xlnn.model.text.input import KNOWN_WORDS
 from xlnn.model.text.member import WordModel
 from xlnn.training.base import Dataset
-from xlnn.training.encoding import link_targets, targets
+from xlnn.training.encoding.links import link_targets, row_losses, targets
 from xlnn.training.model_fit import ModelFit, by_fold
 from xlnn.training.options import TrainingOptions
 from xlnn.training.runtime import Runtime
@@ -153,10 +153,7 @@ class _Blender:
         return np.asarray(np.diff(logs) if self.link.kind == "sigmoid" else logs)
 
     def _losses(self, scores: Floats) -> Floats:
-        if not self.classify:
-            return np.asarray(((scores - self.y) ** 2).sum(1))
-        y = np.hstack([1 - self.y, self.y]) if self.link.kind == "sigmoid" else self.y
-        return np.asarray(-np.log((self.link(NUMPY, scores) * y).sum(1).clip(_LEAST_PROBABILITY)))
+        return row_losses(self.link, scores, self.y, _LEAST_PROBABILITY)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from xlnn.model.text.member import WordModel
 from xlnn.model.text.ngrams import NgramWeights
 from xlnn.table.roles.text import FEWEST_CELLS
 from xlnn.training.base import Dataset, LossLog
-from xlnn.training.encoding import Columns, encode, link_targets
+from xlnn.training.encoding.columns import Columns, encode
+from xlnn.training.encoding.links import link_targets
 from xlnn.training.nets.losses import LOSSES
 from xlnn.training.runtime import Runtime
 from xlnn.training.splits import Plan, stream

@@ -13,7 +13,7 @@ from xlnn.training.auto.calibration import Calibration
 from xlnn.training.auto.members.ridge import Ridge, cross_validate
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.tuning import MemberKind
-from xlnn.training.encoding import encode
+from xlnn.training.encoding.columns import encode
 
 _LEAST_SQUARES_PENALTY = 1e-9  # only keeps the solve stable
 _ROUNDING = 1e-12

@@ -18,7 +18,7 @@ from xlnn.training.auto.members.kernel_space import KernelSpace
 from xlnn.training.auto.members.ridge import Ridge, cholesky, cross_validate
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.tuning import KernelTuning, MemberKind
-from xlnn.training.encoding import encode
+from xlnn.training.encoding.columns import encode
 from xlnn.training.nets.networks import TORCH
 from xlnn.training.nets.optimizers import AdamMoments
 

@@ -11,7 +11,7 @@ from xlnn.model.members import Network
 from xlnn.training.auto.problem import MemberFit, Problem
 from xlnn.training.auto.stacks import StackData, StackRecipe, train_stacks
 from xlnn.training.auto.tuning import MemberKind
-from xlnn.training.encoding import unexplained
+from xlnn.training.encoding.derived import unexplained
 from xlnn.training.nets.loop import usual_batch
 from xlnn.training.splits import Split
 
