@@ -12,6 +12,7 @@ from xlnn.common.wording import counted
 from xlnn.errors import DataError, OptionError
 from xlnn.model.ops import Floats, Indices
 from xlnn.table.base import Mask
+from xlnn.table.cells.words import mix
 from xlnn.table.validation import Validation
 from xlnn.training.base import Dataset
 from xlnn.training.forward_folds import forward_folds
@@ -20,7 +21,6 @@ FOLDS = 5
 # From so many rows, fewer folds take three fifths of the time, for next to no added error.
 _LONG_ROWS, _LONG_FOLDS = 50_000, 3
 _CHANCE_COPIES = 0.7  # a row is a duplicate if chance would give it fewer copies than this
-_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
 @dataclass(frozen=True)
@@ -227,8 +227,7 @@ def _duplicates(data: Dataset) -> Indices:
 def _hashed(key: NDArray[np.uint64], column: Floats) -> NDArray[np.uint64]:
     """Mix a column into each row's hash. All blanks hash alike, and so do 0 and -0."""
     bits = np.where(np.isnan(column), np.nan, column + 0.0).view(np.uint64)
-    key = (key ^ bits ^ (bits >> np.uint64(32))) * _HASH_MULTIPLIER
-    return key ^ (key >> np.uint64(29))
+    return mix(key, bits ^ (bits >> np.uint64(32)))
 
 
 def _first_rows(groups: Indices) -> Indices:
