@@ -146,7 +146,7 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         """Return the column of this header, or else of one that differs only in its spelling."""
-        found = Headers(self.names).find(name)
+        found = name if name in self.names else Headers(self.names).find(name)
         return None if found is None else self[found]
 
     def take(self, rows: Indexes) -> Table:
