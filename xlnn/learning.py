@@ -41,10 +41,12 @@ class TargetFit:
 
     @property
     def head(self) -> Head:
+        """The part of the model that predicts this target."""
         return self.model.heads[self.number]
 
     @property
     def target(self) -> Target:
+        """The column to predict."""
         return self.head.target
 
 

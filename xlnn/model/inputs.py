@@ -68,6 +68,7 @@ class Input:
 
     @property
     def kind(self) -> Kind:
+        """How the matrix holds it. Text is a category there."""
         return "category" if self.type.kind == "text" else self.type.kind
 
     @property
@@ -77,6 +78,7 @@ class Input:
 
     @property
     def width(self) -> int:
+        """How many columns of the matrix it owns."""
         return len(self.kinds)
 
     @property

@@ -75,6 +75,7 @@ def _printable(text: str, headers: Sequence[str], known: Mapping[str, Entry]) ->
 def computed_formula(
     expression: Expression, known: Mapping[str, Entry], cells: Mapping[str, str]
 ) -> str:
+    """Return a computed entry's formula, given the cell of each entry that it reads."""
     kinds = {name: known[name].type.formula_kind for name in expression.columns}
     labels = (name for name, kind in kinds.items() if kind in ("category", "text"))
     return to_formula(expression, {**cells, **{n: _trimmed(cells[n]) for n in labels}}, kinds)
