@@ -37,6 +37,10 @@ def test_a_hidden_column_is_used_and_said_so_but_its_values_show_nowhere(kept, t
     assert "Area: " in reasons
     assert "Area = " not in reasons
     assert "(hidden)" in book.cells("V2 data check").values()
+    summary = set(book.cells("V2 summary").values())
+    assert summary.isdisjoint(flats(60)["Area"])
+    assert "Effect of Area" not in summary
+    assert "Effect of District" in summary
 
 
 def test_hidden_columns_of_older_formats_stay_hidden_in_the_copy(libreoffice, tmp_path):

@@ -14,7 +14,7 @@ import xlnn
 from tests.books.contract import cells_of
 from tests.support import workbook
 from xlnn.books import open_book
-from xlnn.errors import OptionError, WorkbookError
+from xlnn.errors import DataError, OptionError, WorkbookError
 
 HEADER = ["Width", "Depth", "Zone", "Cost"]
 ROWS = [[n / 4 + 1, 50 - n % 7 * 1.5, ("East", "West", "Up")[n % 3], n * 7 % 31] for n in range(40)]
@@ -164,6 +164,35 @@ def test_whole_lines_in_one_cell_are_split(saved, gap):
     assert_holds(saved("".join(f'"{line}"\n' for line in whole)))
     assert_holds(saved("".join(f'"{line}"\n' if "Up" in line else f"{line}\n" for line in whole)))
     assert_holds(workbook(Data=[[line] for line in whole]))
+
+
+def test_semicolon_lines_that_excel_cut_at_their_commas():
+    cut = [line.split(",") for line in lines([HEADER, *ROWS], ";").replace(".", ",").splitlines()]
+    assert_holds(workbook(Data=cut))
+
+    cut[3] = ["1", "5;47", "0;Up;14", 5]  # which may have been 14,5 or 14,05
+    with pytest.raises(DataError, match=r"row 4: .* decimal commas"):
+        xlnn.read(workbook(Data=cut))
+
+
+def test_statistics_straight_under_the_header_are_no_rows():
+    table = pd.DataFrame(ROWS, columns=HEADER).drop(columns="Zone")
+    figures = {"Mean": table.mean().tolist(), "Max": table.max().tolist()}
+    above = [[width, depth, name, cost] for name, (width, depth, cost) in figures.items()]
+    assert_holds(workbook(Data=[HEADER, *above, *ROWS]))
+
+
+def test_short_labels_under_a_surveys_codes_are_no_respondent():
+    scale = ["Agree", "Neutral", "Disagree"]
+    answers = [[scale[n % 3], scale[n // 3 % 3], scale[n // 9 % 3]] for n in range(54)]
+    book = workbook(Data=[["Q1", "Q2", "Q3"], ["Price", "Service", "Quality"], *answers])
+    assert xlnn.read(book).to_numpy().tolist() == answers
+    assert xlnn.check(book, target="Q3").rows["read"] == 54
+
+
+def test_a_negative_year_in_a_query_is_questioned_like_any_other():
+    with pytest.raises(xlnn.XlnnError, match=r"Write \[2024\]"):
+        xlnn.read(workbook(Data=[[2024, *HEADER[1:]], *ROWS]), query="-2024 < -9")
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,10 @@ def assert_read_again(column, cells):
     [
         ([" $ -   ", "$-", "$ 1,200.50", "$ -??", "($ -)"], [0, 0, 1200.5, 0, 0]),
         (["-   €", "1.200,50 €", "€ –", "12,- €"], [0, 1200.5, 0, 12]),
+        (["- kr", "4,50 kr", "12,25 kr"], [0, 4.5, 12.25]),
+        (["—%", "12.5%", "50%"], [0, 0.125, 0.5]),
+        (["Rs 500/-", "Rs 1,25,000/-", "Rs 20"], [500, 125_000, 20]),
+        (["2 ppm", "500 ppb", "3 ppm", "4 ppm"], [2, 0.5, 3, 4]),
         ([" -   ", " 1,200.50 ", " (3.25)"], [0, 1200.5, -3.25]),
         (
             ["1,614.83 CR", "871.43 DR", "5.00Cr", "Dr. 2.50", "$3 (DR)"],
@@ -147,6 +151,10 @@ def test_a_model_tells_apart_labels_that_differ_in_case():
         "13/Mar/2024:18:00:07 +0000",
         "13MAR2024:18:00:07",
         "18:00:07 13.03.2024",
+        "18:00:07 13.03.24",
+        "13-MAR-24 06.00.07.000000 PM",
+        "2024-03-13-18.00.07.000000",
+        "2024年3月13日 18時0分7秒",
         "Mittwoch, 13. März 2024 um 18:00:07 Uhr",
         "2024. 3. 13 오후 6:00:07",
     ],
@@ -250,6 +258,7 @@ def test_a_common_class_is_no_marker(classes):
         ("approx. {n}0", "measurements"),
         ("{n}0-{n}5", "measurements"),
         ("{n} kg net weight", "measurements"),
+        ("{n}°25'10\"N", "measurements"),
         ("{n} Ionawr 2024", "dates"),
         ("2024_01_{n}", "dates"),
         ("Week {n}, 2024", "dates"),
@@ -291,3 +300,8 @@ def test_control_characters_are_no_part_of_a_cell(tmp_path):
     rows = [["Co\x07de", "Size"], ["\x1f0012", "\x0112"], ["\x010045", "13.5\x7f"], ["\x1a"]]
     read = frame(csv_file(tmp_path, rows))
     assert read.to_dict("list") == {"Code": ["0012", "0045"], "Size": [12, 13.5]}
+
+
+def test_counts_of_several_things_get_the_warning_too():
+    cells = [f"{n} {('bags', 'crates')[n % 2]}" for n in range(10, 40)]
+    assert "looks like measurements" in " ".join(warnings(table(beside_weights(cells))))

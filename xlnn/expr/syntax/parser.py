@@ -192,7 +192,7 @@ class _Parser:
         with self.nested():
             node = self.signed(operand)
         if sign.key == "-" and isinstance(node, ConstantNode) and isinstance(node.value, float):
-            return ConstantNode(sign.start, -node.value)
+            return ConstantNode(node.at, -node.value)
         if sign.key == "~":
             return call(sign.start, "not", call(node.at, "yes or no", node))
         return node if sign.key == "+" else call(sign.start, "negative", node)

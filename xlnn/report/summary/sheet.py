@@ -108,13 +108,14 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
     page.paragraph(headline, HEADLINE)
     page.paragraph(" ".join(details))
     _measures(page, fit, evaluation)
+    hidden = {column.name for column in origin.table.columns if column.hidden}
     overview = _overview(page, fit, evaluation, origin.table)
     importance: list[Chart] = []
     if any(head.importance) and len(model.inputs) > 1:
         # It fills the last row of charts here, or else opens those of the columns.
         (overview if len(overview) % 2 else importance).append(charts.importance(page, fit))
     page.charts(overview)
-    _responses(page, fit, evaluation, importance)
+    _responses(page, fit, evaluation, importance, hidden)
     if evaluation.beats_naive:
         word_lists(page, fit, origin.table)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
@@ -123,7 +124,7 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
             classes.cutoff(page, target, evaluation, ranges)
         else:
             classes.confusion(page, target, evaluation)
-    _in_practice(page, fit, evaluation)
+    _in_practice(page, fit, evaluation, hidden)
     _suspects(page, fit, evaluation, origin)
     equation(page, fit)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
@@ -141,13 +142,14 @@ def _measures(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
         page.paragraph("The plain guess is the median for MAE, and else the average.", ASIDE)
 
 
-def _in_practice(page: Page, fit: TargetFit, evaluation: Evaluation) -> None:
+def _in_practice(page: Page, fit: TargetFit, evaluation: Evaluation, hidden: set[str]) -> None:
     """The figures that a manager asks for."""
     card = evaluation.card
     if len(card.y) < _FEWEST_FOR_SEGMENTS:
         return
+    segments = by_segment(fit.model, fit.head, fit.data.x[evaluation.rows], card)
     breakdowns = [
-        *by_segment(fit.model, fit.head, fit.data.x[evaluation.rows], card),
+        *(breakdown for breakdown in segments if breakdown.by not in hidden),
         *by_size(card),
     ]
     if breakdowns or fit.target.has_ranges:
@@ -176,11 +178,14 @@ def _overview(page: Page, fit: TargetFit, evaluation: Evaluation, table: Table) 
     return found
 
 
-def _responses(page: Page, fit: TargetFit, evaluation: Evaluation, first: list[Chart]) -> None:
+def _responses(
+    page: Page, fit: TargetFit, evaluation: Evaluation, first: list[Chart], hidden: set[str]
+) -> None:
     model, top = fit.model, []
     has_fitted_line = fit.target.has_ranges and fit.data.kinds in (("number",), ("date",))
     if evaluation.beats_naive and not has_fitted_line:
         plain = [j for j in model.ranked(fit.head) if model.inputs[j].width == 1]
+        plain = [j for j in plain if model.inputs[j].name not in hidden]
         top = [j for j in plain if fit.head.importance[j] > _LEAST_CHARTED]
         top = top[: _RESPONSES - len(first)]
     if top:

@@ -20,6 +20,7 @@ def word_lists(page: Page, fit: TargetFit, table: Table) -> None:
     model, head, target = fit.model, fit.head, fit.target
     ranked = (j for j in model.ranked(head) if head.importance[j] >= _LEAST_IMPORTANCE)
     items = [item for j in ranked if isinstance(item := model.inputs[j], TextInput)]
+    items = [item for item in items if not table[item.name].hidden]
     for item in items[:_MOST_INPUTS]:
         lists = telling_words(item, fit.number, table[item.name].values[fit.labelled], _WORDS)
         if isinstance(target, ClassTarget):

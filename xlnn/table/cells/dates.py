@@ -31,6 +31,10 @@ _TIME = re.compile(
     r"(?: ?[(\[][^()\[\]]*[)\]])?"
 )
 _MAY_HOLD_A_TIME = re.compile(r":|\dh\d|\d ?[ap]\.?m")
+_OTHER_CLOCKS = (
+    re.compile(r"(?<=\d\d)[ -](\d\d?)\.(\d\d)\.(\d\d)(?!\d)"),  # Oracle's and Db2's 15.04.00
+    re.compile(r" ?(\d\d?)[時时시] ?(\d\d?)[分분](?: ?(\d\d?)[秒초])?"),
+)
 _AFTERNOON = ("下午", "오후", "午後")
 _BESIDE_FIGURES = re.compile(r"(?:(?P<weekday>[^\W\d]+)\.?,? )?(?P<day>.*?)(?: ?\(\w+\))?")
 _FIGURES = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?")
@@ -119,6 +123,8 @@ def microseconds(moment: dt.date) -> int:
 
 def read_date(text: str) -> Readings | None:
     """Read text that is in lower case, with single plain spaces. An offset or a zone gives UTC."""
+    for clock in () if ":" in text else _OTHER_CLOCKS:
+        text = clock.sub(lambda at: " {}:{:0>2}:{:0>2}".format(*at.groups("0")), text, 1)
     time = _TIME.search(text) if _MAY_HOLD_A_TIME.search(text) else None
     if time:
         text = f"{text[: time.start()]} {text[time.end() :]}".strip(" ,")

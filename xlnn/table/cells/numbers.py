@@ -20,7 +20,7 @@ _MEASURE = (
 )
 UNIT = re.compile(rf"{CURRENCY}|{_MEASURE}|%")
 MEASURE = re.compile(_MEASURE)
-NUMBER_START = rf"(?:{CURRENCY})\W*[-–—\d]"
+NUMBER_START = rf"(?:{CURRENCY})(?:\W*[-–—\d]|\W*$)"
 
 _POINTED = frozenset("$£¥₹₩円元원")  # never seen with a decimal comma, but for Quebec's 1,25 $
 _SCALES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}  # of money
@@ -31,7 +31,7 @@ _NUMBER = re.compile(
     rf"(?P<after> ?[-)]? ?(?P<unit>{UNIT.pattern})? ?[-)]?)"
 )
 _DASH = r"\(?-(?: ?\?\?)?\)?"
-_ACCOUNTING_ZERO = re.compile(rf"\(?({CURRENCY}) ?{_DASH}|{_DASH} ?({CURRENCY})")
+_ACCOUNTING_ZERO = re.compile(rf"\(?({CURRENCY}) ?{_DASH}|{_DASH} ?({CURRENCY}|%)")
 _NO_CENTS = re.compile(r"(?<=\d)([.,])--?(?!\d)")  # 12,- and CHF 12.-
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?")
 _PUNCTUATION = str.maketrans("−–—‐’‘`٫٬", "----'''.'")
@@ -69,7 +69,7 @@ def read_figure(text: str) -> Figure | None:
     """Read text that is in lower case, with single plain spaces."""
     text = text.translate(_PUNCTUATION)
     if "-" in text:
-        text = _NO_CENTS.sub(r"\g<1>00", text)
+        text = _NO_CENTS.sub(r"\g<1>00", text).removesuffix("/-")  # Rs 500/-
     if not (match := _NUMBER.fullmatch(text)):
         if zero := _ACCOUNTING_ZERO.fullmatch(text):
             return Figure(0, 0, zero[1] or zero[2])

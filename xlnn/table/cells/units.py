@@ -20,6 +20,7 @@ _ALIASES = {
             ("minute", "分 分钟"),
             ("second", "秒"),
         ),
+        ("μg/kg", "ppb"),
         ("count", "pc pcs unit units"),
     )
     for spelling in spellings.split()

@@ -27,6 +27,7 @@ _LONGEST_GROUP_NAME = 40
 _MOST_STATISTICS = 20  # rows of them above a header
 _ROWS_A_LABEL = 4  # on average, in a column of a few labels
 _SENTENCE_WORDS = 4
+_FEWEST_ANSWERS = 3
 
 
 @dataclass(frozen=True)
@@ -296,7 +297,9 @@ def _is_survey_heading(top: CellBlock, row: int, names_span_columns: bool) -> bo
     strangers = int(_strangers(top, row).sum())
     if describes_columns(top, row) and (over_values or strangers) and not _recurs(top, row):
         return True
-    return not over_values and strangers > 0 and names_span_columns
+    # With no figure to show it, a short label over each of three columns of answers does.
+    is_all_strange = strangers >= max(_FEWEST_ANSWERS, _FULL * top.counts[row])
+    return not over_values and (is_all_strange or (strangers > 0 and names_span_columns))
 
 
 def describes_columns(top: CellBlock, row: int) -> bool:

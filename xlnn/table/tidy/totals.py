@@ -84,17 +84,23 @@ def _by_arithmetic(rows: NumberRows, statistics: Mask, known: Mask) -> Mask:
     totals = _search(rows, known)
     # A pivot table's grand total may hold averages, minima and maxima.
     statistics[-1] |= rows.labelled[-1] and (rows.incomplete[-1] or rows.labelled.sum() == 1)
-    totals |= _statistics(replace(rows, labelled=statistics), totals)
+    named = replace(rows, labelled=statistics)
+    totals |= _statistics(named, totals)
+    if statistics[:_EDGE].any():  # they may also stand straight under the header
+        totals |= _statistics(_upside_down(named), totals[::-1])[::-1] & statistics
     # 'Total' straight under the header, where totals stand above their rows.
     starts_with_a_total = rows.marked[:2].any() and not totals[:2].any()
     if starts_with_a_total:
-        upwards = replace(rows.take(slice(None, None, -1)), gaps=np.roll(rows.gaps[::-1], 1))
-        totals |= _search(upwards, totals[::-1])[::-1] & rows.marked
+        totals |= _search(_upside_down(rows), totals[::-1])[::-1] & rows.marked
     return totals
 
 
+def _upside_down(rows: NumberRows) -> NumberRows:
+    return replace(rows.take(slice(None, None, -1)), gaps=np.roll(rows.gaps[::-1], 1))
+
+
 def _labelled(body: CellBlock) -> tuple[Mask, Mask]:
-    """Return the rows with a word for a total, and the last rows with one for a statistic."""
+    """Return the rows with a word for a total, and the outer rows with one for a statistic."""
     labelled, statistics = np.zeros((2, len(body.rows)), bool)
     # A total is labelled in its first cell of text.
     first = np.where(body.words.any(axis=1), body.words.argmax(axis=1), -1)
@@ -107,7 +113,7 @@ def _labelled(body: CellBlock) -> tuple[Mask, Mask]:
         hits = [len(stem) < _LONGEST_LABEL and bool(TOTAL_LABEL.search(stem)) for stem in stems]
         labelled[rows] = np.array(hits)[which[places]]
         once = np.bincount(places)[places] == 1  # 'Average' may be an ordinary rating
-        for row in rows[once][-2 * _EDGE :]:
+        for row in (*rows[once][:_EDGE], *rows[once][-2 * _EDGE :]):
             statistics[row] = bool(STATISTIC.search(str(body.scans[column].cells[row])))
     return labelled, statistics
 

@@ -37,13 +37,15 @@ _MEASUREMENT = re.compile(
     rf"|^\W*{_SHORT}\w{{0,2}} ?(?:[-–/x×*±]|to|of|out of|\+/-) ?\W?{_SHORT}"  # 120/80, 10-15
     rf"(?: ?[x×*] ?{_SHORT})?\D*$"
     rf"|(?<![\w-])\d+ ?(?:{UNIT.pattern})(?<!\d[a-z])(?<! in)(?![\w-])|[$€£¥₹] ?\d"  # 12 kg net
-    r"|^(?:[~≈<>≤≥]|ca\.?|c\.|approx\.?|about|around|circa|est\.?) ?\d|^\d+ ?[+*?†]$|\d \d+[/⁄]\d"
+    r"|^(?:[~≈<>≤≥]|ca\.?|c\.|approx\.?|about|around|circa|est\.?) ?\d|^\d+ ?[+*?†]$|\d \d+[/⁄]\d|\d°"
 )
+_SUFFIXED = re.compile(r"^\W?\d+ (\S*[^\W\d]\S*)$")  # '12 bags', '3 pallets'
 _LIST = re.compile(r"^\w+(?:(?:, |; ?)\w+)+$")  # ticked choices, such as 1, 5, 8
 _SAMPLE = 200
 _MOST = 0.6
 _FEWEST = 21  # fewer different cells that repeat are learnt well enough as labels
 _MOST_WORDS = 3  # of letters, in a measurement. With more, it is a description.
+_MOST_SUFFIXES = 5  # more different words after numbers are no units
 _LARGEST_PLAIN = 10_000  # larger whole numbers among text are more often codes
 
 
@@ -72,6 +74,9 @@ def looks_like(name: str, scan: ColumnScan) -> str:
     # 'Cola Zero 330 ml' names a product, but 'about 330 ml' measures one.
     measured &= (words <= _MOST_WORDS) & _matching(re.compile(r"^\W*(?:[^\W\d]+\W*)?\d"), texts)
     measured |= header_words.names_a_measurement(name) & _matching(re.compile(r"^\W*\d"), texts)
+    suffixes = [match[1] for match in map(_SUFFIXED.fullmatch, texts) if match]
+    if len(set(suffixes)) <= _MOST_SUFFIXES:
+        measured |= _matching(_SUFFIXED, texts)
     return "measurements" if (measured | plain).mean() >= _MOST else ""
 
 

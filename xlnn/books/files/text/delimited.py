@@ -20,7 +20,7 @@ from xlnn.books.files.text.fields import (
     split_line,
 )
 from xlnn.books.files.text.quoting import LineError, split_rows
-from xlnn.errors import LimitError, WorkbookError
+from xlnn.errors import DataError, LimitError, WorkbookError
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS
 
 _SAMPLE = 50_000  # characters
@@ -28,6 +28,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([^\r\n"])"?(?:\r\n?|\n)')
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
 _WHOLE_LINES = 0.8  # with this share of them split alike, the cells of a column are lines of a file
+_FEWEST_SEMICOLONS = 2  # in the header of such lines, if commas have cut them
 _OVERHANG = 100  # fields by which a line may outrun 99% of them, before the rest is one cell
 
 
@@ -56,9 +57,8 @@ def read_text(text: str, label: str, sheet: str) -> Grid:
 
 def with_lines_split(grid: Grid) -> Grid:
     """Split a sheet whose only column holds whole lines of a file, as Text to Columns would."""
-    if grid.cells.shape[1] != 1 or len(grid.rows) < 2:
+    if len(grid.rows) < 2 or not (lines := _whole_lines(grid)):
         return grid
-    lines = [" ".join(str(cell).splitlines()) for cell in grid.cells[:, 0].tolist()]
     delimiter = find_delimiter(lines[:SAMPLE_ROWS])
     if delimiter is None or delimiter == " ":
         return grid
@@ -74,6 +74,35 @@ def with_lines_split(grid: Grid) -> Grid:
     notice = Notice(f"Each row is one cell, which was split at each {delimiter!r}.", warning=False)
     notices = [*grid.notices, notice, *split.notices]
     return replace(split, hidden_rows=grid.hidden_rows, notices=notices)
+
+
+def _whole_lines(grid: Grid) -> list[str]:
+    """Return each row as one line, if it is one cell or a line that Excel has cut at its commas."""
+
+    def line(cells: list[object]) -> str:
+        joined = ",".join("" if cell is None else str(cell) for cell in cells)
+        return " ".join((joined.rstrip(",") if len(cells) > 1 else joined).splitlines())
+
+    if grid.cells.shape[1] > 1:
+        header, *others = grid.cells[0].tolist()
+        semicolons = str(header).count(";")
+        if semicolons < _FEWEST_SEMICOLONS or any(cell is not None for cell in others):
+            return []
+        if any(line(row).count(";") != semicolons for row in grid.cells[:SAMPLE_ROWS].tolist()):
+            return []
+        _refuse_cut_numbers(grid)
+    return [line(row) for row in grid.cells.tolist()]
+
+
+def _refuse_cut_numbers(grid: Grid) -> None:
+    """The 05 of 53,05 has become the number 5."""
+    for row, cells in zip(grid.rows.tolist(), grid.cells.tolist(), strict=True):
+        if not all(isinstance(cell, str | None) for cell in cells):
+            raise DataError(
+                f"Sheet '{grid.sheet}', row {row}: lines with semicolons were split at their "
+                "decimal commas, which loses digits. Give xlnn the text file itself, or import it "
+                "with Data > From Text/CSV and the semicolon as delimiter."
+            )
 
 
 def text_grid(
