@@ -22,6 +22,20 @@ UNIT = re.compile(rf"{CURRENCY}|{_MEASURE}|%")
 MEASURE = re.compile(_MEASURE)
 NUMBER_START = rf"(?:{CURRENCY})(?:\W*[-–—\d]|\W*$)"
 
+_SIGNS = {
+    "usd": "$",
+    "us$": "$",
+    "eur": "€",
+    "gbp": "£",
+    "jpy": "¥",
+    "inr": "₹",
+    "rs": "₹",
+    "brl": "r$",
+    "pln": "zł",
+    "czk": "kč",
+    "rub": "₽",
+    "krw": "₩",
+}
 _POINTED = frozenset("$£¥₹₩円元원")  # never seen with a decimal comma, but for Quebec's 1,25 $
 _SCALES = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}  # of money
 _NUMBER = re.compile(
@@ -55,6 +69,12 @@ class Figure(NamedTuple):
     unit: str = ""
 
 
+def unit_key(unit: str) -> str:
+    """Return one spelling for all those of a currency, such as ₹ for Rs. and INR."""
+    unit = unit.removesuffix(".")
+    return _SIGNS.get(unit, unit)
+
+
 def read_clock(text: str) -> float | None:
     """Return a time of day or a duration in seconds."""
     if not (match := _CLOCK.fullmatch(text)):
@@ -73,8 +93,10 @@ def read_figure(text: str) -> Figure | None:
     if not (match := _NUMBER.fullmatch(text)):
         if zero := _ACCOUNTING_ZERO.fullmatch(text):
             return Figure(0, 0, zero[1] or zero[2])
-        seconds = read_clock(text)
-        return None if seconds is None else Figure(seconds / 86_400, seconds / 86_400)
+        if (seconds := read_clock(text.removeprefix("-").removeprefix("+"))) is None:
+            return None
+        days = (-seconds if text.startswith("-") else seconds) / 86_400
+        return Figure(days, days)
     signs = re.sub(r"[^-+()]", "", match["before"] + match["after"])
     if signs not in ("", "+", "-", "()") or (match["currency"] and match["unit"]):
         return None

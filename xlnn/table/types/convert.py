@@ -10,7 +10,7 @@ from xlnn.common.yes_no import NO, TRUE_IN_EXPRESSIONS, UNTICKED, YES
 from xlnn.table.base import ColumnType, Label, Mask
 from xlnn.table.cells.dates import NO_DATE, ORDERS, date_of_number
 from xlnn.table.cells.labels import as_label, as_text, cased_key, commonest, label_key
-from xlnn.table.cells.numbers import MEASURE
+from xlnn.table.cells.numbers import MEASURE, unit_key
 from xlnn.table.cells.scan import (
     BLANK,
     BOOL,
@@ -80,7 +80,8 @@ def in_unit(scan: ColumnScan, unit: str) -> Mask:
     if scan.units is None:
         return np.ones(len(scan.cells), bool)
     found, places = distinct(scan.units.tolist())
-    fits = [mark in ("", unit) or not (unit or MEASURE.fullmatch(mark)) for mark in found]
+    same = ("", unit_key(unit))
+    fits = [unit_key(mark) in same or not (unit or MEASURE.fullmatch(mark)) for mark in found]
     return np.array(fits)[places]
 
 

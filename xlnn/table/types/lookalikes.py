@@ -37,7 +37,8 @@ _MEASUREMENT = re.compile(
     rf"|^\W*{_SHORT}\w{{0,2}} ?(?:[-–/x×*±]|to|of|out of|\+/-) ?\W?{_SHORT}"  # 120/80, 10-15
     rf"(?: ?[x×*] ?{_SHORT})?\D*$"
     rf"|(?<![\w-])\d+ ?(?:{UNIT.pattern})(?<!\d[a-z])(?<! in)(?![\w-])|[$€£¥₹] ?\d"  # 12 kg net
-    r"|^(?:[~≈<>≤≥]|ca\.?|c\.|approx\.?|about|around|circa|est\.?) ?\d|^\d+ ?[+*?†]$|\d \d+[/⁄]\d|\d°"
+    r"|^(?:[~≈<>≤≥]|ca\.?|c\.|approx\.?|about|around|circa|est\.?) ?\d|^\d+ ?[+*?†]$|\d \d+[/⁄]\d"
+    r"|\d°"
 )
 _SUFFIXED = re.compile(r"^\W?\d+ (\S*[^\W\d]\S*)$")  # '12 bags', '3 pallets'
 _LIST = re.compile(r"^\w+(?:(?:, |; ?)\w+)+$")  # ticked choices, such as 1, 5, 8
