@@ -11,6 +11,7 @@ from xlnn.evaluation.review.review import remember
 from xlnn.forecasting.advice import forecast_advice
 from xlnn.jobs import FIT
 from xlnn.learning import describe_targets, learn
+from xlnn.model.chunks import one_blas_thread
 from xlnn.model.store.format import decode, encode
 from xlnn.model_sheet import released_model, typed_on_summary
 from xlnn.report.data_check import check_table
@@ -26,6 +27,7 @@ from xlnn.training.base import Progress
 from xlnn.typed_cells import with_typed_cutoffs
 
 
+@one_blas_thread()
 def fit(
     source: object,
     *,

@@ -197,6 +197,16 @@ def test_rows_outside_the_training_query_do_not_test_the_promise():
     assert "unlike" not in " ".join(scored.attrs["warnings"])
 
 
+def test_rows_that_the_query_kept_back_are_the_evidence_when_there_is_no_other():
+    frame = flats(new=0).assign(Part=["train", "test"] * 100)
+    model = xlnn.fit(frame, model="linear", target="Rent", query="Part = 'train'")
+
+    scored = xlnn.predict(frame, model_from=model)
+
+    misses = (scored["Predicted Rent"] - scored["Rent"]).abs()
+    assert scored.attrs["achieved"]["mae"] == pytest.approx(misses[1::2].mean())
+
+
 @pytest.mark.parametrize("query", ["Year = 2023", "YEAR(Day) = 2023", "2022 < Year < 2024"])
 def test_rows_after_a_query_on_time_do_test_it_and_rows_before_do_not(query):
     frame = flats(rows=300, new=0)

@@ -119,9 +119,10 @@ def _trained_rows(scored: Scored, reference: TrainingRecord, cards: list[Scoreca
 def _judge(scored: Scored, head: Head, card: Scorecard, trained: Mask | None) -> TargetReview:
     answered = ~np.isnan(card.y)
     fresh = answered if trained is None else answered & ~trained
-    outside = card.take(fresh & scored.outside_query)
-    fresh = fresh & ~scored.outside_query
-    card = card.take(fresh)
+    # Where the query left out every fresh row, as "Part = 'train'" does, it kept them for this.
+    apart = fresh & scored.outside_query & (fresh & ~scored.outside_query).any()
+    fresh = fresh & ~apart
+    outside, card = card.take(apart), card.take(fresh)
     if not fresh.any():
         return TargetReview(head, answered, card, outside, None, [], [])
     promised = head.promise or _bare_promise(head)

@@ -15,6 +15,7 @@ from xlnn.model.targets.base import Guess, Metrics, Speller, Target
 from xlnn.table.base import ColumnType, Task
 
 _PERFECT_R2 = 1 - 1e-12  # above this, what is left is rounding error and no miss
+_FINEST_MISS = 1e-4  # of the spread; the digits of a smaller one are rounding error
 _SMALL_MISS = 10  # whole units would hide the differences between smaller ones
 
 
@@ -102,7 +103,9 @@ class NumberTarget(Target):
         """A number format that tells misses of these sizes apart."""
         usual = self._difference_format
         if min(sizes) < _SMALL_MISS and "%" not in usual:
-            return plain_format(max(min(sizes), max(sizes) / 1000, 1e-9))
+            return plain_format(
+                max(min(sizes), max(sizes) / 1000, self.spread * _FINEST_MISS, 1e-9)
+            )
         return usual
 
     @property
