@@ -77,27 +77,25 @@ def fit_report(
         Section(fit, evaluation, _cutoff_ranges(predictions, fit), own.prediction.outputs[fit.new])
         for fit, evaluation, own in zip(learned.targets, evaluations, answers.targets, strict=True)
     ]
-    troubles = by_target({fit.target.name: fit.trained.warnings for fit in learned.targets})
-    used = replace(settings, sheet=table.sheet)
-    used = replace(used, target=tuple(model.targets) if model.qualified else model.target)
-    used = replace(used, name=None if model.name == table.sheet else model.name)
+    about_training = by_target({fit.target.name: fit.trained.warnings for fit in learned.targets})
+    used = _as_settled(settings, table, model)
     origin = Origin(
         table,
         predictions.name,
         doubts=[finding.message for finding in checked.findings if finding.undermines],
-        notices=[*checked.warnings, *troubles, *checked.notes],
+        notices=[*checked.warnings, *about_training, *checked.notes],
         settings=typed_options(used, with_defaults=True),
         command=repeat_command(destination.label, used),
     )
     loss = loss_sheet(named("loss"), {fit.target.name: fit.trained.log for fit in learned.targets})
     new = np.any([fit.new for fit in learned.targets], axis=0)
-    doubts = noted_rows(table.rows[new], answers.notes[new])
+    about_rows = noted_rows(table.rows[new], answers.notes[new])
     top = emptied(book, named("top"), _NO_SHORTLIST)
     if ranking:
         each = [own.prediction for own in answers.targets]
         to_predict = {fit.target.name: fit.new for fit in learned.targets}
         shortlist, about_top = ranking.sheet(named("top"), predictions, table, each, to_predict)
-        top, doubts = [shortlist], doubts + about_top
+        top, about_rows = [shortlist], about_rows + about_top
     sheets = [
         summary_sheet(named("summary"), sections, origin, destination.typed),
         *top,
@@ -111,7 +109,10 @@ def fit_report(
         sheets.append(comparison_sheet([model, *others]))
     targets = {s.fit.target.name: _target_result(s, settings) for s in sections}
     first = targets[model.target]
-    doubted = {s.fit.target.name: cautions(s.fit.target, s.evaluation) for s in sections}
+    cautioned = {s.fit.target.name: cautions(s.fit.target, s.evaluation) for s in sections}
+    lines = first.verdict
+    if model.qualified:
+        lines = [one_line(s.fit.head, s.evaluation) for s in sections]
     result = FitResult(
         task=first.task,
         target=model.target,
@@ -120,18 +121,26 @@ def fit_report(
         metrics=first.metrics,
         targets=targets,
         rows={"read": len(table.rows), **_row_counts(learned.targets, settings)},
-        warnings=[*checked.warnings, *troubles, *by_target(doubted)],
-        notes=[*checked.notes, *(finding.message for finding in doubts)],
+        warnings=[*checked.warnings, *about_training, *by_target(cautioned)],
+        notes=[*checked.notes, *(finding.message for finding in about_rows)],
         table=predictions.fields,
         baselines=first.baselines,
         importance=first.importance,
-        verdict=[one_line(s.fit.head, s.evaluation) for s in sections]
-        if model.qualified
-        else first.verdict,
+        verdict=lines,
         log=loss.fields,
         stored=stored,
     )
     return sheets, result
+
+
+def _as_settled(settings: Settings, table: Table, model: Model) -> Settings:
+    """The options with what xlnn chose filled in, so that they repeat this very run."""
+    return replace(
+        settings,
+        sheet=table.sheet,
+        target=tuple(model.targets) if model.qualified else model.target,
+        name=None if model.name == table.sheet else model.name,
+    )
 
 
 def _cutoff_ranges(predictions: Sheet, fit: TargetFit) -> PredictionRanges | None:
