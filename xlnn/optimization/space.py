@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ from xlnn.table.selection import no_such_column
 MAX_FREE = 100  # variables; the less important ones beyond that keep their typical values
 _ENOUGH_COMPLETE = 0.5  # of the rows
 _SAMPLE = 5_000  # real rows, from which the rules and the starting points are drawn
+
+
+class _Request(NamedTuple):
+    """One use of option fix or vary."""
+
+    option: str
+    column: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -114,29 +123,21 @@ def design_space(
 ) -> DesignSpace:
     """Work out what may be chosen, from a table that holds every input of the model."""
     rows = _evidence(model, table)
-    sample = rows
-    if len(rows.rows) > _SAMPLE:
-        sample = rows.take(
-            np.sort(np.random.default_rng(0).choice(len(rows.rows), _SAMPLE, replace=False))
-        )
+    sample = _sample(rows)
     texts = expression_texts(model, settings)
     names = [*dict.fromkeys([*table.names, *texts])]
-    asked = [("fix", *split_setting(text, names, "fix")) for text in settings.fix]
-    asked += [("vary", *split_setting(text, names, "vary")) for text in settings.vary]
+    asked = [_Request("fix", *split_setting(text, names, "fix")) for text in settings.fix]
+    asked += [_Request("vary", *split_setting(text, names, "vary")) for text in settings.vary]
 
     # A column that the model does not read may still be in a goal, if its value is not in doubt.
     settable = {item.name for item in (*model.inputs, *model.sources)}
     settable |= {c.name for c in sample.columns if len(set(c.values[c.filled].tolist())) == 1}
-    settable |= {
-        name
-        for _, name, _ in asked
-        if name in names and name not in texts and _is_typed(rows, name)
-    }
+    named = {request.column for request in asked}.intersection(table.names).difference(texts)
+    settable |= {name for name in named if _is_typed(rows, name)}
     wanted = {*model.features, *(n for g in goals for side in g.expressions for n in side.columns)}
     definitions = Definitions(model, sample, texts, settable).needed_for(wanted)
-    wanted = wanted.union(*(d.expression.columns for d in definitions)) - {
-        d.name for d in definitions
-    }
+    wanted |= {name for definition in definitions for name in definition.expression.columns}
+    wanted -= {definition.name for definition in definitions}
     _refuse_unsettable(model, table, wanted, settable)
     variables = {c.name: describe_variable(c) for c in sample.columns if c.name in wanted}
     _refuse_misplaced(model, table, asked, variables, definitions)
@@ -158,6 +159,13 @@ def design_space(
     if model.query:
         rules.append(Query(lambda points: model.outside_query(space.table(points))))
     return replace(space, rules=tuple(rules))
+
+
+def _sample(rows: Table) -> Table:
+    if len(rows.rows) <= _SAMPLE:
+        return rows
+    chosen = np.random.default_rng(0).choice(len(rows.rows), _SAMPLE, replace=False)
+    return rows.take(np.sort(chosen))
 
 
 def _in_complete_rows(
@@ -222,7 +230,7 @@ def _refuse_unsettable(model: Model, table: Table, wanted: set[str], settable: s
 def _refuse_misplaced(
     model: Model,
     table: Table,
-    asked: Sequence[tuple[str, str, str]],
+    asked: Sequence[_Request],
     variables: dict[str, Variable],
     definitions: Sequence[Definition],
 ) -> None:
