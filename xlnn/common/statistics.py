@@ -5,6 +5,7 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+Groups = NDArray[np.int64] | None  # rows with the same number are not independent
 Z90 = 1.645  # standard deviations either side of the mean that hold 90% of a normal distribution
 
 
@@ -27,3 +28,11 @@ def commonest(values: NDArray[Any], most: int, fewest_rows: int = 1) -> NDArray[
     distinct, counts = np.unique(values, return_counts=True)
     top = np.argsort(-counts, kind="stable")[:most]
     return np.sort(distinct[top[counts[top] >= fewest_rows]])
+
+
+def standard_error(values: NDArray[Any], groups: Groups) -> float:
+    """Of the mean of `values`, given that rows of one group are not independent."""
+    centred = values - values.mean()
+    sums = centred if groups is None else np.bincount(np.unique_inverse(groups)[1], centred)
+    count = len(sums)
+    return float(np.sqrt((sums**2).sum() * count / max(count - 1, 1)) / len(values))

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from xlnn.common.statistics import Z90
-from xlnn.evaluation.metrics import Groups, standard_error
+from xlnn.common.statistics import Z90, Groups, standard_error
 from xlnn.learning import TargetFit
 from xlnn.model.ops import Floats
 from xlnn.model.targets import Guess, Target

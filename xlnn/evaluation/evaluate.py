@@ -8,7 +8,7 @@ import numpy as np
 from xlnn.evaluation.baselines import beats, fair_guess
 from xlnn.evaluation.giveaways import Giveaway, find_giveaway
 from xlnn.evaluation.importance import permutation_importance
-from xlnn.evaluation.metrics import figure_interval
+from xlnn.evaluation.intervals import figure_interval
 from xlnn.evaluation.new_texts import NewTexts, measure_new_texts
 from xlnn.evaluation.promise import error_clusters, promise
 from xlnn.evaluation.scorecard import Scorecard

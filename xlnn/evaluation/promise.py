@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from xlnn.evaluation.metrics import Groups, standard_error
+from xlnn.common.statistics import Groups, standard_error
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.ops import Indices
 from xlnn.model.reference import Estimate, Promise

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlnn.evaluation.metrics import standard_error
+from xlnn.common.statistics import standard_error
 from xlnn.forecasting.calendar import DAY
 from xlnn.forecasting.engine import ranges, rows
 from xlnn.forecasting.engine.backtest import Trial, same_as_before

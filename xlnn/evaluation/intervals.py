@@ -1,22 +1,10 @@
 """How sure a measured error is. Each `Target` says how its own error is measured."""
 
-import numpy as np
-from numpy.typing import NDArray
-
-from xlnn.common.statistics import Z90
+from xlnn.common.statistics import Z90, Groups, standard_error
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, Target
 
-Groups = NDArray[np.int64] | None  # rows with the same number are not independent
 _FEWEST_FOR_INTERVAL = 3
-
-
-def standard_error(values: Floats, groups: Groups) -> float:
-    """Of the mean of `values`, given that rows of one group are not independent."""
-    centred = values - values.mean()
-    sums = centred if groups is None else np.bincount(np.unique_inverse(groups)[1], centred)
-    count = len(sums)
-    return float(np.sqrt((sums**2).sum() * count / max(count - 1, 1)) / len(values))
 
 
 def figure_interval(
