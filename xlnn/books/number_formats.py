@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xlnn.books.cells import shows_time
 from xlnn.common.serials import FIRST_DAY, LAST_DAY, to_moments
 
 PERCENT = "0.0%"
 COUNT = "#,##0"
+GROUPED_FROM = 10_000  # below this a number may be a year, which takes no comma
 _TIMES = ((1, " days"), (24, " hours"), (1_440, " minutes"), (86_400, " seconds"))
 
 
@@ -75,6 +77,16 @@ def value_writer(number_format: str | None) -> Callable[[float], str]:
         return amount_writer(pattern, abs(value) / (1 if shows_time(pattern) else 10))(value)
 
     return spell
+
+
+def edge_writer(number_format: str | None, values: NDArray[np.float64]) -> Callable[[float], str]:
+    """Return a function that spells values like these, as briefly as tells them apart."""
+    known = values[~np.isnan(values)]
+    if shows_percent(number_format):
+        return "{:.1%}".format
+    if (known == known.round()).all():
+        return "{:.0f}".format if np.abs(known).max(initial=0) < GROUPED_FROM else "{:,.0f}".format
+    return amount_writer(number_format, float(np.ptp(known)))
 
 
 def percent(share: float) -> str:

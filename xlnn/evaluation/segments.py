@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.number_formats import amount_writer, shows_percent
+from xlnn.books.number_formats import edge_writer
 from xlnn.common.statistics import commonest
 from xlnn.evaluation.scorecard import Scorecard
 from xlnn.model.inputs import Input, label_text
@@ -40,7 +40,7 @@ def by_segment(model: Model, head: Head, x: Floats, card: Scorecard) -> list[Bre
             found += _by_level(item, column, card)
     for item, column in ranked:
         if item.kinds == ("number",) and not found:
-            spell = value_speller(item.number_format, column)
+            spell = edge_writer(item.number_format, column)
             return _by_band(item.name, column, spell, card)
     return found
 
@@ -50,7 +50,7 @@ def by_size(card: Scorecard) -> list[Breakdown]:
     target, predicted = card.target, card.outputs[:, 0]
     if not isinstance(target, NumberTarget) or isinstance(target, DateTarget):
         return []
-    return _by_band(target.header, predicted, value_speller(target.number_format, predicted), card)
+    return _by_band(target.header, predicted, edge_writer(target.number_format, predicted), card)
 
 
 def by_period(name: str, dates: NDArray[np.datetime64], card: Scorecard) -> list[Breakdown]:
@@ -98,13 +98,3 @@ def _split(name: str, labels: Sequence[str], places: Indices, card: Scorecard) -
     parts = [(label, card.take(places == place)) for place, label in enumerate(labels)]
     parts = [part for part in parts if len(part[1].y)]
     return [Breakdown(name, parts)] if len(parts) > 1 else []
-
-
-def value_speller(number_format: str | None, values: Floats) -> Callable[[float], str]:
-    """Return a function that spells values like these, as briefly as tells them apart."""
-    known = values[~np.isnan(values)]
-    if shows_percent(number_format):
-        return "{:.1%}".format
-    if (known == known.round()).all():
-        return "{:.0f}".format if np.abs(known).max(initial=0) < 10_000 else "{:,.0f}".format
-    return amount_writer(number_format, float(np.ptp(known)))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.cells import shows_time
-from xlnn.books.number_formats import currency, shows_percent
+from xlnn.books.number_formats import GROUPED_FROM, currency, shows_percent
 from xlnn.common.serials import SECONDS_A_DAY
 from xlnn.common.wording import first_few
 from xlnn.model.inputs import label_text
@@ -17,7 +17,6 @@ from xlnn.report.page import short
 from xlnn.table.base import Column, Indexes
 
 _BLANK = "blank"
-_GROUPED_FROM = 10_000  # below this a number may be a year, which takes no comma
 _EXAMPLES = 3
 _SAMPLE = 20_000  # rows in which the commonest labels are sought
 
@@ -71,7 +70,7 @@ def _number_speller(column: Column) -> Callable[[float], str]:
 
     def spell(number: float) -> str:
         size = abs(number) * scale
-        digits = f"{size:,.0f}" if _GROUPED_FROM <= size < 1e15 else f"{size:.5g}"
+        digits = f"{size:,.0f}" if GROUPED_FROM <= size < 1e15 else f"{size:.5g}"
         return f"{'-' if number < 0 else ''}{symbol}{digits}{after}"
 
     return spell

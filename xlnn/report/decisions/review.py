@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.number_formats import PERCENT, percent
+from xlnn.books.number_formats import PERCENT, edge_writer, percent
 from xlnn.common.wording import counted, first_few
 from xlnn.evaluation.review.review import Review, TargetReview
 from xlnn.evaluation.review.shift import Shift
-from xlnn.evaluation.segments import Breakdown, value_speller
+from xlnn.evaluation.segments import Breakdown
 from xlnn.model.inputs import label_text
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget
@@ -184,7 +184,7 @@ def _change(shift: Shift) -> tuple[str, str, str]:
         labels = (f"'{label_text(label)}'" for label in item.shown(np.array(shift.marks)))
         what = f"the share of {[*labels, 'rare or new labels'][at]}"
     else:
-        spell = value_speller(item.number_format, np.array([item.low, item.high, shift.median]))
+        spell = edge_writer(item.number_format, np.array([item.low, item.high, shift.median]))
         # A wider or a narrower spread leaves the median where it was.
         below = np.cumsum(shift.now - shift.before)[:-2]
         has_moved = not len(below) or 2 * abs(below[len(below) // 2]) > shift.moved

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from xlnn.books.number_formats import shows_percent
+from xlnn.books.number_formats import GROUPED_FROM, shows_percent
 from xlnn.common.wording import counted, first_few
 from xlnn.model.inputs import Input, label_text, to_dates
 from xlnn.model.model import Model
@@ -156,7 +156,7 @@ def _spelt(item: Input, number: float) -> str:
         return str(to_dates(np.array(number)))[:10]
     if shows_percent(item.number_format):
         return f"{number * 100:.4g}%"
-    is_large = 1e4 <= max(-item.low, item.high) < 1e15
+    is_large = GROUPED_FROM <= max(-item.low, item.high) < 1e15
     return f"{number:,.0f}" if is_large else f"{number:.5g}"
 
 
