@@ -69,3 +69,17 @@ def test_the_model_stores_no_text_behind_a_computed_input_and_no_label_of_one_ro
     again = xlnn.load(book).predict(frame[50:])["Predicted Rent"]
     assert np.allclose(again, result.predictions["Predicted Rent"][50:])
     assert "too seldom" in result.predictions["Note"][7]
+
+
+def test_a_warning_about_a_hidden_cell_gives_its_address_alone():
+    frame = flats(100).astype({"Area": object})
+    frame.loc[3, "Area"], frame.loc[5, "Area"] = 77_777_000, "ask Ms Okonkwo"
+    book = workbook(V2=frame)
+    book["V2"].column_dimensions["A"].hidden = True
+
+    said = " ".join(xlnn.check(book).warnings)
+
+    assert "A5" in said
+    assert "A7" in said
+    assert "77777" not in said
+    assert "Okonkwo" not in said

@@ -153,3 +153,15 @@ def test_xlnns_own_formulas_follow_columns_that_stay_in_their_places(
     ]
     assert counts[0] == counts[1]
     assert np.allclose(sheet_frame(found, "V2 predictions")["Twice"], 2 * frame["Distance"])
+
+
+def test_a_scored_sheet_whose_rows_are_gone_is_set_aside_once_and_by_name():
+    book = workbook(V2=flats(60), New=flats(5, new=5))
+    xlnn.fit(book, sheet="V2", **QUICK)
+    xlnn.predict(book, sheet="New")
+    del book["New"]
+
+    first, second = (" ".join(xlnn.fit(book, sheet="V2", **QUICK).warnings) for _ in range(2))
+
+    assert "now on 'New scored kept'" in first
+    assert "New scored" not in second

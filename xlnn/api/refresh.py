@@ -38,9 +38,10 @@ def refresh(run: Run, model: Model, written: Sequence[str]) -> tuple[list[Planne
         try:
             report = _repeat(run, host, owner, model)
         except XlnnError as error:
-            planned += (outdated(host, sheet, owner, str(error)) for sheet in sheets)
-            message = f"Sheet '{sheets[0]}' could not be made again with the new model"
-            findings.append(Finding(f"{message}, so its old results were set aside. {error}"))
+            planned += (plans := [outdated(host, sheet, owner, str(error)) for sheet in sheets])
+            if any(plan.keeps_old for plan in plans):  # else an earlier fit has said so
+                message = f"Sheet '{sheets[0]}' could not be made again with the new model"
+                findings.append(Finding(f"{message}, so its old results were set aside. {error}"))
             continue
         # A sheet that a later run has taken over, as a shortlist may be, stays that run's.
         others = (present | taken) - {sheet.lower() for sheet in sheets}

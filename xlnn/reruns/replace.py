@@ -154,22 +154,25 @@ def _recorded(sheet: Sheet, plan: Planned, typed: Typed) -> Sheet:
 
 
 def _about_kept(keep: Mapping[str, str], replaced: Mapping[str, Previous]) -> list[str]:
-    edited = [
-        f"Sheet '{old}' holds edits of yours, so it was kept as '{new}' beside the new one."
-        + (
-            _STILL_POINTING
-            if replaced[old].book.is_referred_to(replaced[old].info.name, [*replaced])
-            else ""
-        )
-        for old, new in keep.items()
-        if replaced[old].record and (replaced[old].is_edited or replaced[old].typed)
-    ]
-    if unsure := [repr(new) for old, new in keep.items() if replaced[old].record is None]:
-        edited.append(
+    warnings, unsure = [], []
+    for old, new in keep.items():
+        previous = replaced[old]
+        if previous.record is None:
+            unsure.append(repr(new))
+        elif previous.is_edited or previous.typed:
+            is_used = previous.book.is_referred_to(previous.info.name, [*replaced])
+            warnings.append(
+                f"Sheet '{old}' holds edits of yours, so it was kept as '{new}' beside the new one."
+                + (_STILL_POINTING if is_used else "")
+            )
+        else:
+            warnings.append(f"The old results of sheet '{old}' are now on '{new}'.")
+    if unsure:
+        warnings.append(
             f"Kept the earlier results as {first_few(unsure, 10)}: they are from an older xlnn, "
             "which left no way to tell whether you typed on them. Delete any that you do not need."
         )
-    return edited
+    return warnings
 
 
 def _about_pinned(names: Sequence[str]) -> list[str]:

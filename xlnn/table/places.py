@@ -23,11 +23,16 @@ class Place:
     name: str
     position: int | None
     rows: NDArray[np.int64]
+    hidden: bool = False
 
     def cell(self, row: int) -> str:
         """Return the address of the column's cell in one of the table's rows."""
         number = int(self.rows[row])
         return f"row {number}" if self.position is None else address(number, self.position)
+
+    def cell_with(self, row: int, value: str) -> str:
+        """Return an address and what stands there, unless the column is hidden."""
+        return self.cell(row) if self.hidden else f"{self.cell(row)} ({value})"
 
     def at(self, row: int) -> str:
         """Return the start of a message about one cell."""

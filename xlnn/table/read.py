@@ -99,7 +99,7 @@ def _typed(
     for name, position, scan in zip(names, positions, body.scans, strict=True):
         if name not in used:
             continue
-        place = Place(grid.sheet, name, position, body.rows)
+        place = Place(grid.sheet, name, position, body.rows, position in grid.hidden_columns)
         try:
             column, scan = read_column(
                 scan, place, request=requests.get(name), stored=types.get(name), text_file=text_file
@@ -110,7 +110,7 @@ def _typed(
             column = build_column(scan, place, stored=ColumnType("text"))
             column = replace(column, reason="It can be read in two ways, and is kept as typed.")
         shown_as = _number_format(grid, column, scan, place)
-        column = replace(column, number_format=shown_as, hidden=position in grid.hidden_columns)
+        column = replace(column, number_format=shown_as, hidden=place.hidden)
         if kept is not None:
             column, scan = column.take(kept), scan.take(kept)
             place = replace(place, rows=body.rows[kept])

@@ -145,11 +145,9 @@ def _is_law(numbers: Sequence[Column], target: Column, labelled: Mask) -> bool:
 
 
 def _about_cells(sentence: str, table: Table, column: Column, wild: Mask) -> Finding:
-    place, rows = Place(table.sheet, column.name, column.position, table.rows), np.flatnonzero(wild)
+    place = Place(table.sheet, column.name, column.position, table.rows, column.hidden)
+    rows = np.flatnonzero(wild)
     cells = [place.cell(row) for row in rows[:IN_FULL]]
-    valued = [
-        f"{cell} ({as_text(float(column.values[row]))})"
-        for cell, row in zip(cells[:IN_MESSAGE], rows, strict=False)
-    ]
+    valued = [place.cell_with(row, as_text(float(column.values[row]))) for row in rows[:IN_MESSAGE]]
     before, _, after = sentence.rpartition("{cells}")
     return Finding(before + listing(valued, len(rows)) + after, listing(cells, len(rows), IN_FULL))

@@ -27,7 +27,7 @@ def cell_findings(
 
     def about(cells: Mask, what: str, *, warning: bool = True) -> Iterator[Finding]:
         if len(rows := np.flatnonzero(cells)):
-            first = [f"{place.cell(r)} ({shown(scan.cells[r])})" for r in rows[:IN_MESSAGE]]
+            first = [place.cell_with(r, shown(scan.cells[r])) for r in rows[:IN_MESSAGE]]
             yield Finding(
                 f"Column '{column.name}' has {counted(len(rows), 'cell')} {what}: "
                 f"{listing(first, len(rows))}.",
@@ -71,9 +71,10 @@ def _about_the_years(column: Column, scan: ColumnScan, place: Place) -> Iterator
     if assumed.any() and (type.yearless_from or type.century_from != EXCEL_CENTURY):
         row = int(assumed.argmax())
         lack = "no year" if type.yearless_from else "two digits for the year"
+        read_as = f"in {years[row]}" if place.hidden else column.values[row].astype("M8[D]")
         yield Finding(
-            f"Column '{column.name}' has dates with {lack}. {place.cell(row)} "
-            f"({shown(scan.cells[row])}) is read as {column.values[row].astype('M8[D]')}. "
+            f"Column '{column.name}' has dates with {lack}. "
+            f"{place.cell_with(row, shown(scan.cells[row]))} is read as {read_as}. "
             "If that is wrong, type the years in full.",
             place.cell(row),
         )

@@ -98,8 +98,8 @@ def lookalike_findings(column: Column, scan: ColumnScan, place: Place) -> Iterat
         )
         yield Finding(
             f"Column '{column.name}' looks like {column.looks_like}, but cells such as "
-            f"{place.cell(row)} ({shown(scan.cells[row])}) cannot be read, so it is not used as "
-            f"{column.looks_like}. Retype them {remedy}, or give {place.dtype('text')} if they "
-            "are labels.",
+            f"{place.cell_with(row, shown(scan.cells[row]))} cannot be read, so it is not used "
+            f"as {column.looks_like}. Retype them {remedy}, or give {place.dtype('text')} if "
+            "they are labels.",
             place.cell(row),
         )
