@@ -8,11 +8,12 @@ import numpy as np
 
 from xlnn.common.yes_no import POSITIVE_CLASS
 from xlnn.errors import DataError
+from xlnn.model.chunks import LARGEST
 from xlnn.model.inputs import Input, describe_input, in_order, to_numbers
 from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget, DateTarget, NumberTarget, Target
-from xlnn.model.targets.classes import as_class
+from xlnn.model.targets.classes import EVEN_CUTOFF, as_class
 from xlnn.settings import Settings
 from xlnn.sheet import address
 from xlnn.table import label_key
@@ -23,7 +24,6 @@ from xlnn.training.matrix import describe_inputs
 
 RARE = 0.1  # a class with a smaller share would hardly ever reach a probability of one half
 _LOWEST_CUTOFF = 0.001
-_LARGEST = 1e100  # beyond this, squared errors overflow
 
 
 @dataclass(frozen=True)
@@ -125,10 +125,10 @@ def _describe_target(table: Table, column: Column, task: Task, labelled: Mask) -
     if task != "regression":
         return ClassTarget(column.name, in_order({*map(as_class, set(values.tolist()))}))
     y = to_numbers(values)
-    if np.abs(y).max() > _LARGEST:
+    if np.abs(y).max() > LARGEST:
         cell = address(table.rows[labelled][np.abs(y).argmax()], column.position or 1)
         raise DataError(
-            f"Sheet '{table.sheet}', cell {cell}: a target beyond {_LARGEST:g} is too large to "
+            f"Sheet '{table.sheet}', cell {cell}: a target beyond {LARGEST:g} is too large to "
             "learn from. Correct the cell, or use larger units."
         )
     kind = DateTarget if column.type.kind == "date" else NumberTarget
@@ -151,7 +151,7 @@ def _with_decision(target: Target, y: Floats, probabilities: Floats) -> Target:
         return replace(target, positive=next(says_yes, rarer))
     # Flag as many rows as have the class. This looks at no row's answer, so it flatters nothing.
     cutoff = float(f"{np.quantile(probabilities[:, rarer], 1 - share):.2g}")
-    return replace(target, positive=rarer, cutoff=min(0.5, max(cutoff, _LOWEST_CUTOFF)))
+    return replace(target, positive=rarer, cutoff=min(EVEN_CUTOFF, max(cutoff, _LOWEST_CUTOFF)))
 
 
 def _computed(table: Table, settings: Settings) -> tuple[tuple[str, str], ...]:

@@ -8,10 +8,10 @@ from xlnn.errors import StoredModelError
 from xlnn.model.model import Model
 from xlnn.model.store.format import decode
 from xlnn.reruns.naming import SheetNames, hashed_name, sheet_names
-from xlnn.reruns.previous import previous_sheets
+from xlnn.reruns.previous import Typed, previous_sheets
 from xlnn.reruns.record import records
 from xlnn.sheet import Block, Sheet
-from xlnn.typed_cells import Typed, typed_on, with_typed_cutoffs
+from xlnn.typed_cells import typed_on, with_typed_cutoffs
 
 _PART = "model"
 

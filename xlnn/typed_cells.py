@@ -1,17 +1,13 @@
 """What a user typed in the yellow cells of a model's summary, which later runs go by."""
 
-from collections.abc import Mapping
-
 from xlnn.errors import OptionError
 from xlnn.model.model import Model
 from xlnn.model.targets import ClassTarget
-from xlnn.reruns.previous import Previous
+from xlnn.reruns.previous import Previous, Typed
 from xlnn.settings import OPTIONS
-from xlnn.sheet import Scalar
 
 CUTOFF, MISS_COST, ALARM_COST = "Cut-off", "Cost of a miss", "Cost of a false alarm"
 CAPACITY = "I can act on"
-Typed = Mapping[str, Scalar]  # by `entry_key`
 
 
 def entry_key(label: str, target: ClassTarget) -> str:

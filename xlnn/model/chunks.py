@@ -10,13 +10,13 @@ import numpy as np
 
 from xlnn.model.ops import Floats
 
-CACHED_CELLS = (
-    64_000  # in an array that stays in the cache; larger ones take 3 times as long a cell
-)
+# In an array that stays in the cache. Larger ones take 3 times as long a cell.
+CACHED_CELLS = 64_000
+LARGEST = 1e100  # beyond this, squares overflow
 _CHUNK = 512
 _FEW_ROWS = 32  # too few for BLAS to start threads of its own
 _MANY_ROWS = 8_000
-_LARGEST = 1e100  # beyond this, squares overflow
+_MOST_THREADS = 4
 
 
 def in_chunks(function: Callable[..., Floats], x: Floats, *more: Floats) -> Floats:
@@ -24,7 +24,7 @@ def in_chunks(function: Callable[..., Floats], x: Floats, *more: Floats) -> Floa
 
     def chunk(start: int) -> Floats:
         rows = slice(start, start + _CHUNK)
-        part = np.asfortranarray(x[rows], float).clip(-_LARGEST, _LARGEST)
+        part = np.asfortranarray(x[rows], float).clip(-LARGEST, LARGEST)
         with np.errstate(over="ignore"):
             return function(part, *(table[rows] for table in more))
 
@@ -36,7 +36,7 @@ def in_chunks(function: Callable[..., Floats], x: Floats, *more: Floats) -> Floa
             return np.concatenate([chunk(start) for start in starts])
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(min(threads, 4)) as pool:
+        with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
             return np.concatenate(list(pool.map(chunk, starts)))
 
 

@@ -25,6 +25,7 @@ from xlnn.model.ops import Floats
 from xlnn.model.predictor import Predictor
 from xlnn.model.reference import Promise, TrainingRecord
 from xlnn.model.targets import ClassTarget, Metrics, Prediction, Target
+from xlnn.model.targets.classes import EVEN_CUTOFF
 from xlnn.settings import Computed
 from xlnn.table import from_frame, with_computed
 from xlnn.table.base import Column, ColumnType, Finding, Label, Mask, Table, Task
@@ -132,7 +133,7 @@ class Model:
     def cutoff(self) -> float:
         """Of two classes, the probability from which the watched one is predicted."""
         target = self.heads[0].target
-        return target.cutoff if isinstance(target, ClassTarget) else 0.5
+        return target.cutoff if isinstance(target, ClassTarget) else EVEN_CUTOFF
 
     @property
     def features(self) -> list[str]:

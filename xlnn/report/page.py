@@ -5,9 +5,10 @@ The figures behind its charts go to the right of the page, outside the printed a
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from xlnn.reruns.previous import Typed
 from xlnn.sheet import (
     ASIDE,
     EDITABLE,
@@ -22,7 +23,6 @@ from xlnn.sheet import (
     ChartKind,
     EditableCell,
     Hyperlink,
-    Scalar,
     SeriesMark,
     Sheet,
     Style,
@@ -53,7 +53,7 @@ _FIRST_WIDE = 0x2E80  # CJK characters, from here on, take two widths
 class Page:
     """Each method adds below what is there; `sheet` gives the result."""
 
-    def __init__(self, typed: Mapping[str, Scalar] | None = None) -> None:
+    def __init__(self, typed: Typed | None = None) -> None:
         """`typed` holds what a user typed in the entries of the sheet that this one replaces."""
         self.row = 1
         self._typed = typed or {}

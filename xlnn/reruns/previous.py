@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,8 @@ from xlnn.books.base import Book, Grid, SheetInfo, skim
 from xlnn.reruns.checksum import STATED_VALUES, TOLERANCE, Cell, cell_code, grid_checksum
 from xlnn.reruns.record import EntryRecord, Record, record_of
 from xlnn.sheet import Scalar
+
+Typed = Mapping[str, Scalar]  # what a user typed, by the entries' keys
 
 
 @dataclass(frozen=True)

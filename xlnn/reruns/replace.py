@@ -15,12 +15,10 @@ from xlnn.common.wording import first_few
 from xlnn.reruns.checksum import cell_code, sheet_checksums
 from xlnn.reruns.columns import pinned
 from xlnn.reruns.naming import kept_name
-from xlnn.reruns.previous import Previous, previous_sheets
+from xlnn.reruns.previous import Previous, Typed, previous_sheets
 from xlnn.reruns.record import EntryRecord, Owner, Record, headers_checksum
-from xlnn.sheet import Block, EditableCell, Scalar, Sheet
+from xlnn.sheet import Block, EditableCell, Sheet
 from xlnn.table.base import Finding
-
-Typed = Mapping[str, Scalar]
 
 _STILL_POINTING = (
     " Formulas on other sheets now read the new one: if any used your edits, point it at the kept"

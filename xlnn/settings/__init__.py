@@ -2,9 +2,10 @@
 
 from xlnn.settings.options import OPTIONS, SETTINGS_SHEET, Group, Option, Settings
 from xlnn.settings.parsing import find_option, option_texts, parse_options, parse_value
-from xlnn.settings.values import MODELS, Computed
+from xlnn.settings.values import LINEAR_MODELS, MODELS, Computed
 
 __all__ = [
+    "LINEAR_MODELS",
     "MODELS",
     "OPTIONS",
     "SETTINGS_SHEET",

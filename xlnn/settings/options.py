@@ -12,7 +12,8 @@ from typing import Any, Literal
 
 from xlnn.errors import OptionError
 from xlnn.settings import values
-from xlnn.settings.values import MODELS, Computed
+from xlnn.settings.values import LINEAR_MODELS, MODELS, Computed
+from xlnn.sheet import MAX_ROWS
 
 SETTINGS_SHEET = "xlnn settings"
 
@@ -90,7 +91,7 @@ class Settings:
         Group.READING,
         "ROW",
         "The row number of the headers, or none. By default it is found.",
-        values.as_whole_or("none", 0, 1_048_576),
+        values.as_whole_or("none", 0, MAX_ROWS),
     )
     encoding: str | None = _option(
         Group.READING,
@@ -213,7 +214,7 @@ class Settings:
         values.as_whole(1, 1_000_000),
     )
     batch_size: int | Literal["full"] | None = _option(
-        Group.TRAINING, "N", "Rows in each step, or full.", values.as_whole_or("full", 1, 1_048_576)
+        Group.TRAINING, "N", "Rows in each step, or full.", values.as_whole_or("full", 1, MAX_ROWS)
     )
     loss: str | None = _option(
         Group.TRAINING,
@@ -302,7 +303,7 @@ class Settings:
         Group.DECISIONS,
         "N",
         "List the best N rows to act on, on a top sheet.",
-        values.as_whole(1, 1_048_575),
+        values.as_whole(1, MAX_ROWS - 1),
     )
     rank_by: str | None = _option(
         Group.DECISIONS,
@@ -397,7 +398,7 @@ class Settings:
             raise OptionError("Give folds or test-size, not both: each says how to hold rows out.")
         if self.momentum is not None and self.optimizer != "sgd":
             raise OptionError("Only sgd takes momentum. Set optimizer to sgd, or drop momentum.")
-        if self.model in ("linear", "logistic", "perceptron"):
+        if self.model in LINEAR_MODELS:
             for name in ("hidden", "activation"):
                 if getattr(self, name) is not None:
                     raise OptionError(

@@ -16,8 +16,11 @@ from typing import Any
 
 from xlnn.common.wording import first_few
 from xlnn.common.yes_no import NO, YES
+from xlnn.sheet import MAX_COLUMNS
 
-MODELS = ("auto", "linear", "logistic", "perceptron", "mlp")
+LINEAR_MODELS = ("linear", "logistic", "perceptron")  # those without hidden layers
+MODELS = ("auto", *LINEAR_MODELS, "mlp")
+_MOST_LAYERS, _WIDEST_LAYER = 16, 4096
 
 
 @dataclass(frozen=True)
@@ -161,7 +164,7 @@ def as_computed(value: object) -> tuple[Computed, ...]:
             name, position = placed[1], [placed[2]]
         name = re.sub(r"^\[(.*)\]$|^`(.*)`$", r"\1\2", as_text(name).strip())
         expression = expression if callable(expression) else as_text(expression).strip()
-        return Computed(name, expression, *map(as_whole(0, 16_383), position))
+        return Computed(name, expression, *map(as_whole(0, MAX_COLUMNS - 1), position))
 
     return tuple(one(item) for item in _lines(value))
 
@@ -209,9 +212,11 @@ def as_model_holder(value: object) -> object:
 
 def as_widths(value: object) -> tuple[int, ...]:
     """The widths of the hidden layers."""
-    widths = tuple(map(as_whole(1, 4096, " for each layer, such as 20,10"), _listed(value)))
-    if not 1 <= len(widths) <= 16:
-        raise ValueError("the widths of 1 to 16 layers, such as 20,10")
+    widths = tuple(
+        map(as_whole(1, _WIDEST_LAYER, " for each layer, such as 20,10"), _listed(value))
+    )
+    if not 1 <= len(widths) <= _MOST_LAYERS:
+        raise ValueError(f"the widths of 1 to {_MOST_LAYERS} layers, such as 20,10")
     return widths
 
 

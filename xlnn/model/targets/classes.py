@@ -13,6 +13,7 @@ from xlnn.model.targets.base import Guess, Metrics, Speller, Target
 from xlnn.table import label_key
 from xlnn.table.base import ColumnType, Label, Task
 
+EVEN_CUTOFF = 0.5  # at which the likelier of two classes is predicted
 _MANY_CLASSES = 5
 _LEAST_PROBABILITY = 1e-15  # keeps a log loss finite
 
@@ -24,7 +25,7 @@ class ClassTarget(Target):
     classes: tuple[Label, ...]
     # Of two classes, this one is predicted when its probability is at least the cut-off.
     positive: int = 1
-    cutoff: float = 0.5
+    cutoff: float = EVEN_CUTOFF
 
     has_ranges = False
     naive_guess = "the commonest class"
@@ -84,7 +85,7 @@ class ClassTarget(Target):
 
     def measure_guess(self, y: Floats, guess: Guess) -> Metrics:
         # Under a cut-off that was lowered for a rare class, the guess would be that class.
-        return replace(self, cutoff=0.5).measure(y, guess.for_loss)
+        return replace(self, cutoff=EVEN_CUTOFF).measure(y, guess.for_loss)
 
     def error(self, metrics: Metrics) -> float:
         return 1 - (metrics["accuracy"] or 0)

@@ -28,11 +28,11 @@ from xlnn.report.summary.several import by_target, one_line
 from xlnn.report.summary.sheet import Origin, Section, summary_sheet
 from xlnn.report.summary.verdict import cautions, verdict
 from xlnn.reruns.naming import SheetNames
+from xlnn.reruns.previous import Typed
 from xlnn.reruns.stale import emptied
 from xlnn.settings import Settings
 from xlnn.sheet import Sheet
 from xlnn.table.base import Table
-from xlnn.typed_cells import Typed
 
 _FORMULA_PARTS = ["what if", "paste"]
 _NO_FORMULAS = "The model was trained again without formulas. Add --formulas to fill this sheet."

@@ -15,12 +15,13 @@ from xlnn.model.model import Head, Model
 from xlnn.model.ops import Floats
 from xlnn.model.targets import ClassTarget
 from xlnn.report.page import CELL, COLUMNS, Page
+from xlnn.settings import LINEAR_MODELS
 from xlnn.sheet import ASIDE, HEADER, Style
 
 _SAMPLE = 300
 _MOST_TERMS = 600
 _MOST_IN_A_SENTENCE = 12
-_LINES = ("linear", "logistic", "perceptron")
+_MISFIT = 1e-4  # of the answers' spread: the most that a true equation leaves to rounding
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def equation(page: Page, fit: TargetFit) -> None:
     if not 0 < len(terms) <= _MOST_TERMS or head.target.class_count > COLUMNS:
         return
     dates = [j for j, item in enumerate(model.inputs) if item.kind == "date"]
-    if dates and head.kind not in _LINES:  # what holds at one date need not hold at another
+    if dates and head.kind not in LINEAR_MODELS:  # what holds at one date need not hold at another
         return
     typical = model.typical
     sample[:, dates] = typical[dates]
@@ -53,7 +54,7 @@ def equation(page: Page, fit: TargetFit) -> None:
     design = _design(terms, sample)
     constant = answers[0] - design[0] @ weights
     misfit = np.abs(design @ weights + constant - answers)[usable].max()
-    if misfit <= 1e-4 * answers[usable].std():
+    if misfit <= _MISFIT * answers[usable].std():
         _show(page, head, terms, constant, weights, [model.inputs[j].name for j in dates])
 
 

@@ -25,9 +25,9 @@ from xlnn.report.summary.gains import gains_chart, gains_section
 from xlnn.report.summary.several import by_target, one_line
 from xlnn.report.summary.verdict import cautions, figures
 from xlnn.report.summary.words import word_lists
+from xlnn.reruns.previous import Typed
 from xlnn.sheet import ASIDE, TITLE, Chart, Sheet, Style, Value, address
 from xlnn.table.base import Table
-from xlnn.typed_cells import Typed
 
 _Columns = Mapping[str, NDArray[Any]]
 _SUSPECTS = 10

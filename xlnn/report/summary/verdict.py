@@ -7,10 +7,13 @@ from xlnn.evaluation.giveaways import Giveaway
 from xlnn.evaluation.scorecard import CLOSE, Scorecard
 from xlnn.model.model import Head
 from xlnn.model.targets import ClassTarget, Metrics, NumberTarget, Target
+from xlnn.model.targets.classes import EVEN_CUTOFF
 from xlnn.model.text.member import WordModel
 from xlnn.report.measures import performance
+from xlnn.settings import LINEAR_MODELS
 
 _FEW_ROWS = 100
+_ROUNDING = 1e-6  # of the naive baseline's miss; a smaller one is none
 _HARDER = 1.4  # times the held-out rows' miss
 _FEWEST_FOR_SHARES = 20
 
@@ -85,7 +88,7 @@ def _both_ways(evaluation: Evaluation) -> list[str]:
 
 def _harder_rows(target: Target, evaluation: Evaluation) -> list[str]:
     miss = evaluation.difficulty * (evaluation.metrics.get("mae") or 0)
-    if evaluation.difficulty < _HARDER or miss < 1e-6 * (evaluation.naive.get("mae") or 0):
+    if evaluation.difficulty < _HARDER or miss < _ROUNDING * (evaluation.naive.get("mae") or 0):
         return []
     return [
         "The rows to predict are harder than those, as their wider ranges show: expect a typical "
@@ -112,7 +115,7 @@ def _given_away(target: Target, giveaway: Giveaway) -> str:
 
 
 def _is_exact(metrics: Metrics, naive: Metrics) -> bool:
-    return "mae" in metrics and (metrics["mae"] or 0) < 1e-6 * (naive["mae"] or 0)
+    return "mae" in metrics and (metrics["mae"] or 0) < _ROUNDING * (naive["mae"] or 0)
 
 
 def _on_new_texts(target: Target, evaluation: Evaluation) -> list[str]:
@@ -138,7 +141,7 @@ def _baselines(head: Head, evaluation: Evaluation) -> str:
             f"{sentence} So for a typical row the median is the closer guess: the model is only "
             "better on the large values, and so on totals."
         )
-    is_line = head.kind in ("linear", "logistic", "perceptron")
+    is_line = head.kind in LINEAR_MODELS
     is_line |= any(isinstance(member, WordModel) for member in head.predictor.members)
     if not evaluation.beats_linear and not is_line:
         return f"{sentence} So the model is no better than a straight line here."
@@ -169,7 +172,7 @@ def _sizes_of_misses(card: Scorecard) -> list[str]:
 
 def _moved_cutoff(card: Scorecard) -> list[str]:
     target = card.target
-    if not isinstance(target, ClassTarget) or target.cutoff == 0.5:
+    if not isinstance(target, ClassTarget) or target.cutoff == EVEN_CUTOFF:
         return []
     cases = card.y == target.positive
     flagged = target.chosen(card.outputs) == target.positive
