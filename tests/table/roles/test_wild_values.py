@@ -130,3 +130,10 @@ def test_the_what_if_sheet_reads_a_wild_input_as_the_model_does(make_book, libre
     sheet = openpyxl.load_workbook(recalculated, data_only=True)["V2 what if"]
     expected = xlnn.load(path).predict({"Area": [np.nan]})["Predicted Rent"][0]
     assert pytest.approx(expected) in [cell for row in sheet.values for cell in row]
+
+
+def test_a_tail_that_trails_down_to_near_zero_is_not_a_slip():
+    frame = flats(rows=3000, new=0)
+    frame["Noise"] += 0.001 - frame["Noise"].min()
+
+    assert xlnn.check(frame).warnings == []

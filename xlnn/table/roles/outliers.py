@@ -29,6 +29,7 @@ _PLAIN_GAP = 30.0  # beyond this, a value need not be a tenfold of an ordinary o
 _TINY_GAP = 20.0
 _APART_GAP = 1.5
 _NEIGHBOURS = 10
+_ABRUPT = 1.5  # the distance of the lowest values from zero, over their own span
 _CHARM_PRICES = 0.3  # where this share of the values ends in 9, 999 is a price
 
 
@@ -106,8 +107,20 @@ def _tails(values: Numbers, rising: Indexes) -> Iterator[tuple[Indexes, Numbers,
     ordered = values[rising]
     yield rising[::-1], _distances(ordered), _SLIP_GAP
     yield rising, _distances(-ordered[::-1]), _SLIP_GAP
-    if ordered[0] > 0:  # 250 for 250,000 is near the others, but its reciprocal is far from theirs
+    # 250 for 250,000 is near the others, but its reciprocal is far from theirs.
+    if ordered[0] > 0 and _stops_short_of_zero(ordered):
         yield rising, 1 / ordered, _TINY_GAP
+
+
+def _stops_short_of_zero(rising: Numbers) -> bool:
+    """Whether, past any slips, the values start abruptly. A tail may trail down to near zero."""
+    steps = rising[1 : _most_slips(len(rising)) + 1] / rising[: _most_slips(len(rising))]
+    first = rising[int(steps.argmax()) + 1 :][:_NEIGHBOURS]
+    return bool(first[0] > _ABRUPT * (first[-1] - first[0]))
+
+
+def _most_slips(values: int) -> int:
+    return max(2, int(_MOST_SLIPS * values))
 
 
 def _distances(rising: Numbers) -> Numbers:
@@ -118,7 +131,7 @@ def _distances(rising: Numbers) -> Numbers:
 
 def _detached_counts(tail: Numbers, values: int, least_gap: float) -> list[int]:
     """The numbers of outermost values that lie beyond a gap, the largest first."""
-    most = min(max(2, int(_MOST_SLIPS * values)), len(tail) - _FEWEST_VALUES + 2)
+    most = min(_most_slips(values), len(tail) - _FEWEST_VALUES + 2)
     counts = np.arange(1, max(most, 0) + 1)
     # Several values beyond one gap look more like a population, so their gap must be wider.
     wide = counts[tail[counts - 1] >= least_gap * np.sqrt(counts) * tail[counts]]
