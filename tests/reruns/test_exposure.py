@@ -83,3 +83,12 @@ def test_a_warning_about_a_hidden_cell_gives_its_address_alone():
     assert "A7" in said
     assert "77777" not in said
     assert "Okonkwo" not in said
+
+
+def test_no_equation_names_the_labels_of_a_hidden_column():
+    book = workbook(V2=flats(60))
+    book["V2"].column_dimensions["B"].hidden = True
+
+    xlnn.fit(book, **QUICK)
+
+    assert not any("West" in str(cell) for row in book["V2 summary"].values for cell in row)

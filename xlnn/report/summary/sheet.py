@@ -126,7 +126,8 @@ def _section(page: Page, section: Section, origin: Origin) -> None:
             classes.confusion(page, target, evaluation)
     _in_practice(page, fit, evaluation, hidden)
     _suspects(page, fit, evaluation, origin)
-    equation(page, fit)
+    if not any(item.levels and item.name in hidden for item in model.inputs):
+        equation(page, fit)
     if len(evaluation.rows) and isinstance(target, ClassTarget):
         page.heading("How good the probabilities are", keep=18)
         page.charts([draw(page, target, evaluation) for draw in (charts.roc, charts.calibration)])
