@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from xlnn.books import grids
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
-from xlnn.books.cells import legal_name
+from xlnn.books.checks import legal_name
 from xlnn.errors import DataError
 from xlnn.sheet import Area, CellError, Scalar, Sheet
 

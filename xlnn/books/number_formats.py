@@ -1,17 +1,18 @@
-"""Show amounts as a column's own cells would: in its currency, as a percentage or as a time."""
+"""What a number format shows, and how to spell an amount as a column's own cells would."""
 
 import math
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.cells import shows_time
 from xlnn.common.serials import FIRST_DAY, LAST_DAY, to_moments
 
 PERCENT = "0.0%"
 COUNT = "#,##0"
+DATE, MOMENT, TIME, DURATION = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "hh:mm:ss", "[h]:mm:ss"
 GROUPED_FROM = 10_000  # below this a number may be a year, which takes no comma
 _TIMES = ((1, " days"), (24, " hours"), (1_440, " minutes"), (86_400, " seconds"))
 
@@ -43,6 +44,18 @@ def currency(number_format: str | None) -> str:
 def shows_percent(number_format: str | None) -> bool:
     """Whether a format shows 0.12 as 12%. A % sign in quotes or after a backslash is only text."""
     return "%" in re.sub(r'"[^"]*"|\\.', "", number_format or "")
+
+
+@lru_cache(maxsize=256)
+def shows_time(number_format: str | None) -> bool:
+    """Whether a number format is for dates, times or durations."""
+    bare = re.sub(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]', "", (number_format or "").lower())
+    return bool(re.search("[dmyhs]", bare))
+
+
+def shows_duration(number_format: str) -> bool:
+    """Whether a number format shows elapsed time."""
+    return bool(re.search(r"\[(h+|m+|s+)\]", number_format, re.IGNORECASE))
 
 
 def amount_writer(

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.cells import shows_time
-from xlnn.books.number_formats import GROUPED_FROM, currency, shows_percent
+from xlnn.books.number_formats import GROUPED_FROM, currency, shows_percent, shows_time
 from xlnn.common.serials import SECONDS_A_DAY
 from xlnn.common.wording import first_few
 from xlnn.model.inputs import label_text

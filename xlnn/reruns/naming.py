@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from xlnn.books.base import Book
-from xlnn.books.cells import legal_name
+from xlnn.books.checks import legal_name
 from xlnn.reruns.record import Owner, Subject, records
 from xlnn.sheet import MAX_SHEET_NAME, MAX_STEM, sheet_name, shortened, text_length
 

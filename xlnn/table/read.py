@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from xlnn.books.base import Book, Grid
-from xlnn.books.cells import DURATION as DURATION_FORMAT
+from xlnn.books.number_formats import DURATION as DURATION_FORMAT
 from xlnn.books.number_formats import PERCENT
 from xlnn.common.names import Headers, name_key
 from xlnn.common.wording import counted

@@ -12,7 +12,8 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from xlnn.books.base import Grid, Region, SheetInfo
-from xlnn.books.cells import check_fits, copy_of, legal_name
+from xlnn.books.cells import copy_of
+from xlnn.books.checks import check_fits, legal_name
 from xlnn.books.files import atomic
 from xlnn.books.files.sources import GRAFTABLE, FileSource, XlsxSource, opened, source_at
 from xlnn.books.xlsx import earlier

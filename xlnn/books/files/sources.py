@@ -10,7 +10,7 @@ from pathlib import Path
 
 from xlnn.books import limits
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
-from xlnn.books.cells import legal_name
+from xlnn.books.checks import legal_name
 from xlnn.books.files.xls_ods import OlderSource
 from xlnn.books.xlsx.package import Package, damaged, encrypted
 from xlnn.books.xlsx.read.sheet import read_sheet

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import io
-import re
 import struct
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -20,28 +17,13 @@ from numpy.typing import NDArray
 from xlnn.books import grids, limits
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
 from xlnn.books.files import binary_gaps
-from xlnn.books.xlsx.markup import attributes
+from xlnn.books.files.ods_gaps import close_up_ods, hidden_in_ods, restore_gaps
 from xlnn.books.xlsx.package import Package, damaged, encrypted
 from xlnn.errors import LimitError
 from xlnn.sheet import Area
 
 _SECTOR, _FAT_SECTORS_AT = 512, 44  # in the header of the container of an .xls file
 _XLSB_WORKBOOK = "xl/workbook.bin"
-# An .ods file counts its empty rows and cells, and calamine would fill memory with them. So a
-# long gap is swapped for one cell of text that says how long it is.
-_GAP = "\ufdd0"  # a character that Unicode keeps out of all text
-_GAP_CELL = b'<table:table-cell office:value-type="string" office:string-value="%b%b%b"/>'
-_EMPTY_ROWS = re.compile(
-    rb'<table:table-row\b[^<>]*?number-rows-repeated="(\d{4,7})"[^<>]*>'
-    rb"(?:<table:table-cell\b(?![^<>]*value)[^<>]*/>)*+</table:table-row>"
-)
-_EMPTY_CELLS = re.compile(
-    rb'<table:table-cell\b(?=[^<>]*?number-columns-repeated="(\d{3,5})")(?![^<>]*value)[^<>]*/>'
-    rb"(?!</table:table-row>)"
-)
-# calamine hands over a duration of a day or more as the file spells it.
-_LONG_DURATION = re.compile(r"PT(\d{2,7})H(\d\d)M(\d\d(?:\.\d+)?)S")
-_TABLE_OR_COLUMN = re.compile(rb"<table:table(-column)?[\s/>][^<>]*+")
 
 
 class OlderSource:
@@ -70,10 +52,8 @@ class OlderSource:
     def read(self, sheet: str) -> Grid:
         """Return a sheet's values and hidden columns, and its merged cells if those are known."""
         check_sheet(sheet, self._workbook.sheet_names, self._path.name)
-        grid, spans = (
-            self._cells(sheet),
-            self._hidden.get(self._workbook.sheet_names.index(sheet), []),
-        )
+        grid = self._cells(sheet)
+        spans = self._hidden.get(self._workbook.sheet_names.index(sheet), [])
         hidden = [at for at in grid.columns.tolist() if any(at in span for span in spans)]
         return replace(grid, hidden_columns=hidden)
 
@@ -83,14 +63,12 @@ class OlderSource:
                 found = self._workbook.get_sheet_by_name(sheet, load_merged_cells=True)
                 merged = found.merged_cell_ranges
             except calamine.MergedCellsNotSupported:  # an .ods file
-                found, merged = (
-                    self._workbook.get_sheet_by_name(sheet, load_merged_cells=False),
-                    None,
-                )
+                found = self._workbook.get_sheet_by_name(sheet, load_merged_cells=False)
+                merged = None
         with grids.dates_in_range(sheet):
             rows, columns, cells = _filled_rows(found)
         if merged is None:
-            return _reopened(sheet, rows, columns, cells)
+            return restore_gaps(sheet, rows, columns, cells)
         if numbering := self._numberings.get(self._workbook.sheet_names.index(sheet)):
             if (rows > len(numbering.rows)).any() or (columns > len(numbering.columns)).any():
                 raise damaged(self._path.name, f"the records of sheet '{sheet}' disagree")
@@ -110,8 +88,8 @@ class OlderSource:
                 package.check_size(part)
             if "content.xml" in package:
                 content = b"".join(package.blocks("content.xml"))
-                self._hidden = _hidden_in_ods(content)
-                package.put("content.xml", [_closed_up(content)])
+                self._hidden = hidden_in_ods(content)
+                package.put("content.xml", [close_up_ods(content)])
             elif _XLSB_WORKBOOK in package:
                 self._close_up_xlsb(package)
             package.save(contents)
@@ -157,9 +135,7 @@ class OlderSource:
         except calamine.PasswordError as error:
             raise encrypted(self._path.name) from error
         except BaseException as error:
-            if not isinstance(error, calamine.CalamineError | OSError) and not grids.is_panic(
-                error
-            ):
+            if not (isinstance(error, calamine.CalamineError | OSError) or grids.is_panic(error)):
                 raise
             if "limit exceeded" not in str(error):
                 raise damaged(self._path.name, error) from error
@@ -188,49 +164,3 @@ def _filled_rows(
         cells[place] = float(cells[place])
     left = sheet.start[1] if sheet.start else 0
     return np.array(list(filled), np.int64), np.arange(cells.shape[1]) + left + 1, cells
-
-
-def _hidden_in_ods(content: bytes) -> dict[int, list[range]]:
-    """Return the hidden columns, counted from 1, by each sheet's position."""
-    found: dict[int, list[range]] = defaultdict(list)
-    position, column = -1, 1
-    for tag in _TABLE_OR_COLUMN.finditer(content):
-        if not tag[1]:
-            position, column = position + 1, 1
-            continue
-        options = attributes(tag[0])
-        repeats = options.get(b"table:number-columns-repeated", b"1")[:7]
-        span = range(column, column := column + (int(repeats) if repeats.isdigit() else 1))
-        if options.get(b"table:visibility", b"visible") != b"visible":
-            found[position].append(span)
-    return found
-
-
-def _closed_up(content: bytes) -> bytes:
-    def gap(direction: bytes, found: re.Match[bytes]) -> bytes:
-        return _GAP_CELL % (_GAP.encode(), direction, found[1])
-
-    content = _EMPTY_ROWS.sub(
-        lambda rows: b"<table:table-row>%b</table:table-row>" % gap(b"v", rows), content
-    )
-    return _EMPTY_CELLS.sub(lambda cells: gap(b">", cells), content)
-
-
-def _reopened(
-    sheet: str, rows: NDArray[np.int64], columns: NDArray[np.int64], cells: NDArray[np.object_]
-) -> Grid:
-    """Undo `_closed_up`: take out the cells that stand for gaps, and move what follows them."""
-    down, across = np.zeros(len(rows), np.int64), np.zeros(cells.shape, np.int64)
-    for row, column in grids.places_of(cells, str):
-        if gap := re.fullmatch(f"{_GAP}([v>])([0-9]{{3,7}})", cells[row, column]):
-            if gap[1] == "v":
-                down[row] = int(gap[2]) - 1
-            else:
-                across[row, column] = int(gap[2]) - 1
-            cells[row, column] = None
-        elif long := _LONG_DURATION.fullmatch(cells[row, column]):
-            hours, minutes, seconds = map(float, long.groups())
-            cells[row, column] = dt.timedelta(hours=hours, minutes=minutes, seconds=seconds)
-    filled = np.nonzero(np.not_equal(cells, np.array(None)))
-    places = (rows + down.cumsum())[filled[0]], (columns + across.cumsum(axis=1))[filled]
-    return grids.scattered(sheet, *places, cells[filled])

@@ -13,7 +13,7 @@ from itertools import chain
 from typing import Any
 
 from xlnn.books.base import Grid, Region, SheetInfo, check_sheet
-from xlnn.books.cells import check_fits, check_names, would_be_lost
+from xlnn.books.checks import check_fits, check_names, would_be_lost
 from xlnn.books.live.apple import AppleConnection
 from xlnn.books.live.canvas import Canvas
 from xlnn.books.live.com import ComConnection

@@ -11,6 +11,7 @@ from itertools import cycle
 from xlnn.books import cells
 from xlnn.books.live.canvas import Canvas
 from xlnn.books.live.remote import Colour, ExcelConstant, Remote, optional
+from xlnn.books.number_formats import shows_time
 from xlnn.sheet import GUIDE_COLOUR, SERIES_COLOURS, Area, Axis, Chart, Sheet, address, quoted
 
 _TYPES = {
@@ -63,7 +64,7 @@ def linked_formats(sheet: Sheet, strips: Sequence[cells.Strip]) -> dict[Area, st
                 if area.left <= strip.column <= area.right and strip.row <= area.top < strip.end
             }
             is_free = own <= {None, axis.number_format}
-            if axis.number_format and is_free and not cells.shows_time(axis.number_format):
+            if axis.number_format and is_free and not shows_time(axis.number_format):
                 found[area] = axis.number_format
     return found
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.books.base import Grid
-from xlnn.books.cells import shows_time
 from xlnn.books.limits import check_cells
 from xlnn.books.live.remote import Connection, ExcelConstant, Remote, excel_errors
-from xlnn.books.live.values import cell_error, is_duration, is_overflow
+from xlnn.books.live.values import cell_error, is_overflow
+from xlnn.books.number_formats import shows_duration, shows_time
 from xlnn.books.references import parse_area
 from xlnn.common.serials import from_cell_serial, to_span
 from xlnn.sheet import MAX_ROWS, Area
@@ -215,7 +215,7 @@ class _Reader:
         if not shows_time(text):
             return
         part, numbers = cells[where], is_number[where]
-        if is_duration(text):
+        if shows_duration(text):
             part[numbers] = [to_span(days) for days in part[numbers]]
         else:
             part[numbers] = [from_cell_serial(serial, self.date1904) for serial in part[numbers]]

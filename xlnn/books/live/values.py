@@ -47,11 +47,6 @@ def is_overflow(error: Exception) -> bool:
     return isinstance(error, ValueError | OverflowError) or error_code(error) in _OVERFLOW_CODES
 
 
-def is_duration(number_format: str) -> bool:
-    """Whether a number format shows elapsed time."""
-    return bool(re.search(r"\[(h+|m+|s+)\]", number_format, re.IGNORECASE))
-
-
 def as_typed(value: object, date1904: bool) -> str | float | bool:
     """Return what to enter in a cell so that it holds this value. Excel parses what it is given."""
     if type(value) is float and math.isfinite(value):  # most cells

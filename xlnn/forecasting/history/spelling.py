@@ -14,7 +14,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xlnn.books.cells import shows_time
+from xlnn.books.number_formats import shows_time
 from xlnn.forecasting.calendar import DAY, WEEK, Calendar, Dates, Ordinals
 from xlnn.forecasting.history.steps import commonest
 from xlnn.sheet import Field

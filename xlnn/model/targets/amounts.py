@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xlnn.books.cells import DATE
-from xlnn.books.number_formats import amount_writer, own_format, plain_format
+from xlnn.books.number_formats import DATE, amount_writer, own_format, plain_format
 from xlnn.model.inputs import to_dates, to_numbers
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.targets.base import Guess, Metrics, Speller, Target

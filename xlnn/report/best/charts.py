@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xlnn.books.cells import shows_time
-from xlnn.books.number_formats import currency, shows_percent
+from xlnn.books.number_formats import currency, shows_percent, shows_time
 from xlnn.model.inputs import label_text
 from xlnn.optimization.appraisal import Appraisal
 from xlnn.optimization.problem import IMPOSSIBLE

@@ -6,8 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from xlnn.books.cells import DATE
-from xlnn.books.number_formats import COUNT, PERCENT, own_format, shows_percent
+from xlnn.books.number_formats import COUNT, DATE, PERCENT, own_format, shows_percent
 from xlnn.common.statistics import thinned
 from xlnn.model.inputs import Input, input_matrix
 from xlnn.model.model import Head, Model

@@ -16,7 +16,7 @@ from lxml import etree
 
 from xlnn.books import grids
 from xlnn.books.base import Grid, SheetInfo
-from xlnn.books.cells import legal_name
+from xlnn.books.checks import legal_name
 from xlnn.books.xlsx.package import damaged
 from xlnn.errors import WorkbookError
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area, CellError

@@ -10,7 +10,8 @@ from dataclasses import replace
 from lxml import etree
 
 from xlnn.books.base import SheetInfo, is_own_name, own_names
-from xlnn.books.cells import check_names, strips, table_area, would_be_lost
+from xlnn.books.cells import strips, table_area
+from xlnn.books.checks import check_names, would_be_lost
 from xlnn.books.xlsx import styles
 from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.earlier import PART_NAME, part_stamp
