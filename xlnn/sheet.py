@@ -125,6 +125,30 @@ class Area:
     bottom: int
     right: int
 
+    @property
+    def height(self) -> int:
+        """The number of its rows."""
+        return self.bottom - self.top + 1
+
+    @property
+    def width(self) -> int:
+        """The number of its columns."""
+        return self.right - self.left + 1
+
+    @property
+    def size(self) -> int:
+        """The number of its cells."""
+        return self.height * self.width
+
+    def contains(self, row: int, column: int) -> bool:
+        """Whether this cell is one of its own."""
+        return self.top <= row <= self.bottom and self.left <= column <= self.right
+
+    def overlaps(self, other: Area) -> bool:
+        """Whether the two have a cell in common."""
+        share_a_row = self.top <= other.bottom and other.top <= self.bottom
+        return share_a_row and self.left <= other.right and other.left <= self.right
+
     def address(self, *, fixed: bool = False) -> str:
         """Return 'B7:C9', or '$B$7:$C$9' when fixed."""
         corners = (self.top, self.left), (self.bottom, self.right)

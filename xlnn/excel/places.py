@@ -18,10 +18,12 @@ NO_EXCEL = (
 
 
 def is_mac() -> bool:
+    """Whether this is macOS."""
     return sys.platform == "darwin"
 
 
 def need_excel_system() -> None:
+    """Refuse a system on which desktop Excel does not run."""
     if sys.platform not in ("win32", "darwin"):
         raise ExcelSetupError(NO_EXCEL)
 
@@ -32,6 +34,7 @@ def user_folder() -> Path:
 
 
 def conf_file() -> Path:
+    """Tells the VBA which Python to start."""
     return user_folder() / "xlnn.conf"
 
 
@@ -60,4 +63,5 @@ def is_private_copy(path: Path) -> bool:
 
 
 def log_file() -> Path:
+    """Where a button or a worksheet function records a fault."""
     return user_folder() / "xlnn.log"

@@ -76,7 +76,7 @@ def _values(chart: Chart) -> Area:
 def _marks(chart: Chart) -> list[str]:
     """Return how each series is drawn."""
     usual = "dots" if chart.kind == "scatter" else "line"
-    return [*chart.marks, *[usual] * (chart.y.right - chart.y.left + 1 - len(chart.marks))]
+    return [*chart.marks, *[usual] * (chart.y.width - len(chart.marks))]
 
 
 def _chart_type(chart: Chart) -> ExcelConstant:

@@ -24,6 +24,8 @@ Cells = NDArray[np.object_]
 
 _PIECE = 500_000  # cells in one call; macOS times out on a few million
 _SMALL = 20_000  # cells that are cheaper to read than to ask about
+_DENSE = 1 / 8  # the share of filled cells from which an area is read whole
+_WIDE = 32  # columns; a sparse area with more is halved across
 _FORMAT_QUESTIONS = 32  # for one column of mixed formats
 _FORMAT_GROUPS = 12  # into which columns of mixed formats are cut, to ask about each
 _VISIBLE_CELLS = ExcelConstant(12, "cell_type_visible")
@@ -85,15 +87,14 @@ class _Reader:
 
     def filled_parts(self, area: Area) -> Iterator[Area]:
         """Cut an area into parts worth reading. A stray cell makes the used range vast."""
-        height, width = _shape(area)
-        if height * width <= _SMALL:
+        if area.size <= _SMALL:
             yield area
         elif filled := self.excel.count_filled(self._cells(area)):
-            is_dense = filled * 8 >= height * width
-            if is_dense and height * width <= _PIECE:
+            is_dense = filled >= _DENSE * area.size
+            if is_dense and area.size <= _PIECE:
                 yield area
             else:
-                for half in _halves(area, side_by_side=width > 32 and not is_dense):
+                for half in _halves(area, side_by_side=area.width > _WIDE and not is_dense):
                     yield from self.filled_parts(half)
 
     def piece(self, area: Area) -> _Piece:
@@ -106,11 +107,7 @@ class _Reader:
         return _Piece(area, rows + area.top, columns + area.left, cells[np.ix_(rows, columns)])
 
     def number_format(self, row: int, column: int) -> str | None:
-        known = (
-            text
-            for area, text in self._formats.items()
-            if area.left <= column <= area.right and area.top <= row <= area.bottom
-        )
+        known = (text for area, text in self._formats.items() if area.contains(row, column))
         text = next(known, None) or self._format(Area(row, column, row, column))
         return None if text == "General" else text
 
@@ -137,15 +134,14 @@ class _Reader:
             if first and first.bottom >= area.bottom and first.right >= area.right:
                 yield first
                 return
-        height, width = _shape(area)
-        for half in _halves(area, side_by_side=width > height):
+        for half in _halves(area, side_by_side=area.width > area.height):
             yield from self.merged(half)
 
     def get(self, area: Area, member: str) -> Any:
         return self._cells(area).get(member)
 
     def block(self, area: Area, member: str) -> Cells:
-        return np.array(self.get(area, member), object).reshape(_shape(area))
+        return np.array(self.get(area, member), object).reshape(area.height, area.width)
 
     def _format(self, area: Area) -> str | None:
         """Return the number format that these cells share, if they do."""
@@ -166,11 +162,10 @@ class _Reader:
         except Exception as error:
             if not is_overflow(error):
                 raise
-        height, width = _shape(area)
-        if height * width == 1:  # a number too large for the date format that it is in
+        if area.size == 1:  # a number too large for the date format that it is in
             return np.full((1, 1), float)
-        parts = [self._value_types(half) for half in _halves(area, side_by_side=width > 1)]
-        return np.concatenate(parts, axis=1 if width > 1 else 0)
+        parts = [self._value_types(half) for half in _halves(area, side_by_side=area.width > 1)]
+        return np.concatenate(parts, axis=1 if area.width > 1 else 0)
 
     def _values(self, area: Area) -> Cells:
         if errors := self.excel.count_unreadable(self._cells(area)):
@@ -189,11 +184,10 @@ class _Reader:
         return cells
 
     def _values_among_errors(self, area: Area, errors: float) -> Cells:
-        height, width = _shape(area)
-        if errors == height * width:
+        if errors == area.size:
             return np.asarray(np.frompyfunc(cell_error, 1, 1)(self.block(area, "StringValue")))
-        parts = [self._values(half) for half in _halves(area, side_by_side=width > 1)]
-        return np.concatenate(parts, axis=1 if width > 1 else 0)
+        parts = [self._values(half) for half in _halves(area, side_by_side=area.width > 1)]
+        return np.concatenate(parts, axis=1 if area.width > 1 else 0)
 
     def _find_times(self, cells: Cells, is_number: NDArray[np.bool_], area: Area) -> None:
         """Excel hands over a time of day as a plain number, so only its format gives it away."""
@@ -244,17 +238,13 @@ class _Formulas(Mapping[tuple[int, int], str]):
             area = piece.area
             if self._reader.get(area, "HasFormula") is False:
                 continue
-            values = np.full(_shape(area), None, object)
+            values = np.full((area.height, area.width), None, object)
             values[np.ix_(piece.rows - area.top, piece.columns - area.left)] = piece.cells
             for (row, column), text in np.ndenumerate(self._reader.block(area, "Formula")):
                 # Text that only looks like a formula is its own value.
                 if str(text).startswith("=") and text != values[row, column]:
                     found[area.top + row, area.left + column] = text[1:]
         return found
-
-
-def _shape(area: Area) -> tuple[int, int]:
-    return area.bottom - area.top + 1, area.right - area.left + 1
 
 
 def _halves(area: Area, *, side_by_side: bool) -> tuple[Area, Area]:

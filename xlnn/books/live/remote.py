@@ -52,7 +52,7 @@ ANSWERS = (VISIBLE, HIDDEN, MANUAL, A1_STYLE, FORM_CONTROL)  # those that `Remot
 
 
 class Remote(Protocol):
-    """An object in Excel. A value may be a `ExcelConstant`, a `Colour` or another `Remote`."""
+    """An object in Excel. A value may be an `ExcelConstant`, a `Colour` or another `Remote`."""
 
     def get(self, member: str) -> Any:
         """Return a property that is not an object."""

@@ -42,16 +42,15 @@ class Selection:
         """Return the options that lead to the table round the selection."""
         book, island, place = self.book, self.island, {"sheet": self.sheet}
         for region in book.regions():
-            if region.is_table and region.sheet == self.sheet and _meet(region.area, self.cell):
+            if region.is_table and region.sheet == self.sheet and region.area.overlaps(self.cell):
                 return place | {"range": region.name}
-        if island.top == island.bottom or island.left == island.right:  # a title or a note
+        if island.height == 1 or island.width == 1:  # a title or a note
             return place
         # An island ends at the first blank row, so it only settles which table is meant when the
         # sheet has several.
         with suppress(DataError):
             found = open_source(book, Settings(sheet=self.sheet), ()).found.block
-            corners = found.rows[0], found.columns[0], found.rows[-1], found.columns[-1]
-            if _meet(Area(*corners), island):
+            if found.area.overlaps(island):
                 return place
         return place | {"range": island.address()}
 
@@ -94,8 +93,3 @@ def _amounts(table: Table, selected: list[Column]) -> list[Column]:
     """Return those that hold numbers, if another column holds the time."""
     times = {name for timeline in sure_timelines(table.columns) for name in timeline.names}
     return [c for c in selected if times and c.type.kind == "number" and c.name not in times]
-
-
-def _meet(one: Area, other: Area) -> bool:
-    rows_meet = one.top <= other.bottom and other.top <= one.bottom
-    return rows_meet and one.left <= other.right and other.left <= one.right

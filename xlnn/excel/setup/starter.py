@@ -7,6 +7,7 @@ from xlnn.excel.places import SHIPPED
 
 
 def write_starter(path: Path) -> None:
+    """Copy the starter to a new file, with buttons if its name ends in .xlsm."""
     suffix = path.suffix.lower()
     if suffix not in (".xlsm", ".xlsx"):
         raise OptionError(

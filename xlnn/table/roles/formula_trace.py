@@ -20,6 +20,7 @@ from xlnn.table.cells.labels import as_text
 Cell = tuple[str, int, int]  # sheet, row, column
 
 _SAMPLE = 40  # formulas are filled down, so a few cells of a column speak for it
+_SAMPLE_OF_RANGE = 3  # cells followed from each column of a range that a formula reads
 _MOST_CELLS = 20_000  # followed from one column
 _OUT_OF_ORDER = 0.25  # dates that turn back less often than this are in order, as in a panel
 _LONGEST_LAG = 13  # rows
@@ -33,6 +34,8 @@ _LOOKUP = re.compile(r"(?<=VLOOKUP\()([^,()]*),\s*([^,()]+),\s*(\d+)\s*(?=[,)])"
 
 
 class Reads(Enum):
+    """What an input's formulas can read of the target."""
+
     TARGET = auto()  # in the cell's own row, or a later one
     EARLIER_TARGET = auto()  # a lag
     PREDICTIONS = auto()  # xlnn's own, which were learnt from the target
@@ -40,6 +43,8 @@ class Reads(Enum):
 
 @dataclass(frozen=True)
 class Reach:
+    """What a column's formulas read of the target, and where."""
+
     reads: Reads
     cell: str  # the address of one that does
 
@@ -80,14 +85,12 @@ class Tracer:
         # A gap in the history spoils the lags of the few rows on either side of it.
         near = np.convolve(self._new, np.ones(2 * _LONGEST_LAG + 1))[_LONGEST_LAG:-_LONGEST_LAG]
         for place in np.flatnonzero(near):
-            row = int(self._table.rows[place])
-            if (row, column.position or 0) in self._table.formulas:
+            cell = int(self._table.rows[place]), column.position or 0
+            if cell in self._table.formulas:
                 unknown[place] = any(
                     self._holds_target(sheet, area)
                     and blank.searchsorted(area.top) < blank.searchsorted(area.bottom, "right")
-                    for sheet, area in self._followed(
-                        (self._table.sheet, row, column.position or 0)
-                    )
+                    for sheet, area in self._followed((self._table.sheet, *cell))
                 )
         return unknown
 
@@ -124,7 +127,7 @@ class Tracer:
                 if sheet in self._result_sheets or self._holds_target(sheet, area):
                     is_harmless = False
                     continue
-                for cell in self._formula_cells(sheet, area, 3):
+                for cell in self._formula_cells(sheet, area, _SAMPLE_OF_RANGE):
                     visits[sheet, cell[2]] += 1
                     if visits[sheet, cell[2]] <= _SAMPLE:
                         waiting.append(cell)
@@ -133,9 +136,8 @@ class Tracer:
 
     def _holds_target(self, sheet: str, area: Area) -> bool:
         rows, column = self._table.rows, self._target.position or 0
-        if sheet != self._table.sheet or not area.left <= column <= area.right:
-            return False
-        return bool(area.top <= rows[-1] and area.bottom >= rows[0])
+        target = Area(int(rows[0]), column, int(rows[-1]), column)
+        return sheet == self._table.sheet and area.overlaps(target)
 
     @cached_property
     def _is_newest_first(self) -> bool:
@@ -157,7 +159,7 @@ class Tracer:
         """Yield up to `most` formula cells from each column of an area, evenly spread."""
         if sheet not in self._formulas:
             self._formulas[sheet] = self._book.read(sheet).formulas
-        if (area.top, area.left) == (area.bottom, area.right):
+        if area.size == 1:
             if (area.top, area.left) in self._formulas[sheet]:
                 yield sheet, area.top, area.left
             return
@@ -226,9 +228,7 @@ class Tracer:
     def _table_around(self, cell: Cell) -> Region | None:
         sheet, row, column = cell
         for region in self._book.regions():
-            area = region.area
-            inside = area.top <= row <= area.bottom and area.left <= column <= area.right
-            if region.is_table and region.sheet == sheet and inside:
+            if region.is_table and region.sheet == sheet and region.area.contains(row, column):
                 return region
         return None
 
@@ -237,12 +237,9 @@ class Tracer:
             area = region.area
             own = [(column.name, column.position or 0) for column in self._table.columns]
             pairs = [pair for pair in own if area.left <= pair[1] <= area.right]
-            same = region.sheet == self._table.sheet and self._table.rows[0] > area.top
-            if (
-                not same
-                or len(pairs) <= area.right - area.left
-                or self._table.rows[0] > area.bottom
-            ):
+            starts_inside = area.top < self._table.rows[0] <= area.bottom
+            was_read = region.sheet == self._table.sheet and starts_inside
+            if not was_read or len(pairs) < area.width:
                 grid = self._book.read(region.sheet)
                 cells = grid.cells[grid.rows == area.top].ravel().tolist()
                 pairs = list(zip(map(as_text, cells), grid.columns.tolist(), strict=False))

@@ -10,6 +10,7 @@ from xlnn.sheet import Area
 from xlnn.table.base import Mask
 from xlnn.table.locate.block import CellBlock
 
+_SAMPLE = 20  # rows that show what a column's formulas usually do
 _AGGREGATE = re.compile(
     r"\b(?:SUM|SUBTOTAL|AGGREGATE|AVERAGE|MEDIAN|MIN|MAX|COUNT|STDEV|VAR|MODE|QUARTILE|PERCENTILE"
     r"|LARGE|SMALL|CORREL|PEARSON|COVAR|RSQ|SLOPE|INTERCEPT|SKEW|KURT|GEOMEAN|TRIMMEAN)[A-Z.]*\(",
@@ -28,7 +29,7 @@ def totals_by_formulas(
         suspects = suspects & np.isin(body.rows, [row for row, _ in formulas])
     columns = body.columns.tolist()
     # A column that sums up in every row, such as a running total, says nothing of any one row.
-    sample = body.rows[~labelled][:: len(body.rows) // 20 + 1].tolist()
+    sample = body.rows[~labelled][:: len(body.rows) // _SAMPLE + 1].tolist()
     columns = [
         column
         for column in columns
@@ -57,7 +58,7 @@ def sums_up(
         return True
     areas = [area for sheet, area in mentioned(formula) if not sheet and isinstance(area, Area)]
     own = [area for area in areas if area.left == area.right == column]
-    cells = sum(area.bottom - area.top + 1 for area in own)
+    cells = sum(area.height for area in own)
     if own and all(area.top == area.bottom and area.top in totals for area in own):
         return True
     if _AGGREGATE.search(formula):

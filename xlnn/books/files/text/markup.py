@@ -45,7 +45,7 @@ class _Cells:
             self.rows.append(area.top)
             self.columns.append(area.left)
             self.values.append(value)
-            if (area.top, area.left) != (area.bottom, area.right):
+            if area.size > 1:
                 self.merged.append(area)
 
     def grid(self, sheet: str) -> Grid:

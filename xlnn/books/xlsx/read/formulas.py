@@ -1,4 +1,4 @@
-"""The formulas of a scanned sheet, worked out from its XML only when they are asked for."""
+"""The formulas of an indexed sheet, worked out from its XML only when they are asked for."""
 
 from __future__ import annotations
 
@@ -27,10 +27,10 @@ def _places(piece: Piece) -> NDArray[np.int64]:
 class CellFinder:
     """Finds the XML of any cell of a sheet."""
 
-    def __init__(self, index_sheet: SheetIndex) -> None:
-        self._pieces = index_sheet.pieces
-        self._tops = np.array([piece.rows.min() for piece in index_sheet.pieces])
-        self._bottoms = np.array([piece.rows.max() for piece in index_sheet.pieces])
+    def __init__(self, sheet: SheetIndex) -> None:
+        self._pieces = sheet.pieces
+        self._tops = np.array([piece.rows.min() for piece in sheet.pieces])
+        self._bottoms = np.array([piece.rows.max() for piece in sheet.pieces])
 
     def xml(self, row: int, column: int) -> bytes:
         """Return one cell's XML, or nothing for an empty cell."""
@@ -44,8 +44,8 @@ class CellFinder:
 class Formulas(Mapping[tuple[int, int], str]):
     """Each cell that a formula fills, including every cell of a shared or an array formula."""
 
-    def __init__(self, index_sheet: SheetIndex) -> None:
-        self._scan = index_sheet
+    def __init__(self, sheet: SheetIndex) -> None:
+        self._sheet = sheet
 
     def __len__(self) -> int:
         return len(self._cells[0])
@@ -61,7 +61,7 @@ class Formulas(Mapping[tuple[int, int], str]):
         if (found := self._find(*cell)) is None:
             raise KeyError(cell)
         _, pieces, indexes = self._cells
-        options, text = _parse(self._scan.pieces[pieces[found]].cell(indexes[found]))
+        options, text = _parse(self._sheet.pieces[pieces[found]].cell(indexes[found]))
         if not text and options.get(b"si") in self._ranges[0]:
             row, column, text = self._ranges[0][options[b"si"]]
             return moved(text, cell[0] - row, cell[1] - column)
@@ -76,14 +76,14 @@ class Formulas(Mapping[tuple[int, int], str]):
     def _ranges(self) -> tuple[dict[bytes, tuple[int, int, str]], list[tuple[Area, int, int]]]:
         """Return the shared formulas by their id, and each array with the cell that holds it."""
         shared, arrays = {}, []
-        for number, piece in enumerate(self._scan.pieces):
+        for number, piece in enumerate(self._sheet.pieces):
             for found in _FILLS_RANGE.finditer(piece.xml) if piece.has_formula.any() else ():
                 index = int(piece.starts.searchsorted(np.int32(found.start()))) - 1
                 options, text = _parse(piece.cell(index)) if index >= 0 else ({}, "")
                 area = parse_area(options.get(b"ref", b"").decode("latin-1"))
                 if text and b"si" in options:
                     shared[options[b"si"]] = int(piece.rows[index]), int(piece.columns[index]), text
-                elif area and (area.top, area.left) != (area.bottom, area.right):
+                elif area and area.size > 1:
                     arrays.append((area, number, index))
         return shared, arrays
 
@@ -91,12 +91,12 @@ class Formulas(Mapping[tuple[int, int], str]):
     def _cells(self) -> NDArray[np.int64]:
         """Return [place, piece, index in the piece] of each cell's formula, in reading order."""
         found = [np.empty((3, 0), np.int64)]
-        for number, piece in enumerate(self._scan.pieces):
+        for number, piece in enumerate(self._sheet.pieces):
             if len(indexes := np.flatnonzero(piece.has_formula)):
                 found.append(
                     np.stack(np.broadcast_arrays(_places(piece)[indexes], number, indexes))
                 )
-        rows, columns = self._scan.rows, self._scan.columns
+        rows, columns = self._sheet.rows, self._sheet.columns
         room = len(rows) * len(columns)  # arrays cannot overlap, whatever a damaged file says
         for area, number, index in self._ranges[1]:
             down = rows[slice(*rows.searchsorted([area.top, area.bottom + 1]))]

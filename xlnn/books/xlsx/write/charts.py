@@ -99,7 +99,7 @@ class ChartWriter:
         number = column - chart.y.left
         name = self._reference(Area(chart.y.top, column, chart.y.top, column), "str")
         y = Area(chart.y.top + 1, column, max(chart.y.bottom, chart.y.top + 1), column)
-        points = y.bottom - y.top + 1
+        points = y.height
         if mark == "bars":
             look = f"<c:spPr>{_fill(colour)}{_NO_LINE}</c:spPr>{_set(invertIfNegative=0)}"
         elif mark == "dots" or points == 1:
