@@ -190,6 +190,14 @@ def test_messages_beneath_the_last_answer_are_predicted_and_a_footnote_is_not(ta
     assert xlnn.read(frame).Message.tolist() == frame.Message[:100].tolist()
 
 
+def test_a_message_that_reads_like_a_note_is_predicted_among_the_others():
+    frame = messages(100)
+    frame.loc[80:, "Team"] = None
+    frame.loc[90, "Message"] = "*sigh* here is what it says:"
+
+    assert len(xlnn.read(frame)) == 100
+
+
 def test_a_text_that_only_feeds_a_computed_column_is_not_stored(make_book):
     path = make_book(V2=messages(60).assign(Message=lambda frame: frame.Message + " Vvkzzj"))
 

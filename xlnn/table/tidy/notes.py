@@ -46,12 +46,14 @@ def _headings(body: CellBlock) -> Mask:
     lone = (body.counts == 1) & body.words.any(axis=1)
     headings = np.zeros(len(body.rows), bool)
     is_wide = np.median(body.counts) > 2
-    for column in np.flatnonzero(body.words[lone].any(axis=0)):
+    for column in np.flatnonzero(body.words[lone].any(axis=0)).tolist():
         rows, cells = np.flatnonzero(lone & body.words[:, column]), body.scans[column].cells
         others = Counter(cells[~lone & body.filled[:, column]].tolist())
         # 'Second half' among dates, or in a first column that says only North and South.
         among_values = body.value_columns[column]
         among_few_labels = column == 0 and len(others) <= others.total() / 2
+        if not is_wide and _is_free_text(body, column, slice(_LOOK_BACK)):
+            rows = rows[(rows == 0) | (body.gaps[rows] > 0)]  # a message may read like a note
         for row in rows.tolist():
             text = cells[row]
             if text not in others:
@@ -97,10 +99,14 @@ def _continues_free_text(body: CellBlock, row: int, column: int, before: slice) 
     cells = body.scans[column].cells
     if body.counts[row] > 1 or not body.words[row, column] or is_note(cells[row]):
         return False
-    texts = cells[before][body.words[before, column]].tolist()
-    phrases = {t for t in texts if len(t.split()) > _SHORT_WORDS or len(t) > _SHORT_CHARACTERS}
-    is_free = len(phrases) >= max(_FEWEST_PHRASES, _PHRASE_SHARE * len({*texts}))
-    return is_free and not body.value_columns[column]
+    return _is_free_text(body, column, before)
+
+
+def _is_free_text(body: CellBlock, column: int, rows: slice) -> bool:
+    texts = {*body.scans[column].cells[rows][body.words[rows, column]].tolist()}
+    phrases = sum(len(t.split()) > _SHORT_WORDS or len(t) > _SHORT_CHARACTERS for t in texts)
+    is_wordy = phrases >= max(_FEWEST_PHRASES, _PHRASE_SHARE * len(texts))
+    return is_wordy and not body.value_columns[column]
 
 
 def _has_a_fitting_value(body: CellBlock, row: int, before: slice) -> bool:
