@@ -134,6 +134,6 @@ def test_the_what_if_sheet_reads_a_wild_input_as_the_model_does(make_book, libre
 
 def test_a_tail_that_trails_down_to_near_zero_is_not_a_slip():
     frame = flats(rows=3000, new=0)
-    frame["Noise"] += 0.001 - frame["Noise"].min()
+    frame["Noise"] += 0.005 - frame["Noise"].min()
 
     assert xlnn.check(frame).warnings == []

@@ -29,7 +29,7 @@ _PLAIN_GAP = 30.0  # beyond this, a value need not be a tenfold of an ordinary o
 _TINY_GAP = 20.0
 _APART_GAP = 1.5
 _NEIGHBOURS = 10
-_ABRUPT = 1.5  # the distance of the lowest values from zero, over their own span
+_SPACINGS_IN_NEIGHBOURS = 1.93  # the scales of an exponential tail that they span: 1/2 + ... + 1/10
 _CHARM_PRICES = 0.3  # where this share of the values ends in 9, 999 is a price
 
 
@@ -113,10 +113,14 @@ def _tails(values: Numbers, rising: Indexes) -> Iterator[tuple[Indexes, Numbers,
 
 
 def _stops_short_of_zero(rising: Numbers) -> bool:
-    """Whether, past any slips, the values start abruptly. A tail may trail down to near zero."""
+    """Whether the lowest values are unlikely to be just the end of a tail that trails down to zero.
+
+    Such a tail thins out exponentially. It must leave the gap, and then land so near to zero.
+    """
     steps = rising[1 : _most_slips(len(rising)) + 1] / rising[: _most_slips(len(rising))]
     first = rising[int(steps.argmax()) + 1 :][:_NEIGHBOURS]
-    return bool(first[0] > _ABRUPT * (first[-1] - first[0]))
+    scale = (first[-1] - first[0]) / _SPACINGS_IN_NEIGHBOURS
+    return not scale or bool(np.exp(-first[0] / scale) / steps.max() < _BY_CHANCE)
 
 
 def _most_slips(values: int) -> int:
