@@ -41,6 +41,22 @@ def test_nine_in_ten_are_covered_whatever_a_row_lacks(prices, lack):
     assert 0.83 < tried(prices, FRESH.assign(**lack)).covered < 0.98
 
 
+def graded(table, cuts):
+    return table.assign(Price=[f"Band {band}" for band in np.digitize(table.Price, cuts)])
+
+
+@pytest.mark.parametrize("cuts", [[320e3], [440e3], [250e3, 380e3]], ids=["even", "rare", "three"])
+def test_probabilities_are_no_surer_than_they_are_right_without_the_main_input(cuts):
+    model, fresh = xlnn.load(xlnn.fit(graded(houses(0, 300), cuts))), graded(FRESH, cuts)
+
+    chances = model.predict(fresh.assign(Area=np.nan)).filter(like="P(")
+
+    shares = fresh.Price.value_counts(normalize=True).sort_index()
+    assert chances.mean().tolist() == pytest.approx(shares.tolist(), abs=0.08)
+    right = chances.idxmax(axis=1) == "P(" + fresh.Price + ")"
+    assert chances.max(axis=1).mean() < right.mean() + 0.08
+
+
 def test_inputs_that_stand_in_for_each_other_cost_more_together_than_apart():
     def twice(table):
         return table.assign(Floor=table.Area + rng(0).normal(0, 3, len(table)))[["Floor", *table]]

@@ -118,8 +118,7 @@ def _case_outputs(
     def outputs(x: Floats) -> Floats:
         scores = scorer(x)
         scores[1:] += offsets[:, None]
-        found = np.asarray(predictor.link(NUMPY, scores.reshape(-1, scores.shape[-1])))
-        return found.reshape(1 + len(slices), len(x), -1)
+        return np.stack([predictor.outputs(NUMPY, x, case) for case in scores])
 
     return outputs
 

@@ -26,9 +26,25 @@ class Unknowns:
     covariance: Floats  # of the errors that each causes; inputs that stand in for each other add up
 
     def __call__(self, xp: Ops, x: Array) -> Array:
-        unseen = xp.equal(x[:, self.unseen_columns], self.unseen_values)
-        lacks = xp.concat([xp.blank(x[:, self.blank_columns]), unseen])
+        lacks = self.lacks(xp, x)
         return xp.row_sum(lacks * xp.affine(lacks, self.covariance, np.zeros(len(self.covariance))))
+
+    def lacks(self, xp: Ops, x: Array) -> Array:
+        """[rows, lacks]: 1 where a row has that one. The blanks come first."""
+        unseen = xp.equal(x[:, self.unseen_columns], self.unseen_values)
+        return xp.concat([xp.blank(x[:, self.blank_columns]), unseen])
+
+
+@dataclass(frozen=True)
+class Hedge:
+    """Makes a row's probabilities less sure for its blank inputs and unseen categories."""
+
+    unknowns: Unknowns
+    shifts: Floats  # [lacks, scores]: what each adds to the logits, before they are damped
+
+    def __call__(self, xp: Ops, x: Array, logits: Array) -> Array:
+        shift = xp.affine(self.unknowns.lacks(xp, x), self.shifts, np.zeros(self.shifts.shape[1]))
+        return (logits + shift) / xp.sqrt(1 + self.unknowns(xp, x))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from xlnn.model.chunks import in_chunks
 from xlnn.model.features import Derived, with_derived
 from xlnn.model.forest import Forest
 from xlnn.model.inputs import UNSEEN
-from xlnn.model.margins import Margins
+from xlnn.model.margins import Hedge, Margins
 from xlnn.model.members import Kernel, Network, Own
 from xlnn.model.ops import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
 from xlnn.model.text.member import WordModel
@@ -88,6 +88,7 @@ class Predictor:
     tails: Tails | None = None
     margins: Margins | None = None
     familiar: Familiar | None = None
+    hedge: Hedge | None = None
 
     @property
     def exportable(self) -> bool:
@@ -97,10 +98,14 @@ class Predictor:
 
     def forward(self, xp: Ops, x: Array) -> Array:
         """[rows, columns] -> outputs, as `predict` gives them, in any kind of array."""
-        outputs = self.link(xp, self.scores(xp, x))
+        outputs = self.outputs(xp, x, self.scores(xp, x))
         if self.familiar is None:
             return outputs
         return self.familiar.choose(xp, x, self.familiar.predictor.forward(xp, x), outputs)
+
+    def outputs(self, xp: Ops, x: Array, scores: Array) -> Array:
+        """What these scores of the rows of `x` stand for."""
+        return self.link(xp, scores if self.hedge is None else self.hedge(xp, x, scores))
 
     def scores(self, xp: Ops, x: Array) -> Array:
         """[rows, scores]: the members' weighted sum, as scaled values or logits."""

@@ -20,6 +20,8 @@ from xlnn.training.named import fit_named
 from xlnn.training.nested import tested_anew, tuning_may_flatter
 from xlnn.training.options import TrainingOptions
 from xlnn.training.ranges.fit import fit_margins, held_out_ranges
+from xlnn.training.ranges.hedge import fit_hedge
+from xlnn.training.ranges.held_out import HeldOutRows
 from xlnn.training.runtime import Runtime, running
 from xlnn.training.splits import Plan, inner_plan, make_plan
 from xlnn.training.text.blend import Recipe, fit_with_words
@@ -51,7 +53,10 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
         if fit.exact_line and data.ceiling is None:  # such as cash that runs out: 0 is no bound
             predictor = replace(predictor, link=replace(predictor.link, floor=None))
         scored = data.with_word_scores(fit.word_scores)
-        if predictor.margins is None:
+        if data.classes and options.model == "auto" and len(plan.held):
+            hedge = fit_hedge(HeldOutRows(scored, plan, fit.outputs, models))
+            predictor = replace(predictor, hedge=hedge)
+        elif predictor.margins is None:
             margins = fit_margins(scored, plan, fit.outputs, models, predictor, runtime)
             predictor = replace(predictor, margins=margins)
         ranges = None if data.classes else held_out_ranges(scored, plan, predictor, fit.outputs)

@@ -50,6 +50,7 @@ TAGS: Tags = {
     "Unknowns": margins.Unknowns,
     "Beyond": margins.Beyond,
     "Lead": margins.Lead,
+    "Hedge": margins.Hedge,
     # Its features
     "Cycle": features.Cycle,
     "Weekday": features.Weekday,

@@ -18,15 +18,13 @@ _POOL = 600  # rows
 
 
 @dataclass(frozen=True)
-class FoldModels:
-    """What the measurements of a range's widenings share."""
+class HeldOutRows:
+    """The held-out rows of a fit, and the models that did not train on them."""
 
     data: Dataset
     plan: Plan
-    outputs: Floats  # [rows, 1], out of fold where the plan holds a row out
+    outputs: Floats  # [rows, outputs], out of fold where the plan holds a row out
     fold_model: Callable[[int], Predictor]
-    derived: tuple[Derived, ...]
-    margins: Margins  # so far, only its typical miss counts
 
     @cached_property
     def fold(self) -> Indices:
@@ -39,6 +37,14 @@ class FoldModels:
         rows = stream(0, "pool").permutation(self.plan.held)
         latest = np.sort(np.argsort(-self.fold[rows], kind="stable")[:_POOL])
         return rows[latest]
+
+
+@dataclass(frozen=True)
+class FoldModels(HeldOutRows):
+    """What the measurements of a range's widenings share."""
+
+    derived: tuple[Derived, ...]
+    margins: Margins  # so far, only its typical miss counts
 
     def predict(self, fold: Indices, x: Floats) -> Floats:
         """[rows]: each row's prediction by the model of its fold."""

@@ -1,6 +1,6 @@
 """Measure what a blank input or an unseen category costs, by hiding it in held-out rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,19 +10,19 @@ from xlnn.model.margins import Unknowns
 from xlnn.model.ops import Floats, Indices
 from xlnn.model.text.input import FIRST_COMPONENT, KNOWN_WORDS
 from xlnn.training.base import Dataset
-from xlnn.training.ranges.held_out import FoldModels
+from xlnn.training.ranges.held_out import FoldModels, HeldOutRows
 from xlnn.training.splits import Plan
 
 _MOST_INPUTS = 40
 _EDITED_ROWS, _ROWS_FOR_ONE = 1_600, (50, 200)
 _FEWEST_BLANKS = 20  # held-out rows, whose own misses then say what a blank costs
 _SIGNIFICANT = 2.0  # standard errors
-_SLIGHT = 0.02  # a variance that is not worth storing
+SLIGHT = 0.02  # a variance that is not worth storing
 _UPPER_QUANTILES = np.linspace(0.84, 0.96, 7)  # their mean is a steadier 90% point
 
 
 @dataclass(frozen=True)
-class _Hidable:
+class Hidable:
     """How the matrix shows that a row lacks an input."""
 
     columns: slice
@@ -60,13 +60,10 @@ def as_folds_saw(data: Dataset, plan: Plan) -> Floats:
 
 def measure_lacks(held: FoldModels, rows: Indices, ratios: Floats) -> list[Lack]:
     """`ratios` are the misses of the held-out `rows`, in typical misses."""
-    inputs = _telling_inputs(held)
+    inputs = [*telling_inputs(held), *_texts(held.data)]
     blanks = [np.isnan(held.data.x[rows, item.marker]) for item in inputs]
-    size = int(np.clip(_EDITED_ROWS // max(len(inputs), 1), *_ROWS_FOR_ONE))
     lacks, left = [], ratios.copy()
-    for item, blank, cost in zip(
-        inputs, blanks, _hide(held, held.pool[:size], inputs), strict=True
-    ):
+    for item, blank, cost in zip(inputs, blanks, _costs(held, inputs), strict=True):
         if item.unseen is not None:
             lacks.append(Lack(item.marker, item.unseen, *cost))
         if min(blank.sum(), (~blank).sum()) < _FEWEST_BLANKS:
@@ -81,7 +78,7 @@ def measure_lacks(held: FoldModels, rows: Indices, ratios: Floats) -> list[Lack]
 
 def as_unknowns(lacks: Sequence[Lack], unit: float) -> Unknowns | None:
     """Join the lacks that matter. `unit` is the reach of a complete row's range."""
-    kept = [lack for lack in lacks if lack.variance > _SLIGHT * unit**2]
+    kept = [lack for lack in lacks if lack.variance > SLIGHT * unit**2]
     blank = [lack for lack in kept if lack.unseen is None]
     unseen = [lack for lack in kept if lack.unseen is not None]
     if not kept:
@@ -98,14 +95,18 @@ def as_unknowns(lacks: Sequence[Lack], unit: float) -> Unknowns | None:
     )
 
 
-def _telling_inputs(held: FoldModels) -> list[_Hidable]:
-    """The inputs that vary. Of very many, those that the predictions follow most closely."""
-    data, rows = held.data, held.pool
-    plain, texts = np.fmax.reduce(data.x) > np.fmin.reduce(data.x), []
+def _texts(data: Dataset) -> Iterator[Hidable]:
     for columns in (text.columns for text in data.texts):
-        plain[columns] = False
         hidden = np.where(np.arange(columns.stop - columns.start) < FIRST_COMPONENT, np.nan, 0)
-        texts.append(_Hidable(columns, hidden, columns.start + KNOWN_WORDS, unseen=0.0))
+        yield Hidable(columns, hidden, columns.start + KNOWN_WORDS, unseen=0.0)
+
+
+def telling_inputs(held: HeldOutRows) -> list[Hidable]:
+    """The inputs that vary, texts aside. Of very many, those that the predictions follow most."""
+    data, rows = held.data, held.pool
+    plain = np.fmax.reduce(data.x) > np.fmin.reduce(data.x)
+    for text in data.texts:
+        plain[text.columns] = False
     outputs = held.outputs[rows, 0] - held.outputs[rows, 0].mean()
 
     def explained(column: int) -> float:
@@ -117,24 +118,28 @@ def _telling_inputs(held: FoldModels) -> list[_Hidable]:
         between = (np.bincount(bins, outputs) ** 2 / np.bincount(bins)).sum()
         return float(between - bins.max() * outputs.var())
 
-    def hidable(column: int) -> _Hidable:
+    def hidable(column: int) -> Hidable:
         unseen = UNSEEN if data.kinds[column] == "category" else None
-        return _Hidable(slice(column, column + 1), np.array([unseen or np.nan]), column, unseen)
+        return Hidable(slice(column, column + 1), np.array([unseen or np.nan]), column, unseen)
 
     kept = np.flatnonzero(plain).tolist()
     if len(kept) > _MOST_INPUTS:
         kept = sorted(kept, key=explained)[-_MOST_INPUTS:]
-    return [*map(hidable, kept), *texts]
+    return list(map(hidable, kept))
 
 
-def _hide(
-    held: FoldModels, rows: Indices, inputs: Sequence[_Hidable]
-) -> list[tuple[float, Floats]]:
-    """Hide each input in turn. Return the variance that it adds, and the predictions' shifts."""
-    data = held.data
-    edited = np.tile(data.x[rows], (1 + len(inputs), 1, 1))
+def hide_each(held: HeldOutRows, inputs: Sequence[Hidable]) -> tuple[Indices, Floats]:
+    """Some held-out rows, and [1 + inputs, rows, columns]: them whole, then without each input."""
+    rows = held.pool[: int(np.clip(_EDITED_ROWS // max(len(inputs), 1), *_ROWS_FOR_ONE))]
+    edited = np.tile(held.data.x[rows], (1 + len(inputs), 1, 1))
     for copy, item in zip(edited[1:], inputs, strict=True):
         copy[:, item.columns] = item.hidden
+    return rows, edited
+
+
+def _costs(held: FoldModels, inputs: Sequence[Hidable]) -> list[tuple[float, Floats]]:
+    """The variance that hiding each input adds, and the predictions' shifts."""
+    data, (rows, edited) = held.data, hide_each(held, inputs)
     x = edited.reshape(-1, data.x.shape[1])
     values = held.predict(np.tile(held.fold[rows], len(edited)), x)
     typical = held.typical_miss(x, values).reshape(len(edited), -1)
