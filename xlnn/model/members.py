@@ -86,7 +86,7 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Own:
+class OwnModule:
     """The user's own module."""
 
     encoder: Encoder

@@ -11,11 +11,11 @@ from xlnn.model.features import Derived, with_derived
 from xlnn.model.forest import Forest
 from xlnn.model.inputs import UNSEEN
 from xlnn.model.margins import Hedge, Margins
-from xlnn.model.members import Kernel, Network, Own
+from xlnn.model.members import Kernel, Network, OwnModule
 from xlnn.model.ops import NUMPY, Array, Floats, Indices, Ops, sigmoid, softmax
 from xlnn.model.text.member import WordModel
 
-Member = Network | Kernel | Forest | Own | WordModel
+Member = Network | Kernel | Forest | OwnModule | WordModel
 
 
 @dataclass(frozen=True)

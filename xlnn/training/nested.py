@@ -23,7 +23,7 @@ _DOUBTFUL_LEAD = (1.0, 5.0)
 
 
 def tuning_may_flatter(data: Dataset, plan: Plan, outputs: Floats) -> bool:
-    """Whether these held-out outputs are worth the five more fits of `tested_anew`."""
+    """Whether these held-out outputs are worth the five more fits of `nested_validation`."""
     if len(plan.splits) < 2 or min(len(split.train) for split in plan.splits) < _FEWEST_TO_TUNE:
         return False
     return len(data.y) <= _MOST_FORWARD_ROWS if plan.forward else _may_be_luck(data, plan, outputs)
@@ -41,7 +41,7 @@ def _may_be_luck(data: Dataset, plan: Plan, outputs: Floats) -> bool:
     return bool(_DOUBTFUL_LEAD[0] * error < leads.mean() < _DOUBTFUL_LEAD[1] * error)
 
 
-def tested_anew(fit: ModelFit, plan: Plan, fit_split: Callable[[Plan], ModelFit]) -> ModelFit:
+def nested_validation(fit: ModelFit, plan: Plan, fit_split: Callable[[Plan], ModelFit]) -> ModelFit:
     """Keep the model for new rows, but take the held-out answers from fits that never saw them."""
     fits = [fit_split(replace(plan, splits=(split,))) for split in plan.splits]
 

@@ -17,7 +17,7 @@ from xlnn.training.auto.members.additive import fit_additive, fit_linear
 from xlnn.training.base import Dataset, Progress, Trained
 from xlnn.training.model_fit import ModelFit, predict_out_of_fold
 from xlnn.training.named import fit_named
-from xlnn.training.nested import tested_anew, tuning_may_flatter
+from xlnn.training.nested import nested_validation, tuning_may_flatter
 from xlnn.training.options import TrainingOptions
 from xlnn.training.ranges.fit import fit_margins, held_out_ranges
 from xlnn.training.ranges.hedge import fit_hedge
@@ -39,7 +39,7 @@ def train(data: Dataset, settings: Settings, progress: Progress | None = None) -
         elif options.model == "auto":
             fit = _with_folds(recipe, data, plan, options, runtime)
             if not runtime.timed and tuning_may_flatter(data, plan, fit.outputs):
-                fit = tested_anew(
+                fit = nested_validation(
                     fit, plan, lambda one: _with_folds(recipe, data, one, options, runtime, False)
                 )
         else:

@@ -63,7 +63,7 @@ TAGS: Tags = {
     "Network": members.Network,
     "Kernel": members.Kernel,
     "Forest": forest.Forest,
-    "Own": members.Own,
+    "Own": members.OwnModule,
     # Text
     "TextInput": TextInput,
     "Vocabulary": ngrams.Vocabulary,

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from xlnn.errors import TrainingError
 from xlnn.model.features import Encoder
-from xlnn.model.members import Own
+from xlnn.model.members import OwnModule
 from xlnn.training.nets.losses import Loss
 from xlnn.training.options import TrainingOptions
 
@@ -90,9 +90,9 @@ class OwnNet:
         """Remember the module's state, buffers included, as the best so far."""
         self.kept = copy.deepcopy(self.module.state_dict())
 
-    def export(self, encoder: Encoder) -> Own:
+    def export(self, encoder: Encoder) -> OwnModule:
         """Return the kept state as a member that predicts without torch."""
         from xlnn.training.own_module.build import export
 
         self.module.load_state_dict(self.kept)
-        return Own(encoder, export(self.module, self.inputs))
+        return OwnModule(encoder, export(self.module, self.inputs))
