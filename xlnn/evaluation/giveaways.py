@@ -56,8 +56,7 @@ def _alone(fit: TargetFit, sample: Dataset) -> list[int]:
     left = _error_left(target, data.y[held], trained.outputs[held], trained.naive[held])
     if left > _WORTH_A_LOOK or (target.class_count and len(data.y) < _FEWEST_FOR_CLASSES):
         return []
-    y = sample.y
-    answers = np.eye(target.class_count)[y.astype(int)] if target.class_count else y[:, None]
+    y, answers = sample.y, sample.ideal_outputs
     naive = np.broadcast_to(target.best_constant(y), answers.shape)
     # A column that only tells the groups apart says nothing about a new one.
     groups = sample.validation.groups

@@ -1,1 +1,1 @@
-"""Hold rows out, train, blend and calibrate. `xlnn.training.train.train` is the way in."""
+"""Hold rows out, train, blend and calibrate. `targets.train_each` is the way in."""

@@ -33,6 +33,16 @@ class Dataset:
     ceiling: float | None = None  # for a target that is a share, the value that stands for 100%
     names: tuple[str, ...] = ()  # of the input that owns each column
 
+    @property
+    def categories(self) -> tuple[bool, ...]:
+        """Whether each column is a category."""
+        return tuple(kind == "category" for kind in self.kinds)
+
+    @property
+    def ideal_outputs(self) -> Floats:
+        """[rows, outputs]: what a faultless model would give, so the values or one-hot classes."""
+        return np.eye(self.classes)[self.y.astype(int)] if self.classes else self.y[:, None]
+
     def columns_of(self, names: Collection[str]) -> list[int]:
         """Return the columns that these inputs own."""
         return [column for column, name in enumerate(self.names) if name in names]

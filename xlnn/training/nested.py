@@ -35,7 +35,7 @@ def _may_be_luck(data: Dataset, plan: Plan, outputs: Floats) -> bool:
     many_columns = columns >= max(_FEWEST_COLUMNS, rows / _ROWS_FOR_A_COLUMN)
     if not many_columns or rows > _MOST_WIDE_ROWS:
         return False
-    y = np.eye(data.classes)[data.y.astype(int)] if data.classes else data.y[:, None]
+    y = data.ideal_outputs
     leads = ((y - y.mean(0)) ** 2 - (y - outputs) ** 2).sum(1)[plan.held]
     error = leads.std() / np.sqrt(len(leads))
     return bool(_DOUBTFUL_LEAD[0] * error < leads.mean() < _DOUBTFUL_LEAD[1] * error)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,7 @@ class Plan:
     leave_one_out: NDArray[np.bool_]  # rows that may be tested on a model of all the other rows
     forward: bool = False  # held-out rows are later than their training rows
 
-    @property
+    @cached_property
     def fold(self) -> Indices:
         """The split that holds out each row, or -1."""
         fold = np.full(len(self.duplicate_of), -1)
@@ -58,6 +59,12 @@ class Plan:
     def distinct(self) -> Indices:
         """The rows that repeat no earlier row."""
         return np.flatnonzero(self.duplicate_of == np.arange(len(self.duplicate_of)))
+
+    def share_beyond(self, x: Floats) -> Floats:
+        """For each column of `x`, the share of held-out rows outside the first split's range."""
+        seen, later = x[self.splits[0].train], x[self.held]
+        outside = (later < np.fmin.reduce(seen)) | (later > np.fmax.reduce(seen))
+        return np.asarray(outside.mean(0))
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:

@@ -57,7 +57,7 @@ class Blend:
     def model_fit(self, data: Dataset, log: LossLog | None = None) -> ModelFit:
         """Return the blend as a whole model, with its out-of-fold outputs."""
         predictor, outputs = self.predictor(), self.problem.link(NUMPY, self.scores())
-        if len(rest := np.flatnonzero(self.problem.fold < 0)):
+        if len(rest := np.flatnonzero(self.problem.plan.fold < 0)):
             outputs[rest] = predictor.predict(data.x[rest])
         log, exact = log or self._solved_log(), self.fits[0].kind is MemberKind.EXACT_LINE
         return ModelFit(
@@ -101,7 +101,7 @@ def choose_blend(problem: Problem, line: MemberFit, fits: Sequence[MemberFit]) -
     """Weigh the members by their out-of-fold scores, and choose how the blend extrapolates."""
     tuning = problem.tuning.blend
     rows = problem.sample(tuning.scores / problem.y.shape[1])
-    rows = rows[problem.fold[rows] >= 0]
+    rows = rows[problem.plan.fold[rows] >= 0]
     scores, y = np.stack([fit.scores[rows] for fit in fits]), problem.y[rows]
     ahead, choices = drift(problem, line)[rows], []
     for trend in tuning.trends if ahead.any() else (0.0,):

@@ -89,8 +89,8 @@ def fit_calibrations(
     """
     outputs = problem.y.shape[1]
     rows = problem.sample(_CALIBRATION_SCORES / outputs)
-    rows = rows[problem.fold[rows] >= 0]
-    scores, y, fold = scores[rows], problem.y[rows].astype(float), problem.fold[rows]
+    rows = rows[problem.plan.fold[rows] >= 0]
+    scores, y, fold = scores[rows], problem.y[rows].astype(float), problem.plan.fold[rows]
     centre, folds = scores.mean(0), len(problem.plan.splits)
     others = [fold != number for number in range(folds)] + [fold >= 0]
     discriminated = by_fold(fold, scores, discriminants.__getitem__)

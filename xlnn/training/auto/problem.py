@@ -56,11 +56,6 @@ class Problem:
         """Whether scores are logits."""
         return self.link.kind != "value"
 
-    @cached_property
-    def fold(self) -> Indices:
-        """The split that holds out each row, or -1."""
-        return self.plan.fold
-
     def random(self, purpose: str) -> np.random.Generator:
         """Return the random numbers of one purpose."""
         return stream(self.options.seed, purpose)
@@ -94,10 +89,7 @@ class Problem:
         """The columns that move on with time, so that later rows lie outside their range."""
         if not self.plan.forward:
             return np.arange(0)
-        x, split = self.columns.x, self.plan.splits[0]
-        seen, later = x[split.train], x[self.plan.held]
-        outside = (later < np.fmin.reduce(seen)) | (later > np.fmax.reduce(seen))
-        drifts = outside.mean(0) > self.tuning.features.drifting_share
+        drifts = self.plan.share_beyond(self.columns.x) > self.tuning.features.drifting_share
         return np.flatnonzero(drifts & ~np.array(self.columns.categories))
 
     def clipped(self, split: int, rows: Indices) -> Floats:
@@ -141,15 +133,13 @@ class MemberFit:
         return _NAMES[self.kind]
 
 
-def make_problem(
-    data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runtime, tuning: Tuning = TUNING
-) -> Problem:
+def make_problem(data: Dataset, plan: Plan, options: TrainingOptions, runtime: Runtime) -> Problem:
     """Derive the columns and scale the target, once for all members."""
     outputs = choose_loss(options.network.loss, data.classes)[1]
     link, y = targets(data, "standard", outputs)
-    flags = tuning.features.all_flags // max(data.kinds.count("category"), 1)
-    derived, columns = derive(data, y, plan, int(np.clip(flags, *tuning.features.flags)))
-    tuning = _beside_text(tuning, data, options.light) if data.texts else tuning
+    flags = TUNING.features.all_flags // max(data.kinds.count("category"), 1)
+    derived, columns = derive(data, y, plan, int(np.clip(flags, *TUNING.features.flags)))
+    tuning = _beside_text(TUNING, data, options.light) if data.texts else TUNING
     return Problem(derived, columns, link, y, plan, options, runtime, tuning)
 
 

@@ -30,7 +30,7 @@ def derive(
     training, each row has the effects that other rows give: those of its split, if it has one.
     """
     derived: list[Derived] = []
-    categories = [kind == "category" for kind in data.kinds]
+    categories = list(data.categories)
     for j, kind in enumerate(data.kinds):
         if kind == "date":
             derived += _calendar(j, data.x[:, j])

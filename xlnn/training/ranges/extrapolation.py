@@ -40,7 +40,9 @@ def measure_beyond(held: FoldModels, columns: Sequence[int], unit: float) -> Bey
         return None
     low, high = np.fmin.reduce(x[:, columns]), np.fmax.reduce(x[:, columns])
     probes = [_probe(held, j, side) for j in columns for side in (-1, 1)]
-    folds = np.concatenate([np.tile(held.fold[rows], len(edited)) for rows, _, edited in probes])
+    folds = np.concatenate(
+        [np.tile(held.plan.fold[rows], len(edited)) for rows, _, edited in probes]
+    )
     tables = [edited.reshape(-1, x.shape[1]) for _, _, edited in probes]
     answers = held.predict(folds, np.concatenate(tables))
     slopes = []
@@ -56,11 +58,7 @@ def measure_beyond(held: FoldModels, columns: Sequence[int], unit: float) -> Bey
 
 def _drifts(held: FoldModels, column: int) -> bool:
     """Whether later rows often lie beyond the range, so that their misses already show the cost."""
-    if not held.plan.forward:
-        return False
-    values = held.data.x[:, column]
-    seen, later = values[held.plan.splits[0].train], values[held.plan.held]
-    return bool(((later < np.fmin.reduce(seen)) | (later > np.fmax.reduce(seen))).mean() > _DRIFTS)
+    return held.plan.forward and bool(held.plan.share_beyond(held.data.x[:, column]) > _DRIFTS)
 
 
 def _probe(held: FoldModels, column: int, side: int) -> tuple[Indices, Floats, Floats]:
@@ -129,7 +127,7 @@ def _clock(held: FoldModels, unit: float) -> Network | None:
         return None
     x = np.full((len(rows), max(columns) + 1), np.nan)
     x[:, columns] = data.x[rows][:, columns]
-    categories = tuple(kind == "category" for kind in data.kinds[: x.shape[1]])
+    categories = data.categories[: x.shape[1]]
     encoder = Columns(x, categories, _CLOCK_LEVELS, 1).shaped(0, soft=False)
     design = np.column_stack([encoder(NUMPY, x), np.ones(len(rows))])
     lead = (time[rows] - np.nanmax(time)) / unit

@@ -129,7 +129,7 @@ def _typical_misses(
     too_many = last > min(distinct / _ROWS_FOR_A_COLUMN, _MOST_SIZE_COLUMNS)
     if distinct < _FEWEST_FOR_SIZES or too_many or plan.forward:
         x = np.where((np.arange(last + 1) == last) & (count >= _FEWEST_FOR_SIZES), x, np.nan)
-    categories = tuple(kind == "category" for kind in data.kinds)
+    categories = data.categories
     columns = Columns(
         x, categories + (False,) * (last + 1 - len(categories)), _SIZE_FLAGS, _SIZE_ROWS_A_FLAG
     )

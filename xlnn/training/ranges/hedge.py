@@ -24,7 +24,7 @@ def fit_hedge(held: HeldOutRows) -> Hedge | None:
         return None
     rows, edited = hide_each(held, inputs)
     scores = by_fold(
-        np.tile(held.fold[rows], len(edited)),
+        np.tile(held.plan.fold[rows], len(edited)),
         edited.reshape(-1, edited.shape[-1]),
         lambda number: partial(in_chunks, partial(held.fold_model(number).scores, NUMPY)),
     ).reshape(len(edited), len(rows), -1)

@@ -27,15 +27,10 @@ class HeldOutRows:
     fold_model: Callable[[int], Predictor]
 
     @cached_property
-    def fold(self) -> Indices:
-        """The split that holds out each row, or -1."""
-        return self.plan.fold
-
-    @cached_property
     def pool(self) -> Indices:
         """Held-out rows to edit, in no order. Fold models take time to build, so from few folds."""
         rows = stream(0, "pool").permutation(self.plan.held)
-        latest = np.sort(np.argsort(-self.fold[rows], kind="stable")[:_POOL])
+        latest = np.sort(np.argsort(-self.plan.fold[rows], kind="stable")[:_POOL])
         return rows[latest]
 
 

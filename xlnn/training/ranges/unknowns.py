@@ -141,7 +141,7 @@ def _costs(held: FoldModels, inputs: Sequence[Hidable]) -> list[tuple[float, Flo
     """The variance that hiding each input adds, and the predictions' shifts."""
     data, (rows, edited) = held.data, hide_each(held, inputs)
     x = edited.reshape(-1, data.x.shape[1])
-    values = held.predict(np.tile(held.fold[rows], len(edited)), x)
+    values = held.predict(np.tile(held.plan.fold[rows], len(edited)), x)
     typical = held.typical_miss(x, values).reshape(len(edited), -1)
     values = values.reshape(typical.shape)
     misses, shifts = (data.y[rows] - values[0]) / typical, (values - values[0]) / typical

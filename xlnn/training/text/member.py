@@ -97,7 +97,7 @@ class _WordProblem:
         features = min(
             _DENSE_CELLS // self.rows, _DENSE_FEATURES, _DENSE_WEIGHTS // max(data.classes, 1)
         )
-        categories = tuple(kind == "category" for kind in data.kinds)
+        categories = data.categories
         columns = Columns(x, categories, features // sum(categories) + 1, FEWEST_CELLS)
         self.encoder = columns.shaped(columns.bins_within(features, _MOST_BINS))
         dense = encode(self.encoder, x)

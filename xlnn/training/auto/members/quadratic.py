@@ -37,5 +37,5 @@ def _testing_centre_runs_singly(problem: Problem) -> Problem:
     _, same, counts = np.unique(x, axis=0, return_inverse=True, return_counts=True)
     if plan.forward or np.count_nonzero(counts > 1) > 1:
         return problem
-    singly = plan.leave_one_out | ((counts[same] > 1) & (problem.fold >= 0))
+    singly = plan.leave_one_out | ((counts[same] > 1) & (problem.plan.fold >= 0))
     return replace(problem, plan=replace(plan, leave_one_out=singly))

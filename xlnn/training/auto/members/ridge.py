@@ -159,6 +159,6 @@ def cross_validate(
             fitted = ridge.scores(weights(split)).T.numpy()
             discriminants[split] = discriminant(fitted[rows], problem.y[sample[rows]])
         calibrations = fit_calibrations(problem, scores, discriminants)
-        scores = by_fold(problem.fold, scores, calibrations.__getitem__)
+        scores = by_fold(problem.plan.fold, scores, calibrations.__getitem__)
     final = member(ridge.weights, calibrations[-1])
     return MemberFit(kind, final, lambda split: member(weights(split), calibrations[split]), scores)
