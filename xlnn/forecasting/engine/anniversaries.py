@@ -56,25 +56,22 @@ def _anniversaries(days: Dates) -> list[Ordinals]:
 def _special_days(rest: Floats, spread: Floats, keys: Ordinals) -> Floats:
     """Return the mean of each key whose days stood out, as far as such days tend to recur."""
     size, past = int(keys.max()) + 1, keys[:, : rest.shape[1]]
-    counts = rows.group_sums(~np.isnan(rest) * 1.0, past, size)
-    mean = rows.group_sums(rest, past, size) / np.maximum(counts, 1)
-    stands_out = (np.abs(rest) > SPECIAL * spread) & (rest * rows.spread_out(mean, past) > 0)
+    counts, mean = rows.group_counts(rest, past, size), rows.group_means(rest, past, size)
+    stands_out = (np.abs(rest) > SPECIAL * spread) & (rest * rows.ungrouped(mean, past) > 0)
     hits = rows.group_sums(stands_out * 1.0, past, size)
     # How often was a special day special in another year too?
     chances, repeats = (hits * (counts - 1))[:, 1:].sum(), (hits * (hits - 1))[:, 1:].sum()
     recurrence = repeats / (chances + 2)
     belief = np.where(hits > 1, hits >= counts / 2, (hits == 1) * (counts <= 2) * recurrence)
     belief[:, 0] = 0
-    return rows.spread_out(belief * mean, keys)
+    return rows.ungrouped(belief * mean, keys)
 
 
 def _repeating(band: Floats, day_of_year: Ordinals, week: int) -> Floats:
     """Return a band's mean by day of the year, shrunk by how well one year matches another."""
     past = day_of_year[:, : band.shape[1]]
-    counts, sums, squares = (
-        rows.group_sums(values, past, DAYS_A_YEAR)
-        for values in (~np.isnan(band) * 1.0, band, band**2)
-    )
+    counts = rows.group_counts(band, past, DAYS_A_YEAR)
+    sums, squares = (rows.group_sums(values, past, DAYS_A_YEAR) for values in (band, band**2))
     other_years = np.maximum(counts - 1, 0)
     covariance = (sums**2 - squares).sum(1, keepdims=True)
     variance = (squares * other_years).sum(1, keepdims=True) + TINY
@@ -83,4 +80,4 @@ def _repeating(band: Floats, day_of_year: Ordinals, week: int) -> Floats:
     overlap = other_years.sum(1, keepdims=True)
     correlation *= overlap / (overlap + OVERLAP_DOUBT * week)
     pattern = sums * correlation / (1 + other_years * correlation)
-    return rows.spread_out(rows.interpolated(np.where(counts > 0, pattern, np.nan)), day_of_year)
+    return rows.ungrouped(rows.interpolated(np.where(counts > 0, pattern, np.nan)), day_of_year)

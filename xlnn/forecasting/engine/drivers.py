@@ -150,9 +150,7 @@ def _movements(values: Floats, panel: Panel) -> Floats:
     rest = values - rows.moving_mean(values, width)
     if cycle > 1 and panel.length >= LEAST_CYCLES * cycle:
         phases = panel.phases(cycle)[:, : panel.length]
-        counts = rows.group_sums(~np.isnan(rest) * 1.0, phases, cycle)
-        usual = rows.group_sums(rest, phases, cycle) / np.maximum(counts, 1)
-        rest = rest - rows.spread_out(usual, phases)
+        rest = rest - rows.ungrouped(rows.group_means(rest, phases, cycle), phases)
     return rest
 
 

@@ -109,6 +109,16 @@ def group_sums(values: Floats, groups: NDArray[np.int64], size: int) -> Floats:
     return sums.reshape(-1, size).astype(float)
 
 
-def spread_out(by_group: Floats, groups: NDArray[np.int64]) -> Floats:
+def group_counts(values: Floats, groups: NDArray[np.int64], size: int) -> Floats:
+    """Return (S, size): how many values each row knows in each group."""
+    return group_sums(~np.isnan(values) * 1.0, groups, size)
+
+
+def group_means(values: Floats, groups: NDArray[np.int64], size: int) -> Floats:
+    """Return (S, size) means of each row's known values by group; 0 for an empty group."""
+    return group_sums(values, groups, size) / np.maximum(group_counts(values, groups, size), 1)
+
+
+def ungrouped(by_group: Floats, groups: NDArray[np.int64]) -> Floats:
     """Return each group's value at every time that belongs to it: the reverse of grouping."""
     return by_group[np.arange(len(by_group))[:, None], groups]

@@ -44,7 +44,7 @@ def seasonal_effect(z: Floats, panel: Panel) -> Floats:
     is_known = np.isfinite(noise)[:, 0]
     if 0 < is_known.sum() < LEAST_SERIES:  # too few to vote, but better than no season at all
         pattern[~is_known] = pattern[is_known].mean(0)
-    return rows.spread_out(pattern, phases)
+    return rows.ungrouped(pattern, phases)
 
 
 def trend(z: Floats, cycle: int) -> Floats:
@@ -68,7 +68,7 @@ def _own_pattern(
     for _ in range(REWEIGHTINGS):
         mass = rows.group_sums(weights, phases, cycle) + TINY
         pattern = rows.group_sums(detrended * weights, phases, cycle) / mass
-        errors = detrended - rows.spread_out(pattern, phases)
+        errors = detrended - rows.ungrouped(pattern, phases)
         limit = HUBER * rows.robust_sd(errors)
         used, weights = weights, known * recency * limit / np.fmax(np.abs(errors), limit)
     cycles = mass**2 / (rows.group_sums(used**2, phases, cycle) + TINY)

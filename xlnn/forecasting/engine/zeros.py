@@ -30,12 +30,12 @@ def closed(panel: Panel) -> Mask:
     for driver in np.moveaxis(panel.drivers, 2, 0):
         groupings.append(((rows.or_zero(driver) != 0).astype(np.int64), 2))
     for groups, size in groupings:
-        counts = rows.group_sums(~np.isnan(values) * 1.0, groups[:, :length], size)
+        counts = rows.group_counts(values, groups[:, :length], size)
         zeros = rows.group_sums((values == 0) * 1.0, groups[:, :length], size)
         suspects = (zeros >= ALWAYS * counts) & (counts > 1)
         rate = _rate(*((part * ~suspects).sum(1, keepdims=True) for part in (zeros, counts)))
         proven = suspects & (rate**zeros < BY_CHANCE) & (rate < MOST_ZEROS_WHEN_OPEN)
-        shut |= rows.spread_out(proven * 1.0, groups) > 0
+        shut |= rows.ungrouped(proven * 1.0, groups) > 0
     return shut
 
 

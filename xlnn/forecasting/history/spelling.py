@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from xlnn.books.number_formats import shows_time
 from xlnn.forecasting.calendar import DAY, WEEK, Calendar, Dates, Ordinals
-from xlnn.forecasting.history.steps import commonest
+from xlnn.forecasting.history.steps import mode
 from xlnn.sheet import Field
 from xlnn.table.base import Column
 from xlnn.table.cells.calendar_words import month_number
@@ -117,7 +117,7 @@ class Spelling:
 
 def _placer(calendar: Calendar, dates: Dates, ordinals: Ordinals) -> Placer:
     """Return the rule that best gives the sheet's dates, such as the month's last working day."""
-    delay = np.timedelta64(commonest((dates - calendar.starts(ordinals)).astype(np.int64)), "m")
+    delay = np.timedelta64(mode((dates - calendar.starts(ordinals)).astype(np.int64)), "m")
 
     def fixed(periods: Ordinals) -> Dates:
         starts = calendar.starts(periods)

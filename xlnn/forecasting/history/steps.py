@@ -74,8 +74,8 @@ def with_closures(step: Step, dates: Dates, rare: float = 0) -> Step:
     return replace(step, calendar=replace(step.calendar, open_slots=open_slots))
 
 
-def commonest(numbers: Ordinals) -> int:
-    """Return the mode; of equals, the smallest."""
+def mode(numbers: Ordinals) -> int:
+    """Return the commonest number; of equals, the smallest."""
     values, counts = np.unique_counts(numbers)
     return int(values[counts == counts.max()].min())
 
@@ -84,11 +84,11 @@ def _candidates(gaps: Ordinals) -> Iterator[tuple[Calendar, float]]:
     """Yield likely calendars, each with the minutes by which a gap may miss a whole step."""
     if not len(gaps):
         return
-    usual = commonest(gaps)
+    usual = mode(gaps)
     in_weeks = usual % WEEK == 0 and usual <= _LONGEST_IN_WEEKS * WEEK
     if in_weeks or usual < 4 * WEEK:
         yield Calendar("m", usual), HOUR if usual >= DAY else 0  # for a change of the clocks
-    if months := commonest(np.rint(gaps / _MONTH).astype(np.int64)):
+    if months := mode(np.rint(gaps / _MONTH).astype(np.int64)):
         yield Calendar("M", months), WEEK
         yield Calendar("M", 1), WEEK
     if np.median(gaps) >= WEEK - DAY:
@@ -103,10 +103,10 @@ def _aligned(calendar: Calendar, dates: Dates) -> Step:
     if calendar.unit == "M":
         months = dates.astype("datetime64[M]")
         is_late = np.median((dates - months).astype(np.int64)) >= (_LATE_IN_MONTH - 1) * DAY
-        offset, half = commonest((months.astype(np.int64) + is_late) % calendar.step), 15 * DAY
+        offset, half = mode((months.astype(np.int64) + is_late) % calendar.step), 15 * DAY
     else:
         minutes, half = dates.astype(np.int64) - FIRST_MONDAY, calendar.step // 2
         starts = minutes - minutes % DAY if calendar.step >= DAY else minutes
-        offset = FIRST_MONDAY + commonest(starts % calendar.step)
+        offset = FIRST_MONDAY + mode(starts % calendar.step)
     steps = [Step(replace(calendar, offset=offset), lead) for lead in (0, half, -half)]
     return max(steps, key=lambda step: len(np.unique(step.ordinals(dates))))
