@@ -57,12 +57,7 @@ def is_referred_to(structure: Structure, tab: Tab, ignoring: Collection[str]) ->
     """Whether a name, or a sheet, chart or PivotTable outside these, holds the sheet's name."""
     package, mention = structure.package, _mention(tab.info.name)
     ignored = [t for t in structure.tabs() if t.info.name in (tab.info.name, *ignoring)]
-    positions = {str(other.position) for other in ignored}
-    if any(
-        mention.search((name.text or "").encode())
-        for name in structure.defined_names()
-        if not (name.get("localSheetId") in positions and name.get("name", "").startswith("_xlnm"))
-    ):
+    if any(mention.search(formula.encode()) for formula in structure.name_formulas(ignored)):
         return True
     starts = {
         key(link.target)

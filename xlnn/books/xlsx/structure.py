@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lxml import etree
@@ -71,6 +72,16 @@ class Structure:
     def defined_names(self) -> list[Element]:
         """Return the element of each defined name."""
         return self.root.findall("{*}definedNames/{*}definedName")
+
+    def name_formulas(self, left_out: Iterable[Tab]) -> list[str]:
+        """Return the defined names' formulas, but for these sheets' filters and print areas."""
+        positions = {str(tab.position) for tab in left_out}
+        return [
+            name.text or ""
+            for name in self.defined_names()
+            if name.get("localSheetId") not in positions
+            or not name.get("name", "").startswith("_xlnm")
+        ]
 
     def tabs(self) -> list[Tab]:
         """Return every sheet in order, chart sheets too."""

@@ -19,7 +19,7 @@ from xlnn.books.references import parse_area
 from xlnn.books.xlsx.markup import attributes, is_true
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area, column_letters
 
-Indexes = NDArray[np.int32]
+Int32s = NDArray[np.int32]
 
 _START = re.compile(rb"<([\w.-]{1,40}:)?sheetData\b[^<>]*>")
 _ROW_OR_CELL = re.compile(rb"<(row|c)(?=[\s/>])([^<>]*?)(/?)>")
@@ -39,8 +39,8 @@ class Piece:
     """Whole rows of XML, and one entry for each cell in them that has a value or a formula."""
 
     xml: bytes
-    starts: Indexes  # where the cell's tag starts in `xml`
-    rows: Indexes
+    starts: Int32s  # where the cell's tag starts in `xml`
+    rows: Int32s
     columns: NDArray[np.int16]
     has_formula: NDArray[np.bool_]
 
@@ -187,7 +187,7 @@ def _all_start(text: NDArray[np.uint8], at: NDArray[np.intp], start: bytes) -> b
 
 def _number(
     text: NDArray[np.uint8], at: NDArray[np.intp], first: str, base: int, most: int
-) -> tuple[Indexes, NDArray[np.intp]]:
+) -> tuple[Int32s, NDArray[np.intp]]:
     """Read a column's letters or a row's digits at each place, and say where they end."""
     value = np.zeros(len(at), np.int32)
     for _ in range(most):

@@ -21,6 +21,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from xlnn.books import grids, limits
 from xlnn.books.base import Grid
+from xlnn.books.xlsx.dialect import Dialect
 from xlnn.books.xlsx.markup import escaped
 from xlnn.books.xlsx.package import damaged
 from xlnn.books.xlsx.read.cell_index import (
@@ -36,7 +37,7 @@ from xlnn.books.xlsx.styles import NumberFormats
 from xlnn.common import serials
 from xlnn.sheet import Scalar, column_letters
 
-_OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+_OFFICE = Dialect().links
 _BATCH = 2 * limits.MEGABYTE
 _STRING = re.compile(rb"<(?:[\w.-]{1,40}:)?si[\s/>]")
 _WHOLE_NUMBER = re.compile(rb">\s*+(\d{1,9})\s*+</v")

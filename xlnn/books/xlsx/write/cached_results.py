@@ -22,6 +22,7 @@ Cell = tuple[int, int]
 # What a formula can depend on, in lower case: a sheet, one of its columns, or a name.
 Precedent = tuple[str, int] | str
 _ANY_COLUMN, _WHOLE_SHEET = 0, -1
+_WIDEST_TRACKED = 50  # columns; a wider range depends on any column of its sheet
 _FUNCTIONS = "xlnn_"  # how the names of our worksheet functions start
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 _PREFIX = rb"(?:[\w.-]{1,40}:)?"
@@ -49,12 +50,7 @@ def contains(package: Package, part: str, words: Iterable[str], near: bytes = b"
 def is_mentioned(structure: Structure, names: Sequence[str], left_out: Sequence[Tab]) -> bool:
     """Whether a formula outside these sheets may refer to one of the names."""
     words = [max(re.split("['\"]", name), key=len) for name in names]
-    positions = {str(tab.position) for tab in left_out}
-    texts = [
-        (name.text or "").lower()
-        for name in structure.defined_names()
-        if not (name.get("localSheetId") in positions and name.get("name", "").startswith("_xlnm"))
-    ]
+    texts = [formula.lower() for formula in structure.name_formulas(left_out)]
     return any(word.lower() in text for word in words for text in texts) or any(
         contains(structure.package, part, words, near=b"f>")
         for part in _others(structure, left_out).values()
@@ -137,7 +133,7 @@ def _precedents(formula: str, own: str, replaced: Sequence[str]) -> Iterator[Pre
         elif ":" in sheet or (isinstance(what, str) and (what == "indirect" or _FUNCTIONS in what)):
             # A run of sheets, a reference made from text, or a stored model found by its name.
             yield from ((name, _WHOLE_SHEET) for name in replaced)
-        elif isinstance(what, Area) and what.right - what.left < 50:
+        elif isinstance(what, Area) and what.width <= _WIDEST_TRACKED:
             yield from ((sheet, column) for column in range(what.left, what.right + 1))
         elif not isinstance(what, str) or what == "offset":
             yield sheet, _ANY_COLUMN
