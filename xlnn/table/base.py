@@ -17,6 +17,7 @@ from xlnn.table.validation import Validation
 
 Task = Literal["regression", "binary", "multiclass"]
 Label = str | bool | float
+Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
 
@@ -24,7 +25,7 @@ EXCEL_CENTURY = 1930  # Excel reads a year of two digits as one of the hundred f
 
 
 def all_whole(numbers: NDArray[np.float64]) -> bool:
-    """A blank is not a whole number."""
+    """Whether every number is whole. A blank is not."""
     return bool((numbers == np.rint(numbers)).all())
 
 
@@ -89,6 +90,13 @@ class Column:
         if self.values.dtype == object:
             return np.asarray(np.not_equal(self.values, np.array(None)))
         return np.asarray(~np.isnan(self.values))
+
+    def levels(self, rows: Mask) -> NDArray[Any]:
+        """Return the different values that these rows hold. Numbers and dates come sorted."""
+        values = self.values[rows]
+        if values.dtype == object:
+            return np.fromiter(set(values.tolist()), object)
+        return np.unique(values)
 
     def as_category(self) -> Column:
         """Return a column of numbers as one of labels, and any other as it is."""

@@ -13,7 +13,9 @@ from xlnn.table.cells.numbers import read_clock
 
 ORDERS = ("dmy", "mdy", "ymd")
 NO_DATE = -(2**63)  # NaT, as a count of microseconds
-DAY = 86_400_000_000
+_DAY = SECONDS_A_DAY * 1_000_000  # in microseconds
+_YEARS = range(1500, 2501)
+_NEVER = 9999  # the year that databases give to an open end
 Readings = tuple[int, int, int]  # microseconds since 1970, in each of ORDERS
 
 # A month's or a weekday's name before a day or a year, in text that is no code or address.
@@ -57,10 +59,10 @@ def midnight(year: int, month: int, day: int) -> int:
     if year < 100:
         year = EXCEL_CENTURY + (year - EXCEL_CENTURY) % 100
     try:
-        start = (dt.date(year, month, day).toordinal() - _EPOCH) * DAY
+        start = (dt.date(year, month, day).toordinal() - _EPOCH) * _DAY
     except ValueError:
         return NO_DATE
-    return start if 1500 <= year <= 2500 or year == 9999 else NO_DATE
+    return start if year in _YEARS or year == _NEVER else NO_DATE
 
 
 def _in_figures(first: str, mark: str, middle: str, last: str) -> Readings:
@@ -80,7 +82,7 @@ def _in_words(text: str) -> int:
         return midnight(int(match[2]), int(match[1]), 1)
     if match := _WEEK.fullmatch(text):
         fourth = midnight(int(match[1]), 1, 4)  # which is always in week 1
-        return fourth + (7 * (int(match[2]) - 1) - (fourth // DAY + 3) % 7) * DAY
+        return fourth + (7 * (int(match[2]) - 1) - (fourth // _DAY + 3) % 7) * _DAY
     if match := _QUARTER.fullmatch(text):
         return midnight(int(match[1] or match[4]), 3 * int(match[2] or match[3]) - 2, 1)
     parts = re.findall(r"\d+|[^-\d\s/.,']+", _FILLER.sub(" ", text))
@@ -111,13 +113,13 @@ def read_iso(text: str) -> Readings | None:
         moment = dt.datetime.fromisoformat(text)
     except ValueError:
         return None
-    return (microseconds(moment),) * 3 if 1500 <= moment.year <= 2500 else None
+    return (microseconds(moment),) * 3 if moment.year in _YEARS else None
 
 
 def microseconds(moment: dt.date) -> int:
     """Return a date as microseconds since 1970. One with a zone is taken in UTC."""
     if not isinstance(moment, dt.datetime):
-        return (moment.toordinal() - _EPOCH) * DAY
+        return (moment.toordinal() - _EPOCH) * _DAY
     return (moment - (_START_UTC if moment.tzinfo else _START)) // _MICROSECOND
 
 
@@ -129,8 +131,10 @@ def read_date(text: str) -> Readings | None:
     if time:
         text = f"{text[: time.start()]} {text[time.end() :]}".strip(" ,")
     days = _days(text)
-    if max(days) == NO_DATE or time is None:
-        return None if max(days) == NO_DATE else days
+    if max(days) == NO_DATE:
+        return None
+    if time is None:
+        return days
     seconds = _seconds(time)
     if seconds is None or seconds > SECONDS_A_DAY:
         return None

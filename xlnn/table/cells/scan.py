@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.serials import SECONDS_A_DAY
 from xlnn.common.statistics import thinned
 from xlnn.sheet import CellError
 from xlnn.table.base import Indexes, Mask
@@ -57,7 +58,8 @@ _INVISIBLE = re.compile(
 )
 _PADDED_DASH = re.compile(r" ?- {2,4}")  # zero, as Excel's Accounting and Comma formats save it
 _LONGEST_VALUE = 80
-_CHUNK = 2048
+_FEWEST_IN_BULK, _CHUNK = 32, 2048  # cells that are read as plain numbers at once
+_GLANCE = 8  # cells that show whether that is worth trying
 _PLAIN = {mark: re.compile(rf" ?-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
 _NOT_THOUSANDS = re.compile(r"[.,](?![0-9]{3}\n)|\n ?-?(?:0|[0-9]{4,})[.,]")
 
@@ -180,7 +182,7 @@ def scan_column(cells: NDArray[np.object_], kinds: Kinds | None = None) -> Colum
         _set_dates(scan, np.flatnonzero(kinds == DATE), stamps[places, None])
     if WORD in present:
         rows = np.flatnonzero(kinds == WORD)
-        if len(rows) > 32:
+        if len(rows) > _FEWEST_IN_BULK:
             for start in range(0, len(rows), _CHUNK):
                 _scan_plain_numbers(scan, rows[start : start + _CHUNK])
         _scan_texts(scan, np.flatnonzero(kinds == WORD))
@@ -190,7 +192,7 @@ def scan_column(cells: NDArray[np.object_], kinds: Kinds | None = None) -> Colum
 def _days(clock: dt.time | dt.timedelta) -> float:
     if isinstance(clock, dt.time):
         clock = dt.datetime.combine(dt.date.min, clock, None) - dt.datetime.min
-    return clock.total_seconds() / 86_400
+    return clock.total_seconds() / SECONDS_A_DAY
 
 
 def _set_dates(scan: ColumnScan, rows: Indexes, stamps: NDArray[np.int64]) -> None:
@@ -209,7 +211,7 @@ def _set_numbers(scan: ColumnScan, rows: Indexes, point: NDArray[Any], comma: ND
 def _scan_plain_numbers(scan: ColumnScan, rows: Indexes) -> None:
     """Read in bulk the unadorned numbers that fill text files. The rest is left as it is."""
     texts = list(map(str, scan.cells[rows].tolist()))
-    sample = thinned(texts, 8)
+    sample = thinned(texts, _GLANCE)
     if not any(pattern.fullmatch(text) for text in sample for pattern in _PLAIN.values()):
         return
     joined = "\n".join(texts)

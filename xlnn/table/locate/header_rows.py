@@ -166,10 +166,10 @@ def _recurs(top: CellBlock, row: int) -> bool:
 
 def _is_like_the_rest(top: CellBlock, row: int) -> bool:
     """Whether a row of words is data. 'Male', 'Smoker', 'Churn' is not, for its last word."""
-    return _recurs(top, row) and not _strangers(top, row).any()
+    return _recurs(top, row) and not _unseen_words(top, row).any()
 
 
-def _strangers(top: CellBlock, row: int) -> Mask:
+def _unseen_words(top: CellBlock, row: int) -> Mask:
     """Which of a row's words stand over a few labels that all repeat, and are none of them."""
     found = np.zeros(len(top.columns), bool)
     for column in np.flatnonzero(top.words[row] & ~top.value_columns).tolist():
@@ -293,13 +293,13 @@ def _is_survey_heading(top: CellBlock, row: int, names_span_columns: bool) -> bo
     if not over_values and top.filled[row, top.value_columns].any():
         return False
     if any(header_text(cell).casefold() in FILLERS for cell in top.cells(row)):
-        return not _recurs(top, row) or bool(_strangers(top, row).any())
-    strangers = int(_strangers(top, row).sum())
-    if describes_columns(top, row) and (over_values or strangers) and not _recurs(top, row):
+        return not _recurs(top, row) or bool(_unseen_words(top, row).any())
+    unseen = int(_unseen_words(top, row).sum())
+    if describes_columns(top, row) and (over_values or unseen) and not _recurs(top, row):
         return True
     # With no figure to show it, a short label over each of three columns of answers does.
-    is_all_strange = strangers >= max(_FEWEST_ANSWERS, _FULL * top.counts[row])
-    return not over_values and (is_all_strange or (strangers > 0 and names_span_columns))
+    is_all_strange = unseen >= max(_FEWEST_ANSWERS, _FULL * top.counts[row])
+    return not over_values and (is_all_strange or (unseen > 0 and names_span_columns))
 
 
 def describes_columns(top: CellBlock, row: int) -> bool:

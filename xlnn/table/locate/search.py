@@ -17,6 +17,10 @@ from xlnn.table.locate.split_sheet import MOST_PIECES, cut_up, trimmed
 Header = int | str | None  # the option: a row number or "none"
 
 _RIVAL = 0.5  # a second table with this share of the largest one's cells is as likely to be meant
+_LESSER = 0.3  # the weight of a table of text alone, and again of a single column
+_OUTDONE = 4  # times as many cells, with which a plain table wins over a named one
+_WIDEST_GAP = 2  # empty columns within one table
+_ALIKE_IN_WIDTH, _ALIKE_IN_LENGTH = 0.75, 0.97  # the smaller of two blocks, over the larger
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,8 @@ class Candidate:
     @property
     def size(self) -> float:
         """Its cells of data. Text alone counts for less, since notes are text."""
-        weight = 1 if self.body.value_columns.any() else 0.3
-        return float(self.body.counts.sum()) * weight * (1 if len(self.texts) > 1 else 0.3)
+        weight = 1 if self.body.value_columns.any() else _LESSER
+        return float(self.body.counts.sum()) * weight * (1 if len(self.texts) > 1 else _LESSER)
 
     @property
     def is_remarks(self) -> bool:
@@ -118,9 +122,11 @@ class TableSearch:
 
     def _outdone(self, named: Sequence[Candidate], sheet: CellBlock) -> bool:
         inside = sum(int(found.block.counts.sum()) for found in named)
-        if sheet.counts.sum() < 5 * inside or any(self._matches(found) for found in named):
+        if sheet.counts.sum() < (_OUTDONE + 1) * inside or any(
+            self._matches(found) for found in named
+        ):
             return False
-        return any(found.size > 4 * inside for found in self._candidates(sheet))
+        return any(found.size > _OUTDONE * inside for found in self._candidates(sheet))
 
     def _matches(self, found: Candidate) -> int:
         return sum(key in found.keys for key in self.known)
@@ -191,17 +197,20 @@ class TableSearch:
     def _one_table(self, left: Candidate, right: Candidate) -> bool:
         """Whether only an empty column, left for looks, parts two blocks."""
         a, b = left.block.area, right.block.area
+        gap = b.left - a.right - 1
         lengths = sorted((len(left.body.rows), len(right.body.rows)))
-        if not lengths[0] or b.left <= a.right or left.body.rows[0] != right.body.rows[0]:
+        if not lengths[0] or gap < 0 or left.body.rows[0] != right.body.rows[0]:
             return False
         if bool(left.heading.rows) != bool(right.heading.rows) or left.keys & right.keys:
             return False
         if self._matches(left) and self._matches(right):
             return lengths[0] > lengths[1] / 2
-        if self.grid.delimiter is None and b.left - a.right > 3:
+        if self.grid.delimiter is None and gap > _WIDEST_GAP:
             return False
         widths = len(left.texts), len(right.texts)
         if min(widths) == 1:
             return lengths[0] > lengths[1] / 2 and not (left.is_remarks or right.is_remarks)
-        twins = min(widths) >= max(widths) * (0.75 if b.left - a.right == 2 else _RIVAL)
-        return lengths[0] >= 0.97 * lengths[1] and (not twins or self.grid.delimiter is not None)
+        twins = min(widths) >= max(widths) * (_ALIKE_IN_WIDTH if gap == 1 else _RIVAL)
+        return lengths[0] >= _ALIKE_IN_LENGTH * lengths[1] and (
+            not twins or self.grid.delimiter is not None
+        )

@@ -6,13 +6,14 @@ from xlnn.common.names import name_key
 from xlnn.errors import OptionError
 from xlnn.table import header_words
 from xlnn.table.base import Column, Table, all_whole
-from xlnn.table.roles.identifiers import count_distinct
 from xlnn.table.roles.target import TargetColumn
 from xlnn.table.roles.text import describes_rows
 from xlnn.table.selection import find_column
 from xlnn.table.timeline import Timeline, named_timeline
 
 _FEWEST_GROUPS = 10
+_NEARLY_ALL = 0.9
+_MOST_ROWS = 50  # of a group, on average, if new groups are to be expected
 _LEAST_CODE = 1000  # under a header that may as well name an amount
 
 
@@ -38,7 +39,7 @@ def _check_given(option: str, columns: Sequence[Column], targets: Sequence[Targe
     for target in targets:
         if (name := target.column.name) in [column.name for column in columns]:
             raise OptionError(f"Option {option} cannot be '{name}', the column to predict.")
-        if all(count_distinct(column, target.labelled & column.filled) < 2 for column in columns):
+        if all(len(column.levels(target.labelled & column.filled)) < 2 for column in columns):
             raise OptionError(
                 f"Option {option} needs a column that varies, but '{columns[0].name}' has one "
                 "value or none in the rows to learn from. Name another."
@@ -55,8 +56,8 @@ def is_repeated_identifier(column: Column, target: TargetColumn) -> bool:
     known = target.labelled & column.filled
     if column.type.kind == "number" and not all_whole(column.values[column.filled]):
         return False
-    groups, rows = count_distinct(column, known), int(known.sum())
-    if not _FEWEST_GROUPS <= groups <= 0.9 * rows or rows < target.labelled.sum() / 2:
+    groups, rows = len(column.levels(known)), int(known.sum())
+    if not _FEWEST_GROUPS <= groups <= _NEARLY_ALL * rows or rows < target.labelled.sum() / 2:
         return False
     if describes_rows(column, known, target.column.values):  # a ticket's Subject
         return False
@@ -68,7 +69,9 @@ def is_repeated_identifier(column: Column, target: TargetColumn) -> bool:
         return True
     if not header_words.names_an_individual(name):
         # The same machines or shops will come again, as far as the sheet shows.
-        return not (header_words.names_a_category(name) or target.new.any() or rows > 50 * groups)
+        return not (
+            header_words.names_a_category(name) or target.new.any() or rows > _MOST_ROWS * groups
+        )
     # A dozen words under 'Subject' or 'Account' are kinds of thing, and not people.
     return groups >= 2 * _FEWEST_GROUPS or any(map(str.isdigit, str(column.values[known][0])))
 

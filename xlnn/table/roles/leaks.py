@@ -12,7 +12,6 @@ from xlnn.table.base import Column, Finding, Mask, Table
 from xlnn.table.cells.labels import label_key
 from xlnn.table.places import about_rows, shown
 from xlnn.table.roles.formula_trace import Reads, Tracer
-from xlnn.table.roles.identifiers import count_distinct
 from xlnn.table.roles.target import TargetColumn
 
 _FEWEST_ROWS = 3  # to predict; in fewer, one column may just have been overlooked
@@ -149,7 +148,7 @@ def _stands_in(column: Column, target: TargetColumn, count: int) -> bool:
 def _is_placeholder(column: Column, value: object, target: TargetColumn) -> bool:
     """A zero among amounts, or a label such as Pending that no row with an answer has."""
     known = target.labelled & column.filled
-    same, levels = column.values[known] == value, count_distinct(column, known)
+    same, levels = column.values[known] == value, len(column.levels(known))
     if column.type.kind == "number":
         if target.column.type.kind == "number":  # Total is rightly 0 where Quantity is
             same &= target.column.values[known] != 0

@@ -22,8 +22,9 @@ MAX_CLASSES = 1_000
 _AMOUNTS = ("number", "date")
 _MOST_CODES = 10  # up to so many whole numbers in a row may be codes for classes
 _ROWS_A_CODE = 5
+_NEARLY_ALL = 0.9
 _ASKING = re.compile(r"\?+|tbd|to (?:predict|be (?:predicted|determined))")
-_TWO_FACED, _RARE = ("na", "none", "nil", "-"), 0.1  # above this share, these are classes
+_AMBIGUOUS_MARKERS, _RARE = ("na", "none", "nil", "-"), 0.1  # above this share, these are classes
 _PICK_ANOTHER = "Name the column to predict with --target."
 
 
@@ -146,7 +147,7 @@ def is_asking(column: Column) -> Mask:
     # Beside two answers, N/A is no third. But NA may be a region, None a grade and - a sign.
     if len(answers := {*keys} - markers - asking - {""}) == 2 and markers:
         shares = dict(zip(keys, np.bincount(places) / len(places), strict=True))
-        common = {key for key in _TWO_FACED if shares.get(key, 0) > _RARE or "+" in answers}
+        common = {key for key in _AMBIGUOUS_MARKERS if shares.get(key, 0) > _RARE or "+" in answers}
         asking |= markers if answers <= {*YES, *NO} else markers - common
     return np.array([key in asking for key in keys])[places]
 
@@ -157,8 +158,7 @@ def _is_ticked(column: Column) -> bool:
 
 
 def _levels(table: Table, column: Column, labelled: Mask) -> list[object]:
-    values = column.values[labelled]
-    levels = list(set(values.tolist()) if values.dtype == object else np.unique(values))
+    levels = list(column.levels(labelled))
     where = f"Column '{column.name}'" + (f" of sheet '{table.sheet}'" if table.sheet else "")
     if not levels:
         raise DataError(
@@ -216,7 +216,7 @@ def _refuse_too_many(table: Table, column: Column, classes: int, rows: int) -> N
             f"Column '{column.name}' has {classes:,} different values, and the limit is "
             f"{MAX_CLASSES:,} classes. Gather them into fewer, or name another --target."
         )
-    if classes > max(2, 0.9 * rows):
+    if classes > max(2, _NEARLY_ALL * rows):
         raise DataError(
             f"Column '{column.name}' of sheet '{table.sheet}' has {classes:,} different values in "
             f"{counted(rows, 'row')}, so no class has examples to learn from. {_PICK_ANOTHER}"

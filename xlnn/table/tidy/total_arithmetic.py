@@ -12,11 +12,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from xlnn.table.base import Indexes, Mask
-
-Floats = NDArray[np.float64]
+from xlnn.table.base import Floats, Indexes, Mask
 
 _FLOAT_ERROR = 1e-9  # relative
 _MOST_ROUNDING = 0.002  # the share by which a labelled total may be off

@@ -44,21 +44,13 @@ class TextFile:
     """What is known of a file in which every cell is text."""
 
     delimiter: str
-    decimal: (
-        DecimalMark | None
-    )  # one program wrote all its columns, so they can speak for each other
+    # One program wrote all its columns, so they can speak for each other.
+    decimal: DecimalMark | None
 
 
-def build_column(
-    scan: ColumnScan,
-    place: Place,
-    *,
-    request: DtypeRequest | None = None,
-    stored: ColumnType | None = None,
-    text_file: TextFile | None = None,
-) -> Column:
-    """Read a column as the type that was asked for, else the stored one, else its own."""
-    return read_column(scan, place, request=request, stored=stored, text_file=text_file)[0]
+def build_column(scan: ColumnScan, place: Place, *, stored: ColumnType | None = None) -> Column:
+    """Read a column as the stored type, or else as its own."""
+    return read_column(scan, place, request=None, stored=stored, text_file=None)[0]
 
 
 def read_column(
@@ -69,7 +61,10 @@ def read_column(
     stored: ColumnType | None,
     text_file: TextFile | None,
 ) -> tuple[Column, ColumnScan]:
-    """Return what `build_column` does, and the cells as they were read in the end."""
+    """Read a column as the type that was asked for, else the stored one, else its own.
+
+    Also return the cells as they were read in the end.
+    """
     asked = request if request and request.dtype != "object" else None  # which changes no cell
     if stored and asked and asked.type.kind != stored.kind:
         stored = None

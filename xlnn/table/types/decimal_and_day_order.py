@@ -15,6 +15,10 @@ T = TypeVar("T")
 
 _SLIPS = 0.1  # up to this share of the telling cells may disagree, and count as typing mistakes
 _FEWEST_MONTHS = 6
+_FEWEST_FOR_SPAN = 10  # dates, for their span to say anything of their order
+_MUCH_CLOSER = 5  # times
+_FEWEST_SWAPPED = 5
+_AS_ORDERLY = 1.2  # swapped back, the dates may jump about so many times as much as they did
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,10 @@ def day_order(scan: ColumnScan, expected: Order | None = None) -> Vote[Order]:
     # 24/01/31 is taken to start with its year only where nothing else reads the column.
     if ymd.sum() > max(dmy.sum(), mdy.sum()) or (expected == "ymd" and ymd.sum() == typed.sum()):
         return Vote("ymd")
-    if expected is None and ymd.sum() == typed.sum() >= 10:
+    if expected is None and ymd.sum() == typed.sum() >= _FEWEST_FOR_SPAN:
         # But it is in doubt where that puts the dates much closer together.
         spans = np.ptp(scan.dates[typed].view(np.int64).astype(float), axis=0)
-        if 5 * spans[2] < spans[0 if dmy.sum() >= mdy.sum() else 1]:
+        if _MUCH_CLOSER * spans[2] < spans[0 if dmy.sum() >= mdy.sum() else 1]:
             return Vote(open=np.flatnonzero(typed))
     either = dmy & mdy & (scan.dates[:, 0] != scan.dates[:, 1])
     vote: Vote[Order] = _count_votes("dmy", dmy & ~mdy, "mdy", mdy & ~dmy, either)
@@ -91,17 +95,17 @@ def swapped_by_excel(scan: ColumnScan, dates: NDArray[np.datetime64]) -> int | N
     and leaves the rest as text. So every real date has a day up to 12, and no typed one does.
     """
     real, typed = scan.kinds == DATE, scan.kinds == DATE_TEXT
-    if scan.dates is None or real.sum() < 5 or typed.sum() < 5:
+    if scan.dates is None or min(real.sum(), typed.sum()) < _FEWEST_SWAPPED:
         return None
     months = dates.astype("datetime64[M]")
     day = (dates.astype("datetime64[D]") - months).astype(np.int64)
     month = months.astype(np.int64) % 12
     one_order = np.isnat(scan.dates[typed, :2]).any(axis=1)
     moved = real & (day != month)
-    if not one_order.all() or (day[real] >= 12).any() or moved.sum() < 5:
+    if not one_order.all() or (day[real] >= 12).any() or moved.sum() < _FEWEST_SWAPPED:
         return None
     mended = dates.copy()
     mended[real] = (months + (day - month))[real].astype("datetime64[D]") + month[real]
     known = ~np.isnat(dates)
     before, after = (np.abs(np.diff(days[known]).astype(float)).sum() for days in (dates, mended))
-    return int(moved.argmax()) if after < 1.2 * before else None
+    return int(moved.argmax()) if after < _AS_ORDERLY * before else None
