@@ -29,4 +29,7 @@ class Headers:
     def find(self, typed: str) -> str | None:
         """Return the header that a typed name means, if there is one."""
         found = (index.get(key(typed)) for key, index in self._indexes)
-        return next((name for name in found if name is not None), None)
+        name = next((name for name in found if name is not None), None)
+        # Of 'Net Rent' and 'NetRent', the second was numbered, and its own spelling still means it.
+        twin = f"{typed} 2"
+        return twin if name not in (None, typed) and twin in self.names else name

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
+import xlnn
 from tests.table.helpers import roles, said, warnings
 from xlnn.errors import LimitError, XlnnError
 
@@ -304,3 +305,11 @@ def test_a_column_filled_for_one_class_and_in_no_row_to_predict_leaks():
     days = [day if answer == "Yes" else None for day, answer in zip(noise(4), left, strict=True)]
     assert roles(sheet({"Notice": days}, left)).features == ("Size",)
     assert roles(sheet({"Notice": [1.5, 2.5, *days[2:]]}, left)).features == ("Notice", "Size")
+
+
+def test_each_of_two_near_twin_headers_is_found_by_its_own_spelling():
+    frame = pd.DataFrame({"Size": noise(1), "Net Rent": noise(2), "NetRent": noise(3)})
+
+    found = [xlnn.check(frame, target=name).target for name in ("Net Rent", "NetRent", "net rent")]
+
+    assert found == ["Net Rent", "NetRent 2", "Net Rent"]
