@@ -63,6 +63,29 @@ def test_pandas_types_are_read_as_what_they_mean():
     assert read["Units"].isna().tolist() == frame["Units"].isna().tolist()
 
 
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda frame: frame.assign(Day=frame["Day"].dt.tz_localize("Europe/Berlin")),
+        lambda frame: frame.assign(Day=frame["Day"].dt.to_period("W")),
+        lambda frame: frame.set_index("Day"),
+        lambda frame: frame.set_index("Day").rename_axis(None),
+        lambda frame: frame.rename(columns={"Area": "\u200eArea"}),
+    ],
+    ids=["time zone", "weeks", "named index", "index of dates", "invisible mark"],
+)
+def test_a_loaded_model_reads_a_frame_as_its_fit_did(changed):
+    frame = flats(70).assign(Day=pd.date_range("2024-01-01", periods=70))
+    frame["Rent"] += 300 * (np.arange(70) % 7 == 0) + 5 * np.arange(70)
+    result = xlnn.fit(changed(frame), target="Rent", model="linear", time="none")
+
+    predicted = xlnn.load(result).predict(changed(frame))["Predicted Rent"]
+
+    assert predicted[-10:].tolist() == pytest.approx(
+        result.predictions["Predicted Rent"][-10:].tolist()
+    )
+
+
 def test_an_empty_frame_is_refused():
     with pytest.raises(xlnn.DataError, match="no rows"):
         xlnn.fit(flats(0, new=0))

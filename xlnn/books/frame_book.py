@@ -37,7 +37,7 @@ class FrameBook:
             )
         self._sheet = legal_name(sheet)
         self._columns = [
-            *_index_columns(frame),
+            *index_columns(frame),
             *((_header(name), frame.iloc[:, at]) for at, name in enumerate(frame.columns)),
         ]
 
@@ -77,7 +77,7 @@ class FrameBook:
     def _grid(self) -> Grid:
         cells = np.empty((len(self._columns[0][1]) + 1, len(self._columns)), object)
         for at, (name, column) in enumerate(self._columns):
-            cells[0, at], cells[1:, at] = name or None, _cells(column)
+            cells[0, at], cells[1:, at] = name or None, series_cells(column)
         rows, columns = (np.arange(1, count + 1) for count in cells.shape)
         categories = [
             at for at, (_, column) in enumerate(self._columns, 1) if column.dtype == "category"
@@ -85,7 +85,7 @@ class FrameBook:
         return grids.compact(self._sheet, rows, columns, cells, categories=categories)
 
 
-def _index_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series[Any]]]:
+def index_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series[Any]]]:
     """The levels of the index that have a name or hold dates. Others only number the rows."""
     levels = (frame.index.get_level_values(level) for level in range(frame.index.nlevels))
     return [
@@ -100,7 +100,8 @@ def _header(label: object) -> str:
     return " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
 
 
-def _cells(column: pd.Series[Any]) -> NDArray[np.object_]:
+def series_cells(column: pd.Series[Any]) -> NDArray[np.object_]:
+    """Return a column's values as a sheet would hold them."""
     if column.dtype.kind == "f":
         values = column.to_numpy(float, na_value=np.nan)
         cells = values.astype(object)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from xlnn.errors import DataError
 from xlnn.table.base import Column, ColumnType, Table, all_whole
 from xlnn.table.cells.labels import as_text
 from xlnn.table.cells.scan import BLANK, WORD, scan_column
-from xlnn.table.locate.header_names import unique_names
+from xlnn.table.locate.header_names import header_text, unique_names
 from xlnn.table.places import Place
 from xlnn.table.types.columns import build_column
 from xlnn.table.types.inference import label_type
@@ -51,19 +51,19 @@ def from_frame(frame: pd.DataFrame, types: Mapping[str, ColumnType] | None = Non
     """Read a DataFrame as if it stood on a sheet with its header in row 1."""
     import pandas as pd
 
+    from xlnn.books.frame_book import series_cells
+
     if not isinstance(frame, pd.DataFrame):
         raise DataError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
     rows = np.arange(2, len(frame) + 2)
-    labels = [" ".join(map(as_text, c if isinstance(c, tuple) else [c])) for c in frame.columns]
-    names = unique_names([" ".join(label.split()) for label in labels], range(1, len(labels) + 1))
-    headers = Headers(names)
+    given = _frame_columns(frame, types or {})
+    headers = Headers(list(given))
     stored = {headers.find(name): (name, type) for name, type in (types or {}).items()}
     columns = []
-    for position, header in enumerate(names, 1):
-        series = frame.iloc[:, position - 1]
+    for position, (header, series) in enumerate(given.items(), 1):
         name, wanted = stored.get(header, (header, None))
         if isinstance(series.dtype, pd.DatetimeTZDtype):
-            series = series.dt.tz_convert(None)
+            series = series.dt.tz_localize(None)
         if wanted is None and isinstance(series.dtype, pd.CategoricalDtype):
             wanted = ColumnType("category")
         kind = {"f": "number", "i": "number", "u": "number", "M": "date"}.get(series.dtype.kind)
@@ -71,11 +71,23 @@ def from_frame(frame: pd.DataFrame, types: Mapping[str, ColumnType] | None = Non
             array = series.to_numpy() if kind == "date" else series.to_numpy(float, na_value=np.nan)
             column = _typed_column(name, array)
         else:
-            cells = np.where(series.isna(), np.array(None), series.astype(object))
             place = Place("", name, None, rows - 1)
-            column = build_column(scan_column(cells), place, stored=wanted)
+            column = build_column(scan_column(series_cells(series)), place, stored=wanted)
         columns.append(replace(column, position=position))
     return Table("", "", rows, tuple(columns))
+
+
+def _frame_columns(frame: pd.DataFrame, wanted: Iterable[str]) -> dict[str, pd.Series[Any]]:
+    """Return the columns by header, and the levels of the index that stand for `wanted` ones."""
+    from xlnn.books.frame_book import index_columns
+
+    labels = [" ".join(map(as_text, c if isinstance(c, tuple) else [c])) for c in frame.columns]
+    names = unique_names([header_text(label) for label in labels], range(1, len(labels) + 1))
+    columns = {name: frame.iloc[:, at] for at, name in enumerate(names)}
+    headers = Headers(names)
+    missing = Headers([name for name in wanted if headers.find(name) is None])
+    levels = {header_text(name): level for name, level in index_columns(frame)}
+    return columns | {name: level for name, level in levels.items() if missing.find(name)}
 
 
 def to_frame(table: Table, *, keep_index_column: bool = False) -> pd.DataFrame:

@@ -99,7 +99,7 @@ def test_a_block_agrees_with_the_predictions_sheet(formula, trained):
 def test_one_case_may_be_a_row_a_column_or_typed_in(formula, trained):
     expected = new_rows(trained, "Data", "Predicted Cost", "Low", "High")[0]
     width, region, day = formula.sheet.range("B62:D62").api.Value2[0]
-    formula.sheet.range("L1").value = [["day", day], [" WIDTH", width], ["Region", region]]
+    formula.sheet.range("L1").value = [["day", day], [" WIDTH", width], ["\u200eRegion", region]]
 
     assert formula("PREDICT", "B62:D62") == pytest.approx(expected[0])
     assert formula("RANGE", "B62:D62") == pytest.approx(expected[1:])

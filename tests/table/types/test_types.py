@@ -246,7 +246,7 @@ def test_a_dataframe_with_text_blanks_dates_and_categoricals():
     read = from_frame(data.assign(text=["a", None, "b"]))
     assert [c.type.kind for c in read.columns] == ["number", "category", "date", *["category"] * 2]
     assert [c.filled.tolist() for c in read.columns[:3]] == [[True, False, True]] * 3
-    assert read["day"].values[0] == np.datetime64("2024-01-31")
+    assert read["day"].values[0] == np.datetime64("2024-01-31T01:00")
     assert from_frame(data, {"N": ColumnType("category")})["N"].values.tolist() == [1, None, 3]
 
 

@@ -18,8 +18,7 @@ from xlnn.model.model import Head, Model
 from xlnn.model.targets import Prediction
 from xlnn.table import convert
 from xlnn.table.base import Column, ColumnType, Table
-from xlnn.table.cells.labels import as_text
-from xlnn.table.locate.header_names import unique_names
+from xlnn.table.locate.header_names import header_text, unique_names
 
 Cells = NDArray[np.object_]
 
@@ -58,7 +57,7 @@ def _laid_out(model: Model, cells: Cells, headers: Cells | None) -> tuple[Cells,
     """Return one case a row, and the columns' names. A single case may also run downwards."""
     names = model.features
     if headers is not None:
-        texts = ["" if cell is None else " ".join(as_text(cell).split()) for cell in _row(headers)]
+        texts = [header_text(cell) for cell in _row(headers)]
         names = unique_names(texts, range(1, len(texts) + 1))
     runs_down = cells.shape[1] == 1 if headers is None else headers.shape[1] == 1
     if runs_down and len(cells) == len(names):
