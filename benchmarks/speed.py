@@ -67,7 +67,7 @@ DOORS = {
         False,
     ),
 }
-ODD_SHAPES = ("wide", "text", "classes", "heavy")
+ODD_SHAPES = ("wide", "broad", "text", "classes", "heavy")
 
 
 def measure(command):

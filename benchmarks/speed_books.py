@@ -17,6 +17,7 @@ SHAPES = {
     "large": {"rows": 100_000},
     "full": {"rows": 1_048_575},
     "wide": {"rows": 2_000, "numbers": 496},
+    "broad": {"rows": 300, "numbers": 3_996},
     "text": {"rows": 20_000, "numbers": 4, "levels": (3, 8, 20, 50, 200, 1_000, 5_000) * 2},
     "classes": {"rows": 5_000, "classes": 50},
     "heavy": {"rows": 1_000},  # beside 50 MB of other sheets
