@@ -55,6 +55,14 @@ def assert_read_again(column, cells):
         (["330 ml", "1,5 L", "500 ml", "75 cl"], [330, 1500, 500, 750]),
         (["512 MB", "2 GB", "4 GB", "1 TB"], [0.512, 2, 4, 1000]),
         (["500 W", "2 kW", "3 kW", "1.5 MW"], [0.5, 2, 3, 1500]),
+        (["13 MW", "30 mW", "14 MW", "15MW"], [13, 3e-8, 14, 15]),
+        (["30 mW", "2 MW", "40 mW", "50 mw", "1 W"], [30, 2e9, 40, 50, 1000]),
+        (["30 mV", "2 MV", "40 mV", "50 mV"], [30, 2e9, 40, 50]),
+        (["3 MΩ", "2 mΩ", "4 Mohm", "500 kΩ"], [3, 2e-9, 4, 0.5]),
+        (["3 MWh", "2 mWh", "4 MWH", "500 kWh"], [3, 2e-9, 4, 0.5]),
+        (["330 ML", "500 ml", "250 mL", "1 L"], [330, 500, 250, 1000]),
+        (["₹13 Cr", "₹11,000", "₹9,500", "₹14 Cr"], [13e7, 11_000, 9_500, 14e7]),
+        (["$13 Cr", "$110,000", "$95,000", "$14 Cr"], [-13, 110_000, 95_000, -14]),
         (["20 °C", "212 °F", "25°C", "-5 °C"], [20, 100, 25, -5]),
         (["50 m²", "60 m2", "1 ha", "70 m²"], [50, 60, 10_000, 70]),
         (["5'6\"", "6'0\"", "5' 3", "5 ft 9 in"], [5.5, 6, 5.25, 5.75]),
@@ -307,3 +315,27 @@ def test_control_characters_are_no_part_of_a_cell(tmp_path):
 def test_counts_of_several_things_get_the_warning_too():
     cells = [f"{n} {('bags', 'crates')[n % 2]}" for n in range(10, 40)]
     assert "looks like measurements" in " ".join(warnings(table(beside_weights(cells))))
+
+
+@pytest.mark.parametrize(
+    ("cells", "first", "doubt"),
+    [
+        (["₹13 Cr", "₹11,000", "₹9,500", "₹14 Cr"], 13e7, "is read as crore"),
+        (["13 Cr", 11_000, 9_500, "14 Cr"], -13, "is read as a credit"),
+        (["Rs 130.50 Cr", "Rs 110", "Rs 95", "Rs 14.25 Cr"], -130.5, "is read as a credit"),
+        (["130.50 CR", 110, 95, "14.25 CR"], -130.5, ""),
+        (["13 Cr", 850_000, 950_000, "14 Cr"], 13e7, ""),
+        (["₹13 Crore", "₹11,000", "₹9,500", "₹14 Crore"], 13e7, ""),
+        (["₹13 Credit", "₹11,000", "₹9,500", "₹14 Credit"], -13, ""),
+    ],
+)
+def test_a_doubt_between_crore_and_credit_is_said(cells, first, doubt):
+    read = table(beside_weights(cells))
+    assert read["Value"].values[0] == first
+    said = " ".join(warnings(read))
+    assert (doubt in said and "A2" in said) if doubt else not said
+
+
+def test_a_model_of_milliwatts_converts_megawatts():
+    column = one_column([f"{n} mW" for n in SOME])
+    assert convert(column.type, np.array(["2 MW", "3 mw"], object))[0].tolist() == [2e9, 3]

@@ -16,10 +16,10 @@ _MEASURE = (
     r"[kmμ]?g|lbs?|oz|t|[kcmμn]?m[23]?|mi|miles?|ft[23]?|sq\.? ?(?:ft|m)|in|ha|acres?|[mcd]?l|gal"
     r"|cc|m?s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|days?|weeks?|months?|years?|yrs?"
     r"|km/h|m/s|mph|kph|mpg|rpm|[km]?wh?|b?hp|[km]?v|mah|[kmg]?hz|[kmgt]b|[khm]?pa|bar|psi|k?cal"
-    r"|°\s?[cf]?|ppm|db|pcs|units?"
+    r"|°\s?[cf]?|[km]?ω|ppm|db|pcs|units?"
 )
-UNIT = re.compile(rf"{CURRENCY}|{_MEASURE}|%")
-MEASURE = re.compile(_MEASURE)
+UNIT = re.compile(rf"{CURRENCY}|{_MEASURE}|%", re.IGNORECASE)
+MEASURE = re.compile(_MEASURE, re.IGNORECASE)
 NUMBER_START = rf"(?:{CURRENCY})(?:\W*[-–—\d]|\W*$)"
 
 _SIGNS = {

@@ -27,6 +27,7 @@ from xlnn.table.cells.dates import (
     read_iso,
 )
 from xlnn.table.cells.numbers import NUMBER_START, Figure, read_figure
+from xlnn.table.cells.units import as_typed
 
 # What a cell holds. The kinds from NUMBER up are values, as opposed to words.
 BLANK, ERROR, MISSING, WORD, NUMBER, NUMBER_TEXT, CLOCK, DATE, DATE_TEXT, BOOL = range(10)
@@ -259,6 +260,8 @@ def _scan_texts(scan: ColumnScan, rows: Indexes) -> None:
             kinds[place] = BLANK
         elif figure := read_figure(text):
             kinds[place] = NUMBER_TEXT
+            if figure.unit.startswith("m"):
+                figure = figure._replace(unit=as_typed(figure.unit, texts[place]))
             figures.append(figure)
         elif word := _WORDS.fullmatch(text):
             kinds[place] = MISSING if word["missing"] else BOOL if word["bool"] else ERROR

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-# Cells are read in lower case, and spell some units in ways that pint does not.
+# Cells are read in lower case, but for `as_typed`, and spell some units as pint does not.
 _ALIASES = {
     spelling: name
     for name, spellings in (
@@ -25,8 +25,12 @@ _ALIASES = {
     )
     for spelling in spellings.split()
 }
-_CAPITALISED = {"w": "W", "wh": "Wh", "v": "V", "hz": "Hz", "pa": "Pa", "b": "B", "j": "J"}
-_PREFIXED = re.compile(rf"([kmgt]?)({'|'.join(_CAPITALISED)}|bps|ah)")
+# Both milli and mega are in use before these. 'ML' and 'MM' are only ml and mm in capitals.
+_TWO_WAY = ("W", "Wh", "V", "VA", "Hz", "Pa", "J", "Ω", "Bq", "eV")
+_CAPITALISED = {symbol.casefold(): symbol for symbol in (*_TWO_WAY, "B", "Ah", "bps")}
+_CAPITALISED |= {"ohm": "Ω", "ohms": "Ω"}
+_PREFIXED = re.compile(rf"([kmgt]?)({'|'.join(_CAPITALISED)})")
+_MILLI_OR_MEGA = re.compile(rf"(?<![^\W\d])([mM])({'|'.join(_TWO_WAY)}|\u2126|[oO]hms?)(?![^\W\d])")
 _SPELLING = re.compile(r"[^\W\d]{1,20}[23]?(?:/[^\W\d]{1,20}[23]?)?")  # no sums for pint to do
 
 
@@ -37,10 +41,19 @@ class Conversion(NamedTuple):
     offset: float = 0.0
 
 
+def as_typed(unit: str, cell: str) -> str:
+    """Return a cell's lower-case unit, with its case back if that tells milli from mega."""
+    if unit.startswith("m") and (found := _MILLI_OR_MEGA.search(cell)):
+        before, symbol, after = unit.partition(found[0].casefold())
+        if symbol and not before:
+            return found[1] + _CAPITALISED[symbol[1:]] + after
+    return unit
+
+
 @lru_cache(maxsize=1024)
 def conversion(unit: str, base: str) -> Conversion | None:
     """Return how one unit converts to another, or None unless they are known and of one kind."""
-    if unit == base:
+    if unit in (base, base.lower()) or base == unit.lower():  # mw may stand for mW or for MW
         return Conversion(1)
     names = [_pint_name(word) for word in (unit, base)]
     if not all(names):
@@ -59,7 +72,7 @@ def _pint_name(word: str) -> str | None:
     word = _ALIASES.get(word, word)
     if prefixed := _PREFIXED.fullmatch(word):
         prefix = prefixed[1] if prefixed[1] == "k" else prefixed[1].upper()
-        word = prefix + _CAPITALISED.get(prefixed[2], prefixed[2].replace("ah", "Ah"))
+        word = prefix + _CAPITALISED[prefixed[2]]
     return re.sub(r"([23])", r"**\1", word) if _SPELLING.fullmatch(word) else None
 
 

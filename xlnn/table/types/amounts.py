@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xlnn.table.base import Mask
-from xlnn.table.cells.numbers import CURRENCY, MEASURE, UNIT
+from xlnn.table.cells.numbers import CURRENCY, MEASURE, UNIT, unit_key
 from xlnn.table.cells.scan import (
     MISSING,
     NUMBER_TEXT,
@@ -24,10 +24,10 @@ from xlnn.table.cells.scan import (
     plain_text,
     scan_column,
 )
-from xlnn.table.cells.units import Conversion, conversion
+from xlnn.table.cells.units import Conversion, as_typed, conversion
 from xlnn.table.header_words import word_set
 
-# Kinds that are no unit. Units are in lower case, so these cannot be taken for one.
+# Kinds that are no unit. No unit is spelt with these capitals, so none can be taken for one.
 SCALED, DURATION, CREDIT_NEGATIVE, DEBIT_NEGATIVE = "Scaled", "Duration", "CR", "DR"
 KINDS = {
     SCALED: "Words such as K, million and lakh are multiplied out.",
@@ -68,8 +68,9 @@ _MOST = 0.8  # the share of a column's cells that must be amounts of one kind
 _FEWEST_AMOUNTS = 11  # fewer are as well off as labels
 _FEWEST_MEASURES = 4  # and fewer of known units are bands, such as '1 month' and '1 year'
 _MOST_WORDS = 16
-# Plain numbers so many times larger show that a word is a scale. CR is more often a credit.
+# Plain numbers so many times larger show that a word is a scale. Cr may also be a small credit.
 _SCALE_RATIO, _CRORE_RATIO = 10, 1_000
+_RUPEE = "₹"
 
 
 class _Amount(NamedTuple):
@@ -80,24 +81,55 @@ class _Amount(NamedTuple):
     plain: str  # the text without its bound
 
 
+class CrMeaning(NamedTuple):
+    """Whether Cr stands for crore or for a credit."""
+
+    kind: str  # SCALED or CREDIT_NEGATIVE
+    is_sure: bool
+
+
 def find_amounts(scan: ColumnScan) -> tuple[ColumnScan, str]:
     """Return the column with such amounts read, if it holds them, and their unit or kind."""
     if not scan.holds(WORD).any() and len(_units_in(scan)) < 2:
         return scan, ""
-    rows = np.flatnonzero(scan.kinds > MISSING)
-    sample = scan.take(rows[:: len(rows) // _SAMPLE + 1])
-    worded = _with_words(sample)
-    amounts = [amount for amount in map(_parse, sample.cells[worded]) if amount]
-    plain = sample.numbers[~worded & ~np.isnan(sample.numbers)]
+    sample, amounts, plain = _sampled(scan)
     if len(amounts) + len(plain) < _MOST * len(sample.cells):
         return scan, ""
     # A rare unit may be missing from the sample.
     missed = _units_in(scan) - {word for amount in amounts for _, word in amount.terms}
     amounts += [_Amount((("1", word),), "", "") for word in sorted(missed)]
     unit = _kind(amounts, plain)
+    if unit in KINDS and (meaning := meaning_of_cr(scan)):
+        unit = meaning.kind
     unbounded = [*plain.tolist(), *(amount.plain for amount in amounts if not amount.bound)]
     is_measured = len(set(unbounded)) >= _FEWEST_AMOUNTS or (plain != np.rint(plain)).any()
     return (read_amounts(scan, unit), unit) if unit or is_measured else (scan, "")
+
+
+def meaning_of_cr(scan: ColumnScan) -> CrMeaning | None:
+    """Judge Cr by the currency, size and cents of the amounts, if no other word is there."""
+    sample, amounts, plain = _sampled(scan)
+    if not len(plain) or {word for amount in amounts for _, word in amount.terms} != {"cr"}:
+        return None
+    typed = plain_text(" ".join(map(str, sample.cells)))
+    currencies = set(map(unit_key, re.findall(CURRENCY, typed)))
+    in_rupees, ratio = _RUPEE in currencies, _size_ratio(amounts, plain)
+    if currencies and not in_rupees:
+        return CrMeaning(CREDIT_NEGATIVE, is_sure=True)
+    if ratio > _CRORE_RATIO:
+        return CrMeaning(SCALED, is_sure=True)
+    if ratio > _SCALE_RATIO:
+        return CrMeaning(SCALED if in_rupees else CREDIT_NEGATIVE, is_sure=False)
+    return CrMeaning(CREDIT_NEGATIVE, is_sure=_have_cents(amounts) and not in_rupees)
+
+
+def _sampled(scan: ColumnScan) -> tuple[ColumnScan, list[_Amount], NDArray[np.float64]]:
+    """Return some of a column's filled cells, the amounts among them, and the plain numbers."""
+    rows = np.flatnonzero(scan.kinds > MISSING)
+    sample = scan.take(rows[:: len(rows) // _SAMPLE + 1])
+    worded = _with_words(sample)
+    amounts = [amount for amount in map(_parse, sample.cells[worded]) if amount]
+    return sample, amounts, sample.numbers[~worded & ~np.isnan(sample.numbers)]
 
 
 def read_amounts(scan: ColumnScan, unit: str) -> ColumnScan:
@@ -166,7 +198,7 @@ def _with_words(scan: ColumnScan) -> Mask:
 def _parse(cell: object) -> _Amount | None:
     if len(text := str(cell)) > _LONGEST:
         return None
-    text = plain_text(text.replace("mW", "milliwatt")).replace("−", "-").replace("’", "'")
+    text = plain_text(text).replace("−", "-").replace("’", "'")
     for pattern, replacement in _REWRITINGS:
         text = pattern.sub(replacement, text)
     if not (lead := _LEAD.match(text)) or not _SIGN.fullmatch(lead["sign"]):
@@ -174,7 +206,10 @@ def _parse(cell: object) -> _Amount | None:
     found = list(_TERM.finditer(text, lead.end()))
     if sum(len(term[0]) for term in found) != len(text) - lead.end():
         return None
-    terms = [(lead["sign"] + term[1], _AROUND_A_WORD.sub("", term[2])) for term in found]
+    terms = [
+        (lead["sign"] + term[1], as_typed(_AROUND_A_WORD.sub("", term[2]), str(cell)))
+        for term in found
+    ]
     if len(terms) > 1 and not terms[-1][1]:
         if terms[-2][1] == "h" and len(found[-1][1]) == 1:  # 2024 H1 is half a year
             return None
@@ -192,6 +227,7 @@ def _kind(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> str:
     if not firsts or len(words) > _MOST_WORDS:
         return ""
     usual = firsts.most_common(1)[0][0]
+    usual = next((word for word in firsts if word != usual == word.lower()), usual)  # MW, not mw
     variety = len({amount.terms for amount in amounts}) + len(np.unique(plain))
     is_compound = any(len(amount.terms) > 1 for amount in amounts)
 
@@ -239,22 +275,29 @@ def _typical_size(numbers: NDArray[np.float64]) -> float:
     return float(np.median(sizes)) if len(sizes) else 0.0
 
 
+def _size_ratio(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> float:
+    """Return how many times larger the plain numbers are than those that a word follows."""
+    numbers = scan_column(np.array([amount.terms[0][0] for amount in amounts], object)).numbers
+    return _typical_size(plain) / (_typical_size(numbers) or np.inf)
+
+
+def _have_cents(amounts: Sequence[_Amount]) -> bool:
+    return all(re.search(r"[.,]\d\d\)?$", amount.terms[0][0]) for amount in amounts)
+
+
 def _kind_of_money(
     amounts: Sequence[_Amount], words: Counter[str], plain: NDArray[np.float64]
 ) -> str:
     """Return the kind, if the words are scales or the two sides of a ledger."""
-    numbers = scan_column(np.array([amount.terms[0][0] for amount in amounts], object)).numbers
-    ratio = _typical_size(plain) / (_typical_size(numbers) or np.inf)
     if words.keys() <= _SCALES.keys():
         # 2M alone among 500000 and 750000 may be anything, but 2K is 2000.
         scales = {_SCALES[word] for word in words if not MEASURE.fullmatch(word)}
-        far_smaller = ratio > (_CRORE_RATIO if "cr" in words else _SCALE_RATIO)
+        far_smaller = _size_ratio(amounts, plain) > _SCALE_RATIO
         if scales and (far_smaller or len({_SCALES[word] for word in words}) > 1):
             return SCALED
     if not words.keys() <= _CREDITS | _DEBITS:
         return ""
-    have_cents = all(re.search(r"[.,]\d\d\)?$", amount.terms[0][0]) for amount in amounts)
-    if min(map(len, words)) == 1 and (len(words) == 1 or not have_cents):
+    if min(map(len, words)) == 1 and (len(words) == 1 or not _have_cents(amounts)):
         return ""  # 21.55 C, seats 12C and 14D, or 1.5 h and 30 s
     # The side that is marked, among plain amounts, is the exception.
     return CREDIT_NEGATIVE if len(plain) and words.keys() <= _CREDITS else DEBIT_NEGATIVE

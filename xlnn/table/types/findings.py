@@ -14,9 +14,12 @@ from xlnn.table.cells.scan import (
     NUMBER,
     NUMBER_TEXT,
     ColumnScan,
+    plain_text,
+    scan_column,
     visible,
 )
 from xlnn.table.places import IN_FULL, IN_MESSAGE, Place, listing, shown
+from xlnn.table.types.amounts import CREDIT_NEGATIVE, SCALED, meaning_of_cr
 from xlnn.table.types.lookalikes import lookalike_findings
 
 
@@ -48,6 +51,8 @@ def cell_findings(
         if scan.bounded is not None:
             what = "with a limit, read as half of it after < and as itself after >"
             yield from about(scan.bounded, what)
+        if column.type.unit in (SCALED, CREDIT_NEGATIVE):
+            yield from _about_cr(column, scan, place)
         if kind == "date":
             yield from _about_the_years(column, scan, place)
             yield from about(scan.holds(NUMBER) & read, "with a number, read as a date")
@@ -59,6 +64,20 @@ def cell_findings(
             for label, cell in zip(column.values[respelt], scan.cells[respelt], strict=True)
         ]
         yield from about(respelt, "read as a commoner spelling of the same label")
+
+
+def _about_cr(column: Column, scan: ColumnScan, place: Place) -> Iterator[Finding]:
+    """Warn if Cr could as well be crore as a credit."""
+    meaning = meaning_of_cr(scan_column(scan.cells))
+    if meaning and not (meaning.is_sure and meaning.kind == column.type.unit):
+        row = next(at for at, cell in enumerate(scan.cells) if "cr" in plain_text(str(cell)))
+        read_as = "crore" if column.type.unit == SCALED else "a credit, which is negative"
+        yield Finding(
+            f"In column '{column.name}', Cr could mean crore or credit. "
+            f"{place.cell_with(row, shown(scan.cells[row]))} is read as {read_as}. If that is "
+            "wrong, replace Cr with Crore or Credit.",
+            place.cell(row),
+        )
 
 
 def _about_the_years(column: Column, scan: ColumnScan, place: Place) -> Iterator[Finding]:
