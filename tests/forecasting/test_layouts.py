@@ -274,3 +274,32 @@ def test_the_columns_left_blank_on_future_rows_are_forecast_and_the_calendar_is_
     result = xlnn.forecast(pd.DataFrame(columns).assign(Sunshine=noisy(36, seed=2)))
 
     assert (result.series, result.ahead, result.drivers) == (2, 6, ["Sunshine"])
+
+
+@pytest.mark.parametrize(
+    "years", [["FY22", "FY23", "FY24"], ["2021/22", "2022/23", "2023/24"], [2021, 2022, 2023]]
+)
+def test_financial_years_across_run_from_april_to_march(years):
+    months = pd.date_range("2021-04", periods=36, freq="MS")
+    values = np.array([*noisy(29), *[None] * 7])
+    long = xlnn.forecast(pd.DataFrame({"Month": months, "Sales": values.astype(float)}))
+    rows = [[month, *values[n::12]] for n, month in enumerate(months[:12].strftime("%b"))]
+
+    result = xlnn.forecast(workbook(Data=[["Month", *years], *rows]))
+
+    assert list(result.forecast.Month) == list(months[29:].strftime("%b"))
+    np.testing.assert_allclose(numbers(result), numbers(long))
+
+
+def test_a_year_may_be_written_only_on_its_first_row(lone):
+    rows = [[m.year if m.month == 1 else None, f"{m:%B}", v] for m, v in monthly().to_numpy()]
+
+    result = xlnn.forecast(workbook(Data=[["Year", "Month", "Sales"], *rows]))
+
+    np.testing.assert_allclose(numbers(result), numbers(lone))
+
+
+def test_periods_such_as_20240101_are_dates(lone):
+    frame = monthly().assign(Month=MONTHS.strftime("%Y%m%d").astype(int))
+
+    pd.testing.assert_frame_equal(xlnn.forecast(workbook(Data=frame)).forecast, lone.forecast)

@@ -376,3 +376,83 @@ def test_the_end_of_a_steady_decline_is_no_sudden_drop():
 
     assert not result.warnings
     assert numbers(result)[0, 0] < past[-1]
+
+
+@pytest.mark.parametrize(
+    ("header", "how"),
+    [
+        *((name, "sum") for name in ("Sales value", "Price paid", "Line price", "Price x Qty")),
+        *((name, "sum") for name in ("Sales at list price", "Room rate revenue", "Stock sold")),
+        *((name, "sum") for name in ("Net with 20% VAT", "Change in inventory", "Discount")),
+        *((name, "mean") for name in ("Sales price", "Price (EUR)", "Unit cost", "Margin %")),
+        *((name, "mean") for name in ("Average order value", "Rate of return", "Temp max")),
+        *((name, "last") for name in ("Closing balance", "Stock on hand", "Units in stock")),
+    ],
+)
+def test_a_header_s_subject_decides_how_months_join_into_quarters(header, how):
+    frame = monthly().rename(columns={"Sales": header})
+    expected = frame.groupby(pd.Grouper(key="Month", freq="QS"))[header].agg(how)
+
+    result = xlnn.forecast(frame, per="quarter", ahead=1)
+
+    assert result.combine == how
+    assert ("give --combine sum" in said(result)) == (how != "sum")
+    np.testing.assert_allclose(result.backtest[f"Actual {header}"], expected[result.backtest.Month])
+
+
+def test_transactions_show_whether_a_price_or_a_balance_is_an_amount():
+    log = orders(rows=1_000).sort_values("Order Date")
+    dates, amounts = log[["Order Date"]], log.Sales
+
+    def combine(**columns):
+        return xlnn.forecast(dates.assign(**columns), target=[*columns][-1], ahead=1).combine
+
+    assert combine(Price=amounts) == "sum"
+    assert combine(Quantity=2, Price=amounts) == "mean"
+    assert combine(Price=100 + (amounts - 100).cumsum() / 100) == "mean"
+    assert combine(Balance=amounts) == "sum"
+    assert combine(Balance=amounts.cumsum()) == "last"
+
+
+@pytest.mark.parametrize("other", ["Budget", "Last year", "Cumulative"])
+def test_a_column_for_comparison_is_not_another_series(other):
+    frame = pd.DataFrame({"Month": MONTHS, "Bookings": noisy(36), other: noisy(36, seed=1)})
+
+    assert (xlnn.forecast(frame).target, xlnn.forecast(frame).series) == ("Bookings", 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "has_total"),
+    [
+        (["Product sales", "Services", "Rent", "Travel", "Profit"], False),
+        (["Sales", "Services", "Rent", "Travel", "Wages"], False),
+        (["Cost of sales", "Rent", "Travel", "Insurance", "Wages"], True),
+        (["North", "South", "All regions"], False),  # a tenth more than North and South
+        (["All purpose", "Rye", "Spelt"], True),
+    ],
+)
+def test_only_the_parts_of_a_whole_get_a_total(lines, has_total):
+    frame = panel(regions=["Any"], products=lines)
+    frame.loc[frame.Product == "All regions", "Sales"] *= 1.1
+
+    assert (xlnn.forecast(frame, ahead=1).total is not None) == has_total
+
+
+def test_zeros_in_every_series_are_the_months_to_come():
+    frame = panel()
+    later = frame.Month >= "2023-09"
+    blank = xlnn.forecast(frame.assign(Sales=frame.Sales.mask(later)))
+
+    result = xlnn.forecast(frame.assign(Sales=frame.Sales.mask(later, 0)))
+
+    pd.testing.assert_frame_equal(result.forecast, blank.forecast)
+    assert "yet to come" in result.warnings[0]
+
+
+def test_zeros_that_run_past_today_are_the_months_to_come():
+    start = pd.Timestamp.today().to_period("M") - 36
+    months = pd.period_range(start, periods=42).to_timestamp()
+
+    result = xlnn.forecast(pd.DataFrame({"Month": months, "Sales": [*noisy(36), *[0] * 6]}))
+
+    assert miss(result, truth(42)[36:]) < 0.08

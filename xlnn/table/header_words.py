@@ -130,8 +130,9 @@ def names_a_count(name: str) -> bool:
 
 
 def names_a_percentage(name: str) -> bool:
-    """'Yield (%)' or 'Percent passed'."""
-    return "%" in name or not _PERCENTAGES.isdisjoint(split_words(name))
+    """'Yield (%)' or 'Percent passed', but not 'Sales with 20% VAT'."""
+    has_sign = "%" in re.sub(r"\b\d\d?\d? ?%", "", name)
+    return has_sign or not _PERCENTAGES.isdisjoint(split_words(name))
 
 
 def names_a_share(name: str) -> bool:

@@ -24,9 +24,11 @@ def choose_amounts(columns: Sequence[Column], times: Floats) -> list[Column]:
     amounts = [column for column in numbers if not _is_code(column, stems)]
     if len(amounts) < 2:
         return amounts
-    ends = [np.nanmax(times[column.filled], initial=-np.inf) for column in amounts]
+    ends = {column.name: np.nanmax(times[column.filled], initial=-np.inf) for column in amounts}
+    amounts = [column for column in amounts if not measures.is_comparison(column.name)] or amounts
     recent = np.nanmedian(times)  # a column that was given up long ago is not waiting
-    waiting = [c for c, end in zip(amounts, ends, strict=True) if recent <= end < max(ends)]
+    latest = max(ends.values())
+    waiting = [column for column in amounts if recent <= ends[column.name] < latest]
     if 2 * len(waiting) < len(amounts) and _are_alike(amounts):
         return amounts  # of which a few may be discontinued
     choices = waiting or amounts

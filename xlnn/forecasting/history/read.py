@@ -1,17 +1,16 @@
 """From a table and the options to a `History`: series on one calendar, ready to forecast."""
 
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
 from xlnn.common.wording import counted
 from xlnn.errors import LimitError
-from xlnn.forecasting.calendar import WEEK
 from xlnn.forecasting.engine import rows
 from xlnn.forecasting.engine.panel import Panel
 from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
-from xlnn.forecasting.history import gaps, measures
+from xlnn.forecasting.history import gaps
+from xlnn.forecasting.history.combining import about_combining, adds_up, choose_combine
 from xlnn.forecasting.history.drivers import Driver, about_unknown, choose_drivers, filled
 from xlnn.forecasting.history.grid import SUMS, Combine, PeriodGrid
 from xlnn.forecasting.history.layout import LongTable, to_long
@@ -20,22 +19,13 @@ from xlnn.forecasting.history.spelling import Spelling
 from xlnn.settings import Settings
 from xlnn.sheet import MAX_ROWS
 from xlnn.table.base import Column, Finding, Table
-from xlnn.table.cells.labels import as_text
 from xlnn.table.header_words import names_a_percentage
-from xlnn.table.places import about_rows
 
 FEWEST_PERIODS = 4
 MOST_PERIODS = 2_600  # the latest are used: seven years of days, or six weeks if that is more
 MOST_CELLS = 25_000_000  # series times periods, times one more than the drivers
 _LEAST_WEEKS = 6
-_MOST_MEASURES = 50
 _WITHOUT_A_SEASON = 3  # periods ahead
-_HOW = {
-    "sum": "The rows of each {} were added up.",
-    "mean": "The rows of each {} were averaged.",
-    "last": "The last row of each {} was taken.",
-    "count": "The rows of each {} were counted.",
-}
 
 
 @dataclass(frozen=True)
@@ -69,7 +59,7 @@ def read_history(table: Table, settings: Settings) -> History:
     records = read_records(long, settings)
     calendar, spelling = records.periods.calendar, records.periods.spelling
     first, last, findings = _span(long, records)
-    length, combine = last - first + 1, _combine(long, records, settings)
+    length, combine = last - first + 1, choose_combine(long, records, settings.combine)
     drivers, about_drivers = _drivers(long, records, last, settings)
     is_unfinished = bool(_last_known(records).max() > last)
     horizon = settings.ahead or _horizon(records, last + is_unfinished, length, is_unfinished)
@@ -77,7 +67,7 @@ def read_history(table: Table, settings: Settings) -> History:
 
     cells = PeriodGrid(records.series, records.ordinals - first, (records.count, length + horizon))
     combined, counts = _combined(records, cells, combine), cells.count(records.values)[:, :length]
-    findings += _about_combining(long, records, counts, combine)
+    findings += about_combining(long, records, counts, combine, settings.combine)
     values, is_sum = combined[:, :length], combine in SUMS
     if is_sum:
         values, about_zeros = gaps.with_zeros(values, counts, records.periods)
@@ -104,7 +94,7 @@ def read_history(table: Table, settings: Settings) -> History:
         drivers=tuple(drivers),
         spelling=spelling,
         combine=combine,
-        adds_up=combine != "mean" and not measures.is_rate(long.target) and _are_alike(records),
+        adds_up=adds_up(long, records, combine),
         ceiling=np.inf if is_sum and counts.max() > 1 else _ceiling(long.target),
         ended=ended,
         so_far=so_far,
@@ -142,16 +132,6 @@ def _span(long: LongTable, records: Records) -> tuple[int, int, list[Finding]]:
         message = "Some days or hours of the week never have a row, so they are not forecast."
         findings.append(Finding(message, warning=False))
     return first, last, findings
-
-
-def _combine(long: LongTable, records: Records, settings: Settings) -> Combine:
-    if long.counts_rows:
-        return "count"
-    if settings.combine:
-        return cast(Combine, settings.combine)
-    if measures.is_rate(long.target):
-        return "mean"
-    return "last" if measures.is_stock(long.target.name) else "sum"
 
 
 def _combined(records: Records, cells: PeriodGrid, combine: Combine) -> Floats:
@@ -203,30 +183,6 @@ def _check_size(count: int, periods: int, horizon: int, drivers: int) -> None:
         )
 
 
-def _about_combining(
-    long: LongTable, records: Records, counts: Floats, combine: Combine
-) -> list[Finding]:
-    periods, name = records.periods, records.periods.calendar.name
-    if counts.max() <= 1 and not periods.are_transactions:
-        return []
-    message = f"{_HOW[combine].format(name)} Change that with --combine."
-    if periods.are_transactions:
-        return [Finding(f"Took the rows as transactions. {message[:-1]} or --per.", warning=False)]
-    own = periods.own.calendar if periods.own else None
-    if own and own.unit == "m" and own.step >= WEEK and periods.calendar.unit == "M":
-        uneven = (
-            f" A {own.name} counts wholly towards the {name} of its date, so some have one more."
-        )
-        return [Finding(message + uneven)]
-    if own or len(records.key) > len(records.by):
-        return [Finding(message, warning=False)]
-    cells = records.series * (np.ptp(records.ordinals) + 1) + records.ordinals
-    known = ~np.isnan(records.values)
-    _, places, repeats = np.unique(cells[known], return_inverse=True, return_counts=True)
-    repeated = np.unique(long.table.rows[records.rows[known][repeats[places] > 1]])
-    return [about_rows(f"The same {name} comes more than once, in {{rows}}. {message}", repeated)]
-
-
 def _own_ends(records: Records, values: Floats, last: int) -> Indexes:
     """Return how long before the others each series ends, if it is to be forecast from there.
 
@@ -244,14 +200,6 @@ def _delayed(array: Floats, lags: Indexes) -> Floats:
         array[row] = np.roll(array[row], lags[row], 0)
         array[row, : lags[row]] = np.nan
     return array
-
-
-def _are_alike(records: Records) -> bool:
-    """Whether the series are parts of a whole, and not Revenue, Costs and Headcount."""
-    levels = ([as_text(label) for label in set(labels)] for labels in records.by.values())
-    return not any(
-        len(names) <= _MOST_MEASURES and measures.are_measures(names) for names in levels
-    )
 
 
 def _ceiling(target: Column) -> float:

@@ -8,7 +8,7 @@ from xlnn.common.names import name_key
 from xlnn.common.wording import counted, first_few
 from xlnn.errors import DataError, OptionError
 from xlnn.forecasting.calendar import Dates, Ordinals
-from xlnn.forecasting.engine.rows import Floats, Indexes, Mask
+from xlnn.forecasting.engine.rows import Floats, Indexes, Mask, or_zero
 from xlnn.forecasting.history.keys import Labels, find_key, is_key, joined, total_rows
 from xlnn.forecasting.history.layout import LongTable
 from xlnn.forecasting.history.periods import Periods, choose_periods, row_dates, stray_dates
@@ -21,6 +21,9 @@ from xlnn.table.selection import find_column, listed_names
 
 _UNDATED = "Left out {count} with an amount but no time: {rows}."
 _STRAY = "Left out {count} dated far from all the others: {rows}. Correct the date if it is a typo."
+_PLACEHOLDERS = (
+    "Took the zeros at the end as periods yet to come, and not as amounts. They are in {rows}."
+)
 _CLOSED = "Left out {count} at times of the week that the sheet otherwise skips: {rows}."
 
 
@@ -70,6 +73,11 @@ def read_records(long: LongTable, settings: Settings) -> Records:
     if key is not None and every and (totals := total_rows(every, times, rows, values[rows])).any():
         findings.append(_about_totals(every, rows[totals]))
         rows = rows[~totals]
+
+    if key is not None and (unfilled := _placeholders(long, dates[rows], values[rows])).any():
+        findings.append(about_rows(_PLACEHOLDERS, np.unique(long.table.rows[rows[unfilled]])))
+        values = values.copy()
+        values[rows[unfilled]] = np.nan
 
     if spelling is None:
         series = None if key is None else joined(every, rows)
@@ -130,6 +138,23 @@ def _by(long: LongTable, key: list[Labels] | None, settings: Settings) -> list[L
     if long.series_column and long.series_column not in (label.name for label in by):
         by.append(Labels.of(table[long.series_column]))
     return by
+
+
+def _placeholders(long: LongTable, dates: Dates, values: Floats) -> Mask:
+    """Return the closing zeros that formulas show for periods yet to come.
+
+    They follow a history that was never all 0, and run past today or start in all series at once.
+    """
+    active, zeros = or_zero(values) != 0, values == 0
+    if not active.any():
+        return active
+    end = dates[active].max()
+    closing = zeros & (dates > end)
+    if not closing.any() or not np.isin(dates[zeros & ~closing], dates[active]).all():
+        return np.zeros_like(closing)
+    is_future = long.timeline.is_calendar and dates[closing].max() > np.datetime64("now")
+    all_at_once = (active & (dates == end)).sum() > 1 and len(np.unique(dates[closing])) > 1
+    return np.asarray(closing & (is_future or all_at_once))
 
 
 def _about_totals(key: list[Labels], rows: Indexes) -> Finding:

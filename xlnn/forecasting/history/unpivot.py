@@ -44,6 +44,7 @@ def period_columns(table: Table, timelines: Sequence[Timeline]) -> dict[str, str
     (per, has_year), count = Counter(kind for _, kind in kinds.values()).most_common(1)[0]
     # Beside dates, P1 and P2 are products and 2001 and 2002 are codes. Beside months, years aren't.
     finer = [timeline for timeline in timelines if timeline.per != "year"]
+    finer = [timeline for timeline in finer if timeline.names[0] not in kinds]  # 'FY24' is no count
     is_dated = any(timeline.has_year for timeline in finer)
     if count < _FEWEST_PERIODS - (not timelines) or (finer and not has_year):
         return {}

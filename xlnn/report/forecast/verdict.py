@@ -13,6 +13,7 @@ from xlnn.forecasting.outlook import Outlook
 
 _FEW_TESTS = 12  # forecasts in the back-test
 _POOR_COVERAGE = 0.6
+_SAME = 0.0005  # a change that would be shown as 0.0%
 _FLAT = 1e-6
 _MUCH = 0.25  # of all the series, by size
 
@@ -102,16 +103,15 @@ def _headline(outlook: Outlook) -> str:
     across = f" across {len(panel.values):,} series" if outlook.total else ""
     sentence = (
         f"{history.target}{across} should {'total' if is_flow else 'average'} about {spelt} over "
-        f"the next {ahead}, {span}"
+        f"the next {ahead.removeprefix('1 ')}, {span}"
     )
     year = panel.calendar.per_year
     if panel.horizon <= year <= panel.length and panel.calendar.is_named:
         before = float(gather(outlook.past_total[-year:][: panel.horizon]))
         if before > 0 and figure >= 0:
             change = figure / before - 1
-            sentence += (
-                f": {percent(abs(change))} {'more' if change >= 0 else 'less'} than a year earlier"
-            )
+            compared = f"{percent(abs(change))} {'more' if change >= 0 else 'less'} than"
+            sentence += f": {'the same as' if abs(change) < _SAME else compared} a year earlier"
     return f"{sentence}."
 
 

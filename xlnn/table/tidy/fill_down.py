@@ -21,7 +21,7 @@ def filled_down(
 ) -> tuple[CellBlock, list[Finding]]:
     """Fill merged cells and a pivot table's row labels downwards, and say which."""
     sources, findings = _merged(body, merged)
-    if 0 not in sources and _names_groups_once(body) and _are_groups(body, first_name):
+    if 0 not in sources and _names_groups_once(body, first_name) and _are_groups(body, first_name):
         blank = ~body.filled[:, 0]
         sources[0] = np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
         sentence = "The first column names each group once, so blanks take the one above: {rows}."
@@ -52,12 +52,14 @@ def _merged(body: CellBlock, merged: Sequence[Area]) -> tuple[dict[int, Indexes]
     return sources, [Finding(sentence, first_few(cells, IN_FULL))]
 
 
-def _names_groups_once(body: CellBlock) -> bool:
+def _names_groups_once(body: CellBlock, name: str) -> bool:
     """Whether the first column is as a pivot table leaves it: a new name, then blanks."""
     starts = np.flatnonzero(body.filled[:, 0])
     if len(body.rows) < _FEWEST_ROWS or not 2 <= len(starts) <= len(body.rows) / 3:
         return False
-    if starts[0] or not body.words[starts, 0].all():
+    steps = np.abs(np.diff(body.scans[0].numbers[starts]))
+    are_years = header_words.names_a_year(name) and (steps == 1).all()
+    if starts[0] or not (body.words[starts, 0].all() or are_years):
         return False
     labels = body.scans[0].cells[starts].tolist()
     alone = np.diff(starts, append=len(body.rows)) == 1

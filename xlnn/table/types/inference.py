@@ -30,6 +30,7 @@ from xlnn.table.cells.scan import (
 from xlnn.table.types.convert import in_unit
 
 _TYPOS = 0.2  # the share of other text that a column of numbers or dates can hold
+_COMPACT_DATES = (19_000_000, 21_000_000)
 _FEW = 10  # so few different numbers may be codes
 _MOST_SYMBOLS = 1_000  # more labels than this are neither answers nor told apart by case
 _PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
@@ -63,6 +64,8 @@ def infer_type(name: str, scan: ColumnScan) -> tuple[ColumnType, str]:
 def _dates(name: str, scan: ColumnScan) -> Mask | None:
     """Which cells are dates. Numbers count only among dates, or under a header that says so."""
     dates, named = scan.holds(DATE, DATE_TEXT), header_words.names_a_date(name)
+    if header_words.names_a_period(name):  # where a smaller number may be a count
+        named |= bool((scan.numbers > _COMPACT_DATES[0]).any())
     if not (named or dates.any()) or (all(map(_is_season, scan.cells[dates])) and dates.any()):
         return None
     serials = _could_be_dates(scan)
@@ -138,7 +141,7 @@ def _could_be_dates(scan: ColumnScan) -> Mask:
     """Which numbers are Excel's count of days for 1954 to 2064, or are like 20240131."""
     numbers = scan.numbers
     found: Mask = (numbers > 20_000) & (numbers < 60_000)
-    compact = (numbers > 19_000_000) & (numbers < 21_000_000)
+    compact = (numbers > _COMPACT_DATES[0]) & (numbers < _COMPACT_DATES[1])
     found[compact] = [date_of_number(number) != NO_DATE for number in numbers[compact].tolist()]
     return found
 
