@@ -291,6 +291,41 @@ def test_financial_years_across_run_from_april_to_march(years):
     np.testing.assert_allclose(numbers(result), numbers(long))
 
 
+@pytest.mark.parametrize("order", ["newest first", "latest year first", "by month"])
+def test_financial_years_are_seen_in_any_orderly_list(lone, order):
+    months = (MONTHS + pd.DateOffset(months=3)).strftime("%b")
+    frame = pd.DataFrame({"FY": MONTHS.year, "Month": months, "Sales": monthly().Sales})
+    rows = np.arange(36).reshape(3, 12)
+    rows = {"newest first": rows[::-1, ::-1], "latest year first": rows[::-1], "by month": rows.T}
+
+    result = xlnn.forecast(frame.iloc[rows[order].ravel()])
+
+    assert result.forecast.iloc[0, :2].tolist() == [2024, "Apr"]
+    np.testing.assert_allclose(numbers(result)[:, 0], numbers(lone)[:, 0], rtol=0.02)
+
+
+def test_numbered_months_may_run_down_under_years(lone):
+    rows = [[n + 1, *monthly().Sales[n::12]] for n in range(12)]
+
+    result = xlnn.forecast(workbook(Data=[["Month", 2021, 2022, 2023], *rows]))
+
+    np.testing.assert_allclose(numbers(result), numbers(lone))
+
+
+def test_thirteen_periods_are_a_year():
+    years, periods = np.divmod(np.arange(39), 13)
+    frame = {"Year": 2021 + years, "Period": periods + 1, "Sales": noisy(39, season=13)}
+
+    assert miss(xlnn.forecast(pd.DataFrame(frame)), truth(52, season=13)[39:]) < 0.08
+
+
+def test_periods_such_as_2024_point_01_are_months(lone):
+    result = xlnn.forecast(monthly().assign(Month=MONTHS.strftime("%Y.%m").astype(float)))
+
+    assert result.forecast.Month[0] == pd.Timestamp("2024-01-01")
+    np.testing.assert_allclose(numbers(result), numbers(lone))
+
+
 def test_a_year_may_be_written_only_on_its_first_row(lone):
     rows = [[m.year if m.month == 1 else None, f"{m:%B}", v] for m, v in monthly().to_numpy()]
 

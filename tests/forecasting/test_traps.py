@@ -428,6 +428,7 @@ def test_a_column_for_comparison_is_not_another_series(other):
         (["Sales", "Services", "Rent", "Travel", "Wages"], False),
         (["Cost of sales", "Rent", "Travel", "Insurance", "Wages"], True),
         (["North", "South", "All regions"], False),  # a tenth more than North and South
+        (["Net", "VAT", "Gross"], False),
         (["All purpose", "Rye", "Spelt"], True),
     ],
 )
@@ -435,7 +436,7 @@ def test_only_the_parts_of_a_whole_get_a_total(lines, has_total):
     frame = panel(regions=["Any"], products=lines)
     frame.loc[frame.Product == "All regions", "Sales"] *= 1.1
 
-    assert (xlnn.forecast(frame, ahead=1).total is not None) == has_total
+    assert len(xlnn.forecast(frame, ahead=1).total) == has_total
 
 
 def test_zeros_in_every_series_are_the_months_to_come():

@@ -23,6 +23,7 @@ Period = Literal["year", "quarter", "month", "week", "day"]
 _YEARS = (1800, 2200)
 _EARLIEST_SHORT_YEAR = 40  # a lower number under Year is as likely an age, or a count
 _IN_A_YEAR: dict[Period, int] = {"quarter": 4, "month": 12, "week": 53}
+_FOUR_WEEKS = 13  # such periods in a year
 _DAYS_IN_A_MONTH = 31
 _FEWEST_COUNTS = 4
 _EVEN_STEPS = 0.8  # the least share of a counter's steps that are of its smallest size
@@ -217,6 +218,10 @@ def _read_labels(column: Column) -> tuple[list[SpeltPeriod], NDArray[np.intp]] |
     if column.type.kind == "date" or not column.filled.any():
         return None
     filled = column.values[column.filled]
+    if column.type.kind == "number" and header_words.names_a_period(column.name):
+        hundredths = np.round(filled * 100, 6)  # 2024.01 is 202401
+        if all_whole(hundredths) and np.isin(hundredths % 100, range(1, 13)).all():
+            filled = hundredths
     has_digits = re.search(r"\d\d", str(filled[0]))  # which spares looking up foreign months
     if not has_digits or not (first := read_period(filled[0])) or first.year is None:
         return None
@@ -335,7 +340,9 @@ def _of_year(year: Column, parts: Sequence[_Part]) -> Timeline:
     years = years + (part.numbers < _first_of_year(years, part.numbers))
     if part.per == "week":
         fourth = _first_days(years, 0) + 3  # 4 January is in week 1; serial 2 is a Monday
-        return Timeline(names, fourth - (fourth - 2) % 7 + 7 * (part.numbers - 1), per="week")
+        is_four_weekly = np.nanmax(part.numbers) == _FOUR_WEEKS and len(_distinct(year)) > 1
+        days = 28 if is_four_weekly and part.column.name[:1] in "Pp" else 7
+        return Timeline(names, fourth - (fourth - 2) % 7 + days * (part.numbers - 1), per="week")
     starts = _first_days(years, (part.numbers - 1) * 12 / _IN_A_YEAR[part.per])
     day = by_period.get("week")
     if part.per == "month" and day and np.nanmax(day.numbers) <= _DAYS_IN_A_MONTH:
@@ -345,11 +352,15 @@ def _of_year(year: Column, parts: Sequence[_Part]) -> Timeline:
 
 def _first_of_year(years: Floats, numbers: Floats) -> float:
     """The part with which the sheet's years begin: 4 for financial years from April to March."""
-    turns = np.flatnonzero(np.diff(years) == 1)
-    firsts, lasts = numbers[turns + 1], numbers[turns]
-    runs_on = len(turns) and (firsts == firsts[0]).all() and (lasts == firsts - 1).all()
-    # Rows that are sorted by month and then by year turn at every step, and show nothing.
-    return float(firsts[0]) if runs_on and len(turns) < len(years) / 2 else 1.0
+    as_listed, backwards = np.arange(len(years)), np.arange(len(years))[::-1]
+    by_year = (rows[np.argsort(years[rows], kind="stable")] for rows in (as_listed, backwards))
+    for rows in (as_listed, *by_year):
+        turns, steps = np.flatnonzero(np.diff(years[rows]) == 1), np.diff(numbers[rows])
+        firsts = numbers[rows[turns + 1]]
+        runs_on = len(turns) and (firsts == firsts[0]).all() and (steps[turns] == 1).all()
+        if runs_on and (steps[steps != 0] == 1).mean() > 0.5:  # rows in no order show nothing
+            return float(firsts[0])
+    return 1.0
 
 
 def _first_days(years: Floats, months: Floats | float) -> Floats:

@@ -44,11 +44,8 @@ def choose_combine(long: LongTable, records: Records, asked: str | None) -> Comb
 
 def adds_up(long: LongTable, records: Records, combine: Combine) -> bool:
     """Whether the series are the parts of a whole, and not prices, or Revenue and Costs."""
-    if combine == "mean" or measures.is_percentage(long.target):
-        return False
-    if measures.is_rate(long.target) and not (
-        records.periods.are_transactions and combine == "sum"
-    ):
+    are_takings = records.periods.are_transactions and combine == "sum"
+    if combine == "mean" or (measures.is_rate(long.target) and not are_takings):
         return False
     sizes = np.bincount(records.series, np.abs(rows.or_zero(records.values)))
     low, high = _NEARLY_THE_REST

@@ -139,9 +139,6 @@ def _from_periods_across(
     table = _rows_called(table, kept, title) if title else table
     kept = [table[column.name] for column in kept]
     long = stacked(table, periods, kept, (header, title or " ".join(shared) or _AMOUNT))
-    if period_header([*periods.values()]) == "Year":
-        # In the order of time, months show where a financial year starts.
-        long = long.take(np.arange(len(long.rows)).reshape(-1, len(periods)).T.ravel())
     *labels, period, amount = long.columns
     partners = [column for column in labels if column.type.kind != "date"]
     dated = (

@@ -33,6 +33,7 @@ _COMPARISONS = word_set(
     "budget target forecast variance difference last prior previous py ly ytd mtd cumulative"
 )
 _MEASURES = _HEADLINES | _RATES | _AVERAGES | _STOCKS | _COSTS | _RESULTS | _OTHERS | _COMPARISONS
+_MEASURES |= word_set("net gross vat")
 _PREPOSITIONS = word_set("of at per in on to from for by with after before incl excl pro")
 
 
@@ -47,16 +48,12 @@ def is_comparison(name: str) -> bool:
     return not _COMPARISONS.isdisjoint(words) or words[:2] == ("running", "total")
 
 
-def is_percentage(column: Column) -> bool:
-    """Whether its cells or its header show it in percent."""
-    return "%" in f"{column.number_format}{column.type.unit}" or names_a_percentage(column.name)
-
-
 def is_rate(column: Column) -> bool:
     """'Price' or a percentage, of which a sum means nothing. A discount can be money too."""
     if _subject(column.name)[-1] == "discount" and (np.abs(column.values[column.filled]) < 1).all():
         return True
-    return is_percentage(column) or _names_a_rate(column.name)
+    in_percent = "%" in f"{column.number_format}{column.type.unit}"
+    return in_percent or names_a_percentage(column.name) or _names_a_rate(column.name)
 
 
 def is_what_was_paid(column: Column, others: Sequence[Column]) -> bool:

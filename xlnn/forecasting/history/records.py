@@ -147,11 +147,11 @@ def _placeholders(long: LongTable, dates: Dates, values: Floats) -> Mask:
     """
     active, zeros = or_zero(values) != 0, values == 0
     if not active.any():
-        return active
+        return np.zeros(len(dates), bool)
     end = dates[active].max()
     closing = zeros & (dates > end)
     if not closing.any() or not np.isin(dates[zeros & ~closing], dates[active]).all():
-        return np.zeros_like(closing)
+        return np.zeros(len(dates), bool)
     is_future = long.timeline.is_calendar and dates[closing].max() > np.datetime64("now")
     all_at_once = (active & (dates == end)).sum() > 1 and len(np.unique(dates[closing])) > 1
     return np.asarray(closing & (is_future or all_at_once))

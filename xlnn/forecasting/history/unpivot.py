@@ -21,6 +21,7 @@ from xlnn.table.types.columns import build_column
 from xlnn.table.types.convert import convert
 
 _FEWEST_PERIODS = 3
+_MOST_IN_A_YEAR = 53  # a count that goes no higher numbers the weeks or months of each year
 _NUMBER = ColumnType("number")
 
 
@@ -45,7 +46,7 @@ def period_columns(table: Table, timelines: Sequence[Timeline]) -> dict[str, str
     # Beside dates, P1 and P2 are products and 2001 and 2002 are codes. Beside months, years aren't.
     finer = [timeline for timeline in timelines if timeline.per != "year"]
     finer = [timeline for timeline in finer if timeline.names[0] not in kinds]  # 'FY24' is no count
-    is_dated = any(timeline.has_year for timeline in finer)
+    is_dated = any(t.has_year and np.nanmax(t.values) > _MOST_IN_A_YEAR for t in finer)
     if count < _FEWEST_PERIODS - (not timelines) or (finer and not has_year):
         return {}
     if is_dated and per == "year":
