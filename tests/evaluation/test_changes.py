@@ -79,3 +79,32 @@ def test_a_new_file_keeps_its_own_decimal_mark(trips, tmp_path, old, new):
     xlnn.fit(tmp_path / "old.csv", model="linear")
     scored = xlnn.predict(tmp_path / "new.csv", model_from=tmp_path / "old.xlsx")
     assert scored["Km"].tolist() == [2.125, 4.375]
+
+
+def trained_on_commas(folder, least, most):
+    km = np.linspace(least, most, COUNT).round(2)
+    table = pd.DataFrame({"Km": km, "Fee": 3 * km + np.resize([0.1, -0.2, 0.3], COUNT)})
+    table.to_csv(folder / "old.csv", index=False, sep=";", decimal=",")
+    return xlnn.fit(folder / "old.csv", model="linear", epochs=5, folds=2)
+
+
+NEW_FILES = ("Km\n2.125\n", "Km\tZone\n2.125\tN\n", "Km|Zone\n2.125|N\n", "Km\tFee\n2.125\t6.375\n")
+
+
+@pytest.mark.parametrize(("least", "most", "km"), [(1, 10, 2.125), (900, 5_000, 2_125)])
+def test_the_training_range_settles_a_mark_that_the_file_does_not(tmp_path, least, most, km):
+    model = trained_on_commas(tmp_path, least, most)
+    for number, text in enumerate(NEW_FILES):
+        (path := tmp_path / f"new{number}.csv").write_text(text)
+        assert xlnn.predict(path, model_from=model)["Km"].tolist() == [km]
+
+
+def test_a_mark_that_nothing_settles_is_asked_for(tmp_path):
+    model = trained_on_commas(tmp_path, 1, 5_000)
+    for number, text in enumerate(NEW_FILES):
+        (path := tmp_path / f"new{number}.csv").write_text(text)
+        with pytest.raises(xlnn.DataError, match=r"A2.*2\.125.*two ways"):
+            xlnn.predict(path, model_from=model)
+        assert xlnn.predict(
+            path, model_from=model, dtype="*=float:." if "Fee" in text else "Km=float:."
+        )["Km"].tolist() == [2.125]

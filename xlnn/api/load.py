@@ -27,9 +27,11 @@ def stored_model(book: Book, settings: Settings) -> Model:
 
 def read_for_model(book: Book, settings: Settings, model: Model) -> Table:
     """Read a table with the column types that the model was trained on."""
+    items = (*model.inputs, *model.sources)
+    spans = {item.name: (item.low, item.high) for item in items if item.type.kind == "number"}
     # Naming the features lets a column that the model does not use be as untidy as it likes.
-    settings = replace(settings, features=tuple(i.name for i in (*model.inputs, *model.sources)))
-    return read_table(book, settings, types=dict(model.types), predictions=True)
+    settings = replace(settings, features=tuple(item.name for item in items))
+    return read_table(book, settings, types=dict(model.types), spans=spans, predictions=True)
 
 
 def _model_in(holder: object, settings: Settings) -> Model:

@@ -24,7 +24,7 @@ from xlnn.table.tidy.total_formulas import sums_up
 from xlnn.table.timeline import time_names
 from xlnn.table.types.amounts import DURATION
 from xlnn.table.types.columns import TextFile, build_column, read_column
-from xlnn.table.types.decimal_and_day_order import decimal_mark
+from xlnn.table.types.decimal_and_day_order import DecimalMark, Span, decimal_mark, mark_that_fits
 from xlnn.table.types.dtypes import DtypeRequest, parse_dtype
 from xlnn.table.types.findings import cell_findings
 
@@ -34,16 +34,18 @@ def read_table(
     settings: Settings,
     *,
     types: Mapping[str, ColumnType] | None = None,
+    spans: Mapping[str, Span] | None = None,
     predictions: bool = False,
 ) -> Table:
     """Find the table and apply the reading options to it.
 
-    `types` are a stored model's: columns with those headers take those names and types. With
-    `predictions`, computed columns that use the prediction are left for `with_computed`.
+    `types` are a stored model's: columns with those headers take those names and types. Its
+    `spans` may settle a decimal mark. With `predictions`, computed columns that use the
+    prediction are left for `with_computed`.
     """
     with np.errstate(over="ignore", invalid="ignore"):  # sums of huge numbers just fail to match
         source = open_source(book, settings, _expected(settings, types or {}))
-        table = _typed(source, tidy(source), settings, types or {})
+        table = _typed(source, tidy(source), settings, types or {}, spans or {})
     names, positions = table.names, [c.position for c in table.columns]
     predicted = _predicted(names, positions, settings, types or {})
     return compute_and_filter(table, settings, predicted, postpone=predictions)
@@ -69,7 +71,11 @@ def _expected(settings: Settings, types: Mapping[str, ColumnType]) -> set[str]:
 
 
 def _typed(
-    source: LocatedTable, found: TidyTable, settings: Settings, types: Mapping[str, ColumnType]
+    source: LocatedTable,
+    found: TidyTable,
+    settings: Settings,
+    types: Mapping[str, ColumnType],
+    spans: Mapping[str, Span],
 ) -> Table:
     grid, body = source.grid, found.body
     headers = Headers(found.names)
@@ -90,7 +96,7 @@ def _typed(
     requests |= _requests(layout, used, settings)
     needed = _needed(layout, used, index, settings, types)
     kept = _kept_rows(grid.sheet, len(body.rows), settings.rows)
-    text_file = _text_file(grid, body.scans)
+    text_file = _text_file(grid, dict(zip(names, body.scans, strict=True)), spans)
     _refuse_unsaved(grid, found, [p for n, p in zip(names, positions, strict=True) if n in needed])
 
     columns = []
@@ -183,11 +189,19 @@ def _kept_rows(sheet: str, count: int, rows: slice | None) -> Indexes | None:
     return kept
 
 
-def _text_file(grid: Grid, scans: Sequence[ColumnScan]) -> TextFile | None:
+def _text_file(
+    grid: Grid, scans: Mapping[str, ColumnScan], spans: Mapping[str, Span]
+) -> TextFile | None:
     if grid.delimiter is None:
         return None
-    marks = {decimal_mark(scan).choice for scan in scans} - {None}
-    return TextFile(grid.delimiter, marks.pop() if len(marks) == 1 else None)
+    shown = _agreed(decimal_mark(scan).choice for scan in scans.values())
+    fitting = _agreed(mark_that_fits(scans[name], spans[name]) for name in scans.keys() & spans)
+    return TextFile(grid.delimiter, shown, fitting, len(scans) == 1)
+
+
+def _agreed(marks: Iterable[DecimalMark | None]) -> DecimalMark | None:
+    chosen = {*marks} - {None}
+    return chosen.pop() if len(chosen) == 1 else None
 
 
 def _refuse_unsaved(grid: Grid, found: TidyTable, columns: Sequence[int]) -> None:

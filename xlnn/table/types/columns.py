@@ -46,6 +46,8 @@ class TextFile:
     delimiter: str
     # One program wrote all its columns, so they can speak for each other.
     decimal: DecimalMark | None
+    fitting: DecimalMark | None = None  # that which brings its numbers near a model's training
+    is_one_column: bool = False  # so that its delimiter shows nothing
 
 
 def build_column(scan: ColumnScan, place: Place, *, stored: ColumnType | None = None) -> Column:
@@ -76,7 +78,8 @@ def read_column(
     if request and (request.type.decimal or request.type.day_order):
         type = replace(type, decimal=request.type.decimal, day_order=request.type.day_order)
     elif type.kind == "number":
-        type = _with_decimal_mark(type, scan, place, text_file)
+        is_weighed = stored and stored.decimal  # against the file, which has no more to say
+        type = _with_decimal_mark(type, scan, place, None if is_weighed else text_file)
     elif type.kind == "date":
         type = _with_day_order(type, scan, place)
     if type.kind == "date" and not stored and scan.holds(DATE_TEXT).any():
@@ -120,14 +123,21 @@ def _own_type(
 
 
 def _as_in_training(stored: ColumnType, scan: ColumnScan, text_file: TextFile | None) -> ColumnType:
-    """Return the stored type, with the decimal mark of the new cells or of their file."""
+    """Return the stored type, with the decimal mark of the new cells, or none if it is in doubt."""
     vote = decimal_mark(scan)
     if not text_file or stored.kind != "number" or vote.choice:
         return adapted(stored, scan)
+    if text_file.decimal or vote.open is None:
+        return replace(stored, decimal=text_file.decimal or stored.decimal)
+    row = vote.open[0]
+    typed: DecimalMark = "." if abs(scan.point[row]) < abs(scan.comma[row]) else ","
     # A file keeps its decimal mark apart from its delimiter: 2.125,a or 2,125;a.
-    usual = _USUAL_MARKS.get(text_file.delimiter) if stored.decimal else None
-    shows_it = usual and vote.open is not None and usual in str(scan.cells[vote.open[0]])
-    return replace(stored, decimal=text_file.decimal or (usual if shows_it else stored.decimal))
+    usual = None if text_file.is_one_column else _USUAL_MARKS.get(text_file.delimiter)
+    if stored.decimal and usual in (typed, stored.decimal):
+        return replace(stored, decimal=usual)
+    return replace(
+        stored, decimal=text_file.fitting or (typed if typed == stored.decimal else None)
+    )
 
 
 def _requested(request: DtypeRequest, scan: ColumnScan) -> ColumnType:

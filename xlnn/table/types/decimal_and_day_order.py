@@ -10,11 +10,13 @@ from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.scan import DATE, DATE_TEXT, ColumnScan
 
 DecimalMark = Literal[".", ","]
+Span = tuple[float, float]  # the least and the greatest number seen in training
 Order = Literal["dmy", "mdy", "ymd"]
 T = TypeVar("T")
 
 _SLIPS = 0.1  # up to this share of the telling cells may disagree, and count as typing mistakes
 _FEWEST_MONTHS = 6
+_LEEWAY = 3  # new numbers may be so many times larger or smaller than any in training
 _FEWEST_FOR_SPAN = 10  # dates, for their span to say anything of their order
 _MUCH_CLOSER = 5  # times
 _FEWEST_SWAPPED = 5
@@ -49,6 +51,18 @@ def decimal_mark(scan: ColumnScan) -> Vote[DecimalMark]:
     point, comma = ~np.isnan(scan.point), ~np.isnan(scan.comma)
     either = point & comma & (scan.point != scan.comma)
     return _count_votes(".", point & ~comma, ",", comma & ~point, either)
+
+
+def mark_that_fits(scan: ColumnScan, span: Span) -> DecimalMark | None:
+    """Return the only decimal mark, if any, that brings numbers such as 2.125 near a known span."""
+    if (rows := decimal_mark(scan).open) is None:
+        return None
+    low, high = span
+    least, most = max(low, -high, 0) / _LEEWAY, max(high, -low) * _LEEWAY
+    point, comma = (
+        least <= np.median(np.abs(side[rows])) <= most for side in (scan.point, scan.comma)
+    )
+    return None if point == comma else "." if point else ","
 
 
 def day_order(scan: ColumnScan, expected: Order | None = None) -> Vote[Order]:
