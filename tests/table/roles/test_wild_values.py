@@ -18,7 +18,7 @@ def miss_on_fresh_flats(result):
     return (predicted - fresh["Rent"]).abs().mean()
 
 
-@pytest.mark.parametrize("factor", [1000, 100, 0.001])
+@pytest.mark.parametrize("factor", [1000, 100, 10, 0.001])
 def test_a_slipped_target_is_left_out_and_named(factor):
     frame = flats()
     frame.loc[17, "Rent"] *= factor
@@ -29,6 +29,16 @@ def test_a_slipped_target_is_left_out_and_named(factor):
     assert result.predictions["Basis"].tolist().count("left out") == 1
     assert result.predictions["Basis"][17] == "left out"
     assert miss_on_fresh_flats(result) < 1.3 * BEST_MISS
+
+
+@pytest.mark.parametrize("factor", [10, 1000])
+def test_three_slipped_targets_in_a_short_table(factor):
+    frame = flats(rows=60, new=0)
+    frame.loc[[3, 17, 40], "Rent"] *= factor
+
+    (warning,) = xlnn.check(workbook(V2=frame)).warnings
+
+    assert all(cell in warning for cell in ("D5 ", "D19 ", "D42 "))
 
 
 @pytest.mark.parametrize("code", [-999, -1, -9999, 99999, -999.25])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from xlnn.common.statistics import thinned
 from xlnn.table.base import Indexes, Mask
+from xlnn.table.dependence.variables import ranks
 
 Numbers = NDArray[np.float64]
 
@@ -23,6 +24,9 @@ _LIGHTEST_TAIL = 0.1  # tied values have no spacing, which would make any gap lo
 _BY_CHANCE = 1e-3
 _BY_CHANCE_IF_PLAIN = 1e-2  # where the value is spelt like a code, or the gap is plainly too wide
 _MOST_SLIPS = 0.01  # as a share of the values; more are a population of their own
+_FEW_SLIPS = 3  # however short the column
+_USUAL_RATIO, _SLIP_RATIO = 2.0, 6.0  # to what a row calls for: no other above, and a slip at least
+_ROWS_A_TERM, _MOST_FITTED = 5, 1_000
 _CODE_GAP = 3.0  # gaps are ratios of distances from the origin
 _SLIP_GAP = 5.0
 _PLAIN_GAP = 30.0  # beyond this, a value need not be a tenfold of an ordinary one
@@ -92,6 +96,28 @@ def find_slips(values: Numbers) -> Mask:
     return slips
 
 
+def find_slips_for_their_rows(values: Numbers, inputs: Numbers) -> Mask:
+    """Return which of the highest values are about ten times what their rows' `inputs` call for.
+
+    One zero too many leaves only a narrow gap among the values, but a wide one among their ratios
+    to a line that is fitted to the logs of the others. `inputs` is [rows, numbers].
+    """
+    rising, few = np.argsort(values), _most_slips(len(values))
+    rest, highest = rising[:-few], values[rising[-few - 1 :]]
+    enough = len(rest) >= max(_FEWEST_VALUES, _ROWS_A_TERM * inputs.shape[1])
+    if not enough or values.min() <= 0 or (highest[1:] / highest[:-1]).max() < _APART_GAP:
+        return np.zeros(len(values), bool)
+    design = np.ones((len(values), 1 + inputs.shape[1]))
+    for term, column in zip(design.T, inputs.T, strict=False):
+        term[:] = ranks(column)
+    fitted = thinned(rest, _MOST_FITTED)
+    ratios = values / np.exp(design @ np.linalg.lstsq(design[fitted], np.log(values[fitted]))[0])
+    slips = (ratios > _SLIP_RATIO) & (values > highest[0])
+    if not slips.any() or ratios[~slips].max() > _USUAL_RATIO:
+        return np.zeros(len(values), bool)
+    return np.asarray(slips & (_chance_of_gap(np.sort(ratios)[::-1], slips.sum()) < _BY_CHANCE))
+
+
 def stands_apart(values: Numbers, rest: Numbers) -> Mask:
     """Return which values lie well beyond all the rest, if not far enough to be slips."""
     if not len(rest):
@@ -124,7 +150,7 @@ def _stops_short_of_zero(rising: Numbers) -> bool:
 
 
 def _most_slips(values: int) -> int:
-    return max(2, int(_MOST_SLIPS * values))
+    return max(_FEW_SLIPS, int(_MOST_SLIPS * values))
 
 
 def _distances(rising: Numbers) -> Numbers:

@@ -12,7 +12,13 @@ from xlnn.table.base import Column, Finding, Mask, Table
 from xlnn.table.cells.labels import as_text
 from xlnn.table.places import IN_FULL, IN_MESSAGE, Place, listing
 from xlnn.table.plausible import Plausible
-from xlnn.table.roles.outliers import Numbers, find_codes, find_slips, stands_apart
+from xlnn.table.roles.outliers import (
+    Numbers,
+    find_codes,
+    find_slips,
+    find_slips_for_their_rows,
+    stands_apart,
+)
 
 _FEWEST_ROWS = 30  # among fewer, the training range says too little of what is possible
 _FURTHEST = 20.0  # training ranges beyond which a later value is a slip
@@ -30,6 +36,7 @@ def wild_targets(table: Table, target: Column, labelled: Mask) -> tuple[Mask, li
         return np.zeros(len(labelled), bool), []
     witnesses = [c for c in table.columns if c is not target and c.position is not None]
     wild = labelled & _seen(target, labelled, witnesses).rejects(target.values)
+    wild |= _too_high_for_their_rows(target, labelled & ~wild, witnesses)
     if not wild.any():
         return wild, []
     sentence = (
@@ -84,6 +91,14 @@ def _seen(column: Column, rows: Mask, witnesses: Sequence[Column]) -> Plausible:
     if (above := values > rest.max()).any() and not _is_borne_out(above, rows, others):
         high = _between(values[above].min(), rest.max())
     return Plausible(low, high, plausible.codes)
+
+
+def _too_high_for_their_rows(target: Column, rows: Mask, witnesses: Sequence[Column]) -> Mask:
+    numbers = thinned([c for c in witnesses if c.type.kind == "number"], _LAW_COLUMNS)
+    table = np.column_stack([column.values[rows] for column in (target, *numbers)])
+    slips = np.zeros(len(rows), bool)
+    slips[rows] = find_slips_for_their_rows(table[:, 0], table[:, 1:])
+    return slips & (slips.any() and not _is_borne_out(slips, rows, witnesses))
 
 
 def _between(wild: float, real: float) -> float:
