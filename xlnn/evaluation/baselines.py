@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xlnn.common.statistics import Z90, Groups, standard_error
+from xlnn.common.statistics import Groups, standard_error
 from xlnn.learning import TargetFit
 from xlnn.model.ops import Floats
 from xlnn.model.targets import Guess, Target
@@ -10,6 +10,7 @@ from xlnn.model.targets import Guess, Target
 # Both are shares of the baseline's error.
 _WORTH_HAVING = 0.01
 _BEYOND_LUCK = 0.75  # however few the rows
+_Z_OF_EITHER = 1.96  # Bonferroni's: luck passes one of the two measures at most once in 20 times
 
 
 def fair_guess(fit: TargetFit, naive: Guess) -> Guess:
@@ -33,7 +34,7 @@ def beats(target: Target, y: Floats, ours: Floats, theirs: Guess, groups: Groups
     for measure, rival in rivals:
         own, other = measure(y, ours), measure(y, rival)
         lead, error = float((other - own).mean()), float(other.mean())
-        luck = min(Z90 * standard_error(other - own, groups), _BEYOND_LUCK * error)
+        luck = min(_Z_OF_EITHER * standard_error(other - own, groups), _BEYOND_LUCK * error)
         if lead > max(luck, _WORTH_HAVING * error, rounding):
             return True
     return False

@@ -67,10 +67,23 @@ def _alone(fit: TargetFit, sample: Dataset) -> list[int]:
         tried = single_column_outputs(sample.x[:, column], answers, fold, is_category=is_category)
         return any(_error_left(target, y, outputs, naive) <= _GIVEN_AWAY for outputs in tried)
 
-    # An amount that follows the date is a trend, and no leak.
-    harmless = "date" if target.has_ranges and not isinstance(target, DateTarget) else None
+    is_amount = target.has_ranges and not isinstance(target, DateTarget)
     starts = [columns.start for columns in fit.model.slices]
-    return [j for j, at in enumerate(starts) if sample.kinds[at] != harmless and gives_away(at)]
+    found = [j for j, at in enumerate(starts) if gives_away(at)]
+    return [j for j in found if not (is_amount and _says_when_or_who(data, starts[j]))]
+
+
+def _says_when_or_who(data: Dataset, column: int) -> bool:
+    """An amount that follows the time is a trend, and one that follows the customer their size."""
+    validation, kind = data.validation, data.kinds[column]
+    named = data.columns_of([*validation.time_inputs, *filter(None, [validation.identity])])
+    if kind == "date" or column in named:
+        return True
+    if kind != "category" or (time := validation.time) is None:
+        return False
+    # It names the series of a panel: each time has several rows, but only one with each name.
+    cells = np.unique(np.column_stack([time, data.x[:, column]]), axis=0)
+    return len(cells) == len(time) >= 2 * len(np.unique(time))
 
 
 def _together(fit: TargetFit, sample: Dataset, ranked: list[int]) -> list[set[int]]:

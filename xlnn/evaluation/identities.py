@@ -55,7 +55,13 @@ def _candidates(x: Floats, y: Floats) -> Iterator[_Candidates]:
         rates = rates[filled.max(0)[rates] > whole / 100]
         factors += [1 - filled[:, rates] / whole, 1 + filled[:, rates] / whole]
         sources += 2 * [(column,) for column in rates.tolist()]
-    yield _Candidates(np.log(np.abs(np.hstack(factors))), sources, np.log(np.abs(y)))
+    logs = np.log(np.abs(np.hstack(factors)))
+    yield _Candidates(logs, sources, np.log(np.abs(y)))
+    # A margin is 1 - Cost / Sales, and a growth rate This / Last - 1.
+    share = y if np.median(np.abs(y)) < 1 else y / 100
+    for ratio in (1 - share, 1 + share):
+        if np.median(np.abs(share)) < 1 and (ratio >= 0).all():
+            yield _Candidates(logs, sources, np.log(ratio))
 
     if 2 < x.shape[1] <= _MOST_PAIRED:  # Price * Quantity - Cost
         pairs = list(combinations(range(x.shape[1]), 2))

@@ -30,6 +30,7 @@ def ledger(rows=200):
         ("Sales - Cost", "'Sales' and 'Cost'"),
         ("Cost / Sales * 1000", "'Sales' and 'Cost'"),
         ("Size * Sales * (1 - Rebate)", "'Size', 'Sales' and 'Rebate'"),
+        ("100 * (Sales - Cost) / Sales", "'Sales' and 'Cost'"),
         ("Size * Sales - Cost", "'Size', 'Sales' and 'Cost'"),
     ],
 )
