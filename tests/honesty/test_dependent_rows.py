@@ -70,6 +70,10 @@ def test_a_mix_of_new_and_known_firms_is_tested_as_that_mix(dropped):
     trial(OLD.drop(columns=dropped), fresh.drop(columns=dropped)).assert_honest()
 
 
+def test_new_firms_that_only_have_an_age_are_strangers_even_where_it_is_a_known_one():
+    trial(*(table.drop(columns=["Who", "Staff"]) for table in (OLD, NEW))).assert_honest()
+
+
 def test_a_known_customers_number_stays_an_input_as_a_category():
     old, same = (as_codes(t).rename(columns={"Who": "Customer ID"}) for t in (OLD, SAME))
 
@@ -94,6 +98,7 @@ def test_known_customers_later_months_do_not_all_get_one_prediction(on_sheet):
 
     assert found.miss < 15
     assert found.covered > 0.75
+    assert not [line for line in found.result.warnings if "away" in line]
 
 
 def test_classes_of_new_firms():
@@ -221,6 +226,42 @@ def test_each_patients_own_next_visit_is_later():
     table["Level"] = np.where(visit < 5, rng(0).normal(50, 5, 240) + 4 * visit, np.nan)
 
     assert "later in 'On'" in detected(table)
+
+
+def test_the_verdict_gives_the_best_and_the_worst_stretch_of_time():
+    result = xlnn.fit(random_walk(0, 200), time="When", model="linear")
+
+    held = result.predictions.query("Basis == 'held out'")
+    misses = (held["Predicted Sales"] - held.Sales).abs().to_numpy().reshape(5, -1).mean(1)
+    said = re.search(r"figure was ([\d.]+), and in the worst ([\d.]+\d)", " ".join(result.verdict))
+    assert [*map(float, said.groups())] == pytest.approx([misses.min(), misses.max()], abs=0.06)
+
+
+def orders(drift, spell=int):
+    """Each order costs `drift` more than the one before. Some numbers were never used."""
+    random = rng(0)
+    numbers, size = 7000 + random.integers(1, 4, 240).cumsum(), random.normal(size=240).round(2)
+    cost = 50 + drift * np.arange(240) + 3 * size + random.normal(0, 1, 240)
+    return pd.DataFrame({"Order ID": map(spell, numbers), "Size": size, "Cost": cost.round(1)})
+
+
+@either_way
+def test_drift_along_an_identifier_is_tested_forward(on_sheet):
+    table = orders(0.05, "INV-{}".format if on_sheet else int)
+
+    found = trial(table[:215], table[215:], on_sheet)
+
+    assert 0.6 < found.ratio < 1.5  # shuffled folds give 2.2
+    assert found.result.features == ["Size"]
+
+
+def test_an_identifier_tells_no_time_without_drift_or_where_it_numbers_sorted_rows():
+    steady = orders(0)
+    by_cost = steady.sort_values("Cost").assign(**{"Order ID": steady["Order ID"].to_numpy()})
+
+    for table in (steady, by_cost):
+        assert not detected(table)
+        assert not detected(with_blank_answers(table[:215], table[215:]))
 
 
 # Ordinary tables

@@ -33,6 +33,7 @@ class Evaluation:
     full: Metrics | None  # of the model that a compact one stands in for
     on_training_rows: Metrics | None  # only when no row was held out
     interval: tuple[float, float] | None = None  # 90%, for the typical miss or the accuracy
+    windows: tuple[Metrics, ...] = ()  # of each stretch of time, if it was tested forward
     beats_naive: bool = False
     beats_linear: bool = False
     importance: tuple[float, ...] = ()  # one an input, adding up to 1 unless all are 0
@@ -82,6 +83,7 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
     return replace(
         evaluation,
         interval=figure_interval(target, y, outputs, error_clusters(validation, len(rows))),
+        windows=_windows(fit) if validation.time is not None else (),
         beats_naive=beats(target, y, outputs, fair_guess(fit, naive), groups),
         beats_linear=beats(target, y, outputs, Guess(linear, linear), groups),
         importance=tuple(importance.tolist()),
@@ -94,6 +96,12 @@ def evaluate(fit: TargetFit, settings: Settings) -> Evaluation:
         difficulty=_difficulty(fit, evaluation.card),
         new_texts=measure_new_texts(fit, importance),
     )
+
+
+def _windows(fit: TargetFit) -> tuple[Metrics, ...]:
+    fold, y, outputs = fit.trained.fold, fit.data.y, fit.trained.outputs
+    folds = (fold == number for number in np.unique(fold[fold >= 0]))
+    return tuple(fit.target.measure(y[rows], outputs[rows]) for rows in folds)
 
 
 def _difficulty(fit: TargetFit, held_out: Scorecard) -> float:

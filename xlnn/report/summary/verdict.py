@@ -16,6 +16,7 @@ _FEW_ROWS = 100
 _ROUNDING = 1e-6  # of the naive baseline's miss; a smaller one is none
 _HARDER = 1.4  # times the held-out rows' miss
 _FEWEST_FOR_SHARES = 20
+_FEWEST_WINDOWS = 3
 
 
 def verdict(head: Head, evaluation: Evaluation) -> list[str]:
@@ -39,7 +40,8 @@ def figures(head: Head, evaluation: Evaluation) -> list[str]:
     sentences += [*_both_ways(evaluation), *_harder_rows(target, evaluation)]
     sentences += [*_on_new_texts(target, evaluation), _baselines(head, evaluation)]
     if not _is_exact(evaluation.metrics, evaluation.naive):
-        sentences += [*_uncertainty(target, evaluation), *_sizes_of_misses(evaluation.card)]
+        sentences += [*_uncertainty(target, evaluation), *_over_time(target, evaluation)]
+        sentences += _sizes_of_misses(evaluation.card)
     return [*sentences, *_moved_cutoff(evaluation.card), *_cost_of_formulas(target, evaluation)]
 
 
@@ -156,6 +158,18 @@ def _uncertainty(target: Target, evaluation: Evaluation) -> list[str]:
     few = "With so few rows, that" if len(evaluation.rows) < _FEW_ROWS else "The model's"
     return [
         f"{few} figure is itself uncertain: it is probably between {spell(low)} and {spell(high)}."
+    ]
+
+
+def _over_time(target: Target, evaluation: Evaluation) -> list[str]:
+    """The rows to come are one stretch of time, which varies far more than the mean of several."""
+    windows = sorted(evaluation.windows, key=target.error)
+    if len(windows) < _FEWEST_WINDOWS or target.figure(windows[0]) == target.figure(windows[-1]):
+        return []
+    return [
+        f"In the best of the {len(windows)} stretches that it was tested on, the figure was "
+        f"{target.figure(windows[0])}, and in the worst {target.figure(windows[-1])}. The next can "
+        "differ as much."
     ]
 
 

@@ -6,6 +6,7 @@ real one can. It runs on a sample, in a few hundredths of a second.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,7 +33,8 @@ _ORIGINS = np.linspace(0.5, 0.9, _FOLDS)  # the shares of the rows that forward 
 _NEIGHBOURS = 2
 _OTHER_GROUP = 1e3  # added to a squared distance, so that a row's own group always comes first
 _WILD = (0.01, 0.99)  # quantiles beyond which the target is cut off
-_SIGNIFICANT, _CLEAR_DRIFT = 2.0, 3.0  # standard errors
+_SIGNIFICANT, _CLEAR_DRIFT, _CLEAR_TREND = 2.0, 3.0, 3.5  # standard errors
+_FEWEST_TURNS = 0.15  # share of the steps from row to row, both up and down
 _STEADY = 0.4  # the greatest rank correlation with time
 _STRETCHES, _ROWS_IN_STRETCH = 12, 5
 _WEEK, _YEAR = 7, 365.25
@@ -77,6 +79,22 @@ def optimism_about_time(
     measured = _ratio(model.losses(forward), model.losses(shuffled)) if forward else 1.0
     # A rough stand-in can hide drift under its own error. A model blind to it would lose this.
     return max(measured, float((1 - drift) ** -0.5))
+
+
+def trend_along(sample: Sample, order: Floats) -> float:
+    """The share of what all inputs leave unexplained that a steady trend in this order explains.
+
+    It is 0 where the rows were sorted by the target and then numbered: the target seldom turns.
+    """
+    known = sample.labelled & ~np.isnan(order)
+    steps = np.diff(sample.target.values[known][np.argsort(order[known])])
+    if min((steps > 0).mean(), (steps < 0).mean()) <= _FEWEST_TURNS:
+        return 0.0
+    model = _StandIn(replace(sample, labelled=known), np.arange(len(order)))
+    left = _residuals(model.design, model.y, np.ones(len(model.y), bool))
+    when = ranks(order[model.rows]) - 0.5
+    share = float(((when @ left) ** 2).sum() / ((when @ when) * (left**2).sum() + 1e-12))
+    return share if share * len(when) > _CLEAR_TREND**2 else 0.0
 
 
 def _dealt(groups: Indexes) -> _Folds:

@@ -11,7 +11,7 @@ import numpy as np
 
 from xlnn.table import header_words
 from xlnn.table.dependence.entities import Grouping
-from xlnn.table.dependence.optimism import optimism_about_time
+from xlnn.table.dependence.optimism import optimism_about_time, trend_along
 from xlnn.table.dependence.search import MOST_TRIED, Search
 from xlnn.table.dependence.times import horizon, since_last_row, stretches, tells_the_time
 from xlnn.table.dependence.variables import Sample, group_numbers
@@ -21,6 +21,7 @@ _FEWEST_ROWS = 20
 # The optimism that is acted on: when the rows to predict ask for it, and when there are none.
 _ASKED_FOR, _ASSUMED_GROUPS, _ASSUMED_TIME = 1.1, 1.3, 1.2
 _ASSUMED_LOOSE_GROUPS = 2.0  # that nothing names, and that differ in size
+_LEAST_TREND = 0.2  # of the unexplained variance; a later row then misses by a quarter more
 _FEW_GAPS = 0.05  # so small a share of blanks among the rows is missing data, and asks nothing
 _FEWEST_GROUPS = 4  # that can be held out in turn
 _FEWEST_ENTITIES = 10  # fewer are kinds of thing, such as regions or treatments
@@ -92,14 +93,23 @@ def _later_timeline(search: Search) -> Timeline | None:
 def _orders_rows(search: Search, counter: Timeline) -> bool:
     """Whether a number orders the rows, as weeks do, and does not name things, as shops' do."""
     sample = search.sample
+    if any(timeline.is_calendar for timeline in search.timelines):
+        return False
+    if not _is_input(sample, counter):
+        return _is_drifting_serial(sample, counter)
     # One row with a room more than any other is a trial, and not the next in a series.
-    is_series = len(np.unique(counter.values)) > _NEARLY_ALL * len(counter.values)
-    return (
-        _is_input(sample, counter)
-        and (is_series or sample.new.sum() >= _FEWEST_GROUPS)
-        and not any(timeline.is_calendar for timeline in search.timelines)
-        and sample.target_follows(counter.values)
-    )
+    is_asked = _is_series(counter) or sample.new.sum() >= _FEWEST_GROUPS
+    return is_asked and sample.target_follows(counter.values)
+
+
+def _is_series(counter: Timeline) -> bool:
+    """Whether nearly every row has a number of its own."""
+    return len(np.unique(counter.values)) > _NEARLY_ALL * len(counter.values)
+
+
+def _is_drifting_serial(sample: Sample, counter: Timeline) -> bool:
+    """Whether the target drifts along a number that the model never sees, such as an order's."""
+    return _is_series(counter) and trend_along(sample, counter.values) >= _LEAST_TREND
 
 
 def _optimism(search: Search, timeline: Timeline, series: Grouping | None) -> float:
@@ -123,9 +133,12 @@ def _new_grouping(search: Search, timeline: Timeline | None) -> tuple[Grouping |
     found.sort(key=lambda grouping: shares[grouping] < _MOSTLY)
     chosen = search.most_flattering(dict.fromkeys(found, _ASKED_FOR), shares)
     chosen = chosen or next(filter(search.is_identified, found), None)
-    if chosen is None or (chosen.kind == "near-copies" and shares[chosen] > _MOSTLY):
-        return chosen, 1.0  # the other rows to predict are near a labelled one by chance
-    return chosen, shares[chosen]
+    if chosen is None:
+        return None, 1.0
+    # The other rows to predict may be near a labelled one, or of the same age, by chance.
+    one_amount = search.is_amount(chosen)
+    by_chance = one_amount or (chosen.kind == "near-copies" and shares[chosen] > _MOSTLY)
+    return chosen, 1.0 if by_chance else shares[chosen]
 
 
 def _share_of_strangers(search: Search, grouping: Grouping, timeline: Timeline | None) -> float:
@@ -224,6 +237,7 @@ def _runs_on(sample: Sample, timeline: Timeline, grouping: Grouping | None) -> b
         return False  # it numbers the entities, or each one's visits
     if header_words.names_a_period(name):
         return not (times % 1).any()
+    if not _is_input(sample, timeline):
+        return _is_drifting_serial(sample, timeline)
     counts_rows = bool((np.diff(timeline.values) > 0).all())
-    is_amount = header_words.names_a_measurement(name)
-    return counts_rows and _is_input(sample, timeline) and not is_amount
+    return counts_rows and not header_words.names_a_measurement(name)

@@ -56,6 +56,11 @@ class Search:
         is_entity = collected or grouping.has_attribute(self.keys)
         return is_entity and not self.sample.target_follows(key.values)
 
+    def is_amount(self, grouping: Grouping) -> bool:
+        """Whether its groups are the values of one measure, such as an age."""
+        is_number = grouping.kind == "named" and not self.key(grouping).is_label
+        return is_number and not self.holds_names(grouping)
+
     def panels(self, timeline: Timeline) -> list[Grouping]:
         """The columns that tell apart the several rows of each time."""
         return self.series(timeline) if _is_shared(timeline) else []

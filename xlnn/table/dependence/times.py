@@ -1,16 +1,20 @@
 """Tell where the rows to predict lie in time: after the labelled rows, or in long gaps."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from xlnn.common.statistics import thinned
 from xlnn.table import header_words
 from xlnn.table.base import Indexes
 from xlnn.table.dependence.entities import Grouping
-from xlnn.table.dependence.variables import Floats, Sample, group_numbers
+from xlnn.table.dependence.variables import ColumnVector, Floats, Sample, group_numbers
 from xlnn.table.timeline import Timeline
 
 _FEWEST_TIMES = 4
+_GLANCE = 50  # rows, which rule out most identifiers quickly
 _FILLED = 0.9  # the least share of the labelled rows that have a time
 _BY_CHANCE = 0.001
 _BY_CHANCE_IF_MANY = 0.1  # will do when many of the rows to predict are later
@@ -41,6 +45,30 @@ def outgrown_inputs(sample: Sample) -> list[Timeline]:
         if (amount.values[sample.new] > np.fmax.reduce(amount.values[sample.labelled])).mean()
         >= _FILLED
     ]
+
+
+def serial_number(identifier: ColumnVector) -> Timeline | None:
+    """The order of identifiers that go up down the sheet, as 1041 or INV-2024-0017 do."""
+    values = identifier.values
+    if identifier.is_label:
+        labels = identifier.column.values
+        if not _rises(_digits(thinned(labels, _GLANCE))):
+            return None
+        values = _digits(labels)
+    if not _rises(values):
+        return None
+    order = np.where(np.isnan(values), np.nan, group_numbers(values))
+    return Timeline((identifier.name,), order, is_calendar=False)
+
+
+def _digits(labels: NDArray[np.object_]) -> Floats:
+    return np.array([float(re.sub(r"[^0-9]", "", str(label)) or "nan") for label in labels])
+
+
+def _rises(values: Floats) -> bool:
+    """Either way, since a sheet may keep its newest row at the top."""
+    steps = np.diff(values)
+    return bool(max((steps > 0).sum(), (steps < 0).sum()) > _FILLED * len(steps))
 
 
 def horizon(timeline: Timeline, sample: Sample) -> float | None:

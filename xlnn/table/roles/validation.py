@@ -12,7 +12,7 @@ from xlnn.table.base import Finding, Table
 from xlnn.table.dependence.entities import Grouping, named_by
 from xlnn.table.dependence.schemes import Dependence, find_dependence
 from xlnn.table.dependence.search import Search
-from xlnn.table.dependence.times import is_usable, outgrown_inputs, tells_the_time
+from xlnn.table.dependence.times import is_usable, outgrown_inputs, serial_number, tells_the_time
 from xlnn.table.dependence.variables import ColumnVector, Sample
 from xlnn.table.roles.group_and_time import (
     given_group,
@@ -28,6 +28,7 @@ from xlnn.table.validation import Validation
 
 # The roles of the columns that may tell groups apart or tell the time.
 _TELLING = (FEATURE, COUNTER, "identifier", "index", "excluded", "not used")
+_ROW_NAMES = (COUNTER, "identifier", "index")
 _KNOWN_ONES = FEATURE, "It says whom or what each row is about, and is used as a category."
 _HELD_TOGETHER = "group", "Rows that share its value are held out together."
 
@@ -72,7 +73,8 @@ def choose_hold_out(
         ColumnVector(column) for column in table.columns if roles.get(column.name) in _TELLING
     ]
     inputs = tuple(variable for variable in variables if roles[variable.name] == FEATURE)
-    searches = [_search(settings, target, variables, inputs) for target in targets]
+    row_names = [v for v in variables if roles[v.name] in _ROW_NAMES]
+    searches = [_search(settings, target, variables, inputs, row_names) for target in targets]
 
     found = Dependence(time)
     if settings.test_size != 0:  # the targets share their folds, so the strictest need decides
@@ -120,11 +122,16 @@ def _search(
     target: TargetColumn,
     variables: Sequence[ColumnVector],
     inputs: tuple[ColumnVector, ...],
+    row_names: Sequence[ColumnVector],
 ) -> Search:
     classify = target.task != "regression"
     sample = Sample(inputs, ColumnVector(target.column), classify, target.labelled, target.new)
     columns = [variable.column for variable in variables]
-    timelines = [] if settings.time else [*find_timelines(columns), *outgrown_inputs(sample)]
+    timelines = []
+    if not settings.time:
+        timelines = [*find_timelines(columns), *outgrown_inputs(sample)]
+        timed = {name for timeline in timelines for name in timeline.names}
+        timelines += filter(None, (serial_number(v) for v in row_names if v.name not in timed))
     keys = [] if settings.group else variables
     identifiers = {key.name for key in keys if is_repeated_identifier(key.column, target)}
     timelines = [timeline for timeline in timelines if is_usable(timeline, sample)]
