@@ -326,6 +326,14 @@ def test_periods_such_as_2024_point_01_are_months(lone):
     np.testing.assert_allclose(numbers(result), numbers(lone))
 
 
+def test_quarters_such_as_1q24_bring_no_warning():
+    quarters = [f"{n % 4 + 1}Q{20 + n // 4}" for n in range(16)]
+
+    result = xlnn.forecast(pd.DataFrame({"Quarter": quarters, "Sales": noisy(16, season=4)}))
+
+    assert (result.forecast.Quarter[0], result.warnings) == ("1Q24", [])
+
+
 def test_a_year_may_be_written_only_on_its_first_row(lone):
     rows = [[m.year if m.month == 1 else None, f"{m:%B}", v] for m, v in monthly().to_numpy()]
 

@@ -78,6 +78,7 @@ def looks_like(name: str, scan: ColumnScan) -> str:
     suffixes = [match[1] for match in map(_SUFFIXED.fullmatch, texts) if match]
     if len(set(suffixes)) <= _MOST_SUFFIXES:
         measured |= _matching(_SUFFIXED, texts)
+    measured &= ~_matching(re.compile(r"^\d[qh]\W?\d"), texts)  # 1Q24 is a quarter
     return "measurements" if (measured | plain).mean() >= _MOST else ""
 
 
