@@ -10,7 +10,7 @@ from xlnn.errors import DataError, OptionError
 from xlnn.settings import Settings
 from xlnn.table.base import Column, Finding, Roles, Table, TargetRole
 from xlnn.table.roles.group_and_time import is_repeated_identifier
-from xlnn.table.roles.identifiers import COUNTER, FEATURE, RoleAndReason, useless
+from xlnn.table.roles.identifiers import COUNTER, FEATURE, RoleAndReason, why_unusable
 from xlnn.table.roles.leaks import about_leaks, find_leaks, find_unknown_lags
 from xlnn.table.roles.target import TargetColumn, choose_targets
 from xlnn.table.roles.text_inputs import choose_texts, with_new_texts_held_out
@@ -107,7 +107,7 @@ def _idle(
     """Return why no target can learn from a column, for each column of which that is so."""
     idle = {}
     for column in columns:
-        first, *others = (useless(table, column, target) for target in targets)
+        first, *others = (why_unusable(table, column, target) for target in targets)
         if first and all(others):
             idle[column.name] = first
     return idle

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import thinned
 from xlnn.table import header_words
 from xlnn.table.base import Column, Mask, Table, all_whole
 from xlnn.table.locate.header_names import unnamed
@@ -13,15 +14,18 @@ RoleAndReason = tuple[str, str]  # a role in a word or two, and the reason
 
 FEATURE, COUNTER = "feature", "row counter"
 _NEARLY_ALL = 0.9
-_MANY = 30
+_MANY = 30  # rows
+_SAMPLE = 200
+_PHRASE_WORDS = 4  # on average; names and codes have fewer
+_YEARS = (1800, 2200)
+_LEAST_SERIAL = 1000  # a count that starts from here on numbers documents, as invoice 1001 does
+_DENSE = 1.1  # a counter with holes spans less than this many times its rows
+_FEWEST_TURNS = 0.15  # the share of a drifting target's steps that go against its trend
+_LEAST_CORRELATION = 0.3
+_SIGNIFICANT = 3.5  # standard errors
 
 
-def count_distinct(column: Column, rows: Mask) -> int:
-    values = column.values[rows]
-    return len(set(values.tolist()) if values.dtype == object else np.unique(values))
-
-
-def useless(table: Table, column: Column, target: TargetColumn) -> RoleAndReason | None:
+def why_unusable(table: Table, column: Column, target: TargetColumn) -> RoleAndReason | None:
     """Return why nothing can be learnt from a column, if that is so."""
     known = target.labelled & (~column.unreadable if column.type.tick else column.filled)
     values = column.values[known]
@@ -39,11 +43,11 @@ def useless(table: Table, column: Column, target: TargetColumn) -> RoleAndReason
 
 
 def _names_rows(column: Column, known: Mask) -> RoleAndReason | None:
-    count, different = int(known.sum()), count_distinct(column, known)
+    count, different = int(known.sum()), len(column.levels(known))
     if different <= count / 2 or count < 3:
         return None
-    sample = column.values[known][:: count // 200 + 1].tolist()
-    if np.mean([len(str(label).split()) for label in sample]) >= 4:
+    sample = thinned(column.values[known], _SAMPLE).tolist()
+    if np.mean([len(str(label).split()) for label in sample]) >= _PHRASE_WORDS:
         return "free text", "It holds too few phrases to learn from their words."
     if different > _NEARLY_ALL * count:
         return "identifier", "Nearly every row has a different one."
@@ -56,7 +60,8 @@ def _numbers_rows(table: Table, column: Column, target: TargetColumn) -> RoleAnd
         return None
     if _like_codes(values, name) and len(np.unique(values)) > _NEARLY_ALL * len(values):
         return "identifier", "Its header names an identifier, and nearly every row has its own."
-    if header_words.names_a_measurement(name) or (values.min() >= 1800 and values.max() <= 2200):
+    are_years = values.min() >= _YEARS[0] and values.max() <= _YEARS[1]
+    if header_words.names_a_measurement(name) or are_years:
         return None
     if _counts_rows(table, column) and (_is_headless(column) or not _sets_a_trend(column, target)):
         return COUNTER, "It counts the rows."
@@ -76,10 +81,10 @@ def _counts_rows(table: Table, column: Column) -> bool:
     places = (np.arange(len(filled)) if table.places is None else table.places)[filled]
     rows, steps, first = table.rows[filled], np.diff(values), values[0] - places[0]
     in_step = any(np.array_equal(steps, np.diff(count)) for count in (places, rows))
-    if in_step and (first in (0, 1) or first >= 1000 or values[0] == rows[0]):
+    if in_step and (first in (0, 1) or first >= _LEAST_SERIAL or values[0] == rows[0]):
         return True
     # Deleting rows leaves holes in a counter. Shuffled, it could as well be a rank.
-    dense = _is_headless(column) or values[-1] - values[0] < 1.1 * len(values)
+    dense = _is_headless(column) or values[-1] - values[0] < _DENSE * len(values)
     return bool(len(values) >= _MANY and values[0] in (0, 1) and dense and (steps > 0).all())
 
 
@@ -93,10 +98,10 @@ def _sets_a_trend(column: Column, target: TargetColumn) -> bool:
     known = target.labelled & column.filled
     counts, amounts = column.values[known], target.column.values[known]
     steps = np.diff(amounts)
-    if min((steps > 0).sum(), (steps < 0).sum()) <= 0.15 * len(steps):
+    if min((steps > 0).sum(), (steps < 0).sum()) <= _FEWEST_TURNS * len(steps):
         return False
     strength = abs(np.corrcoef(counts, amounts)[0, 1])
-    return bool(strength > max(0.3, 3.5 / np.sqrt(len(counts))))
+    return bool(strength > max(_LEAST_CORRELATION, _SIGNIFICANT / np.sqrt(len(counts))))
 
 
 def _like_codes(values: NDArray[np.float64], name: str) -> bool:
