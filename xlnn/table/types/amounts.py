@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.statistics import thinned
 from xlnn.table.base import Mask
 from xlnn.table.cells.numbers import CURRENCY, MEASURE, UNIT, unit_key
 from xlnn.table.cells.scan import (
@@ -126,7 +127,7 @@ def meaning_of_cr(scan: ColumnScan) -> CrMeaning | None:
 def _sampled(scan: ColumnScan) -> tuple[ColumnScan, list[_Amount], NDArray[np.float64]]:
     """Return some of a column's filled cells, the amounts among them, and the plain numbers."""
     rows = np.flatnonzero(scan.kinds > MISSING)
-    sample = scan.take(rows[:: len(rows) // _SAMPLE + 1])
+    sample = scan.take(thinned(rows, _SAMPLE))
     worded = _with_words(sample)
     amounts = [amount for amount in map(_parse, sample.cells[worded]) if amount]
     return sample, amounts, sample.numbers[~worded & ~np.isnan(sample.numbers)]
