@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speed import HERE, PYTHON, XLNN, built, middle, on_copy
+from speed import HERE, MAKERS, PYTHON, SCRIPTS, XLNN, built, middle, on_copy
 
 SHARED = HERE.parent.parent / "shared" / "forecast"
 UNSEEN = HERE / "data" / "forecast"
@@ -52,18 +52,18 @@ def suite():
 
 def unseen(python):
     if not (UNSEEN / "peers.csv").exists():
-        subprocess.run([*PYTHON, HERE / "forecast_tasks.py", UNSEEN], check=True)
+        subprocess.run([*PYTHON, MAKERS / "forecast_tasks.py", UNSEEN], check=True)
         peers = ["seasonal-naive", "auto-ets", "auto-theta"]
         subprocess.run([python, "-B", SHARED / "peers.py", UNSEEN, *peers], check=True)
     score(UNSEEN)
 
 
 def book(kind, size):
-    return built(f"{kind}-{size}.xlsx", *PYTHON, HERE / "forecast_books.py", kind, size, "OUT")
+    return built(f"{kind}-{size}.xlsx", *PYTHON, MAKERS / "forecast_books.py", kind, size, "OUT")
 
 
 def speed(python):
-    script = [python, HERE / "forecast_peer.py", "BOOK"]
+    script = [python, SCRIPTS / "forecast_peer.py", "BOOK"]
     print("| Series | Script | xlnn | Times faster | Script memory | xlnn memory |")
     with tempfile.TemporaryDirectory() as folder:
         for size, repeats in ((24, 3), (1_000, 1)):

@@ -21,6 +21,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 DATA = HERE / "data" / "speed"
 SCRIPTS = HERE / "yardsticks"
+MAKERS = HERE / "makers"
 PYTHON = [sys.executable]
 XLNN = [str(Path(sys.executable).with_name("xlnn"))]
 MLP = "--model mlp --hidden 64 --optimizer adam --lr 0.001 --epochs 20 --batch-size 256"
@@ -77,9 +78,8 @@ def measure(command):
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    megabyte = 2**20 if sys.platform == "darwin" else 2**10  # macOS counts bytes, and Linux KB
+    return time.perf_counter() - start, usage.ru_maxrss / megabyte
 
 
 def built(name, *command):
@@ -91,7 +91,7 @@ def built(name, *command):
 
 
 def shape_book(shape, suffix=".xlsx"):
-    return built(shape + suffix, *PYTHON, HERE / "speed_books.py", shape, "OUT")
+    return built(shape + suffix, *PYTHON, MAKERS / "speed_books.py", shape, "OUT")
 
 
 def on_copy(source, folder, command, beside=()):

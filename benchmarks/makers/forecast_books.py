@@ -18,9 +18,8 @@ def labels(prefix, numbers):
 
 def series(count):
     time = np.arange(MONTHS)
-    level, growth, swing = random.uniform([50, -0.004, 0], [5000, 0.01, 0.4], (count, 3)).T[
-        ..., None
-    ]
+    shapes = random.uniform([50, -0.004, 0], [5000, 0.01, 0.4], (count, 3))
+    level, growth, swing = shapes.T[..., None]
     sales = level * (1 + growth * time) * (1 + swing * np.sin(time * np.pi / 6))
     return {
         "Month": np.tile((np.datetime64("2021-01") + time).astype("M8[us]"), count),

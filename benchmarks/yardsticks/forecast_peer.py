@@ -1,4 +1,4 @@
-"""What one would write in place of `xlnn forecast`, with pandas and statsforecast: peer.py BOOK"""
+"""What one would write in place of `xlnn forecast`, with statsforecast: forecast_peer.py BOOK"""
 
 import sys
 
