@@ -8,7 +8,16 @@ import pytest
 
 import xlnn
 from tests.support import workbook
-from tests.table.helpers import HEADER, assert_reads_as, frame, roles, sales, table, warnings
+from tests.table.helpers import (
+    HEADER,
+    assert_reads_as,
+    csv_file,
+    frame,
+    roles,
+    sales,
+    table,
+    warnings,
+)
 from xlnn.errors import ExpressionError, OptionError
 
 ANSWERS = [
@@ -130,3 +139,38 @@ def test_formulas_that_were_all_saved_as_zero_are_pointed_out(make_book, tmp_pat
             part = re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>0</v>", old.read(name))
             new.writestr(name, re.sub(rb"<calcPr[^>]*>", b"", part))
     assert "'Depth' holds formulas" in warnings(table(tmp_path / "zeros.xlsx"))[0]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Sales report, north, south, east, west",
+        "Report, March 3, 2024\n",
+        "TOA5,Station,CR1000,1234,CR1000.Std.32,Table1",
+        "Report,,,Printed,today",
+        "Sales,north,south,east\nBy Ann,Bob,Cy,Di,Ed",
+    ],
+)
+@pytest.mark.parametrize(
+    "columns", [("Region", "Units", "Sales"), ("Region", "Size", "Churn"), ("Cost", "Sales")]
+)
+def test_a_title_of_many_cells_is_no_header(tmp_path, title, columns):
+    cells = {
+        "Region": ["North", "South", "East"] * 8,
+        "Size": ["Big", "Big", "Small", "Small"] * 6,
+        "Churn": ["Yes", "No"] * 12,
+        "Units": [n * 7 % 23 for n in range(24)],
+        "Cost": [n * 5 % 17 + 0.25 for n in range(24)],
+        "Sales": [n * 11 % 19 + 0.5 for n in range(24)],
+    }
+    rows = [list(row) for row in zip(*map(cells.get, columns), strict=True)]
+    above = [[cell or None for cell in line.split(",")] for line in title.split("\n")]
+    sheet = [*above, list(columns), *rows]
+    assert_reads_as(sheet, rows, list(columns))
+    assert_reads_as(csv_file(tmp_path, sheet), rows, list(columns))
+
+
+@pytest.mark.parametrize("first", [["Ann", 31], ["Ann", "pending"]])
+def test_a_name_over_an_empty_column_makes_no_title_of_its_header(first):
+    rows = [["Name", "Age", "Score"], first, *([f"P{n}", 20 + n * 7 % 31] for n in range(20))]
+    assert list(frame(rows)) == ["Name", "Age", "Score"]

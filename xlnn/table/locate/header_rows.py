@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.labels import label_key
 from xlnn.table.cells.numbers import UNIT
 from xlnn.table.cells.remarks import STATISTIC, is_note
-from xlnn.table.cells.scan import DATE, DATE_TEXT, MISSING, among, plain_text
+from xlnn.table.cells.scan import BLANK, DATE, DATE_TEXT, MISSING, among, plain_text
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import FILLERS, header_text
 
@@ -77,6 +78,50 @@ def find_heading(
             break
         rows.append(below)
     return Heading(tuple(rows), rows[-1] + 1)
+
+
+def wide_titles(block: CellBlock, known: Collection[str] = ()) -> int:
+    """Count the rows above the header, if one is a title with cells enough to pass for it.
+
+    Such a title reaches past the table's edge, was cut at its commas, or has a blank row beneath.
+    """
+    top = block.take(slice(_SAMPLE))
+    last_filled = len(block.rows) - 1 - block.filled[::-1].argmax(axis=0)  # of each column
+    for row in range(1, min(_NEARBY, len(top.rows) - 2)):
+        inside = last_filled >= row
+        overhangs = top.filled[:row, ~inside].sum(axis=1)
+        is_cut = [_is_cut_sentence(top, at) and not _is_cut_sentence(top, row) for at in range(row)]
+        is_title = (overhangs > 0) | is_cut | (top.gaps[row] > 0)
+        if (top.counts[:row][~is_title] > _FULL * inside.sum()).any():
+            continue  # a row above fits the table, and may head it
+        if not is_title.any() or any(
+            _matches(top, at, known) > _matches(top, row, known) for at in range(row)
+        ):
+            continue
+        # One name over an empty column may be the header's, and one word among figures a typo.
+        fewest_signs = 1 if any(is_cut) or overhangs.max() > 1 else 2
+        table = top.take(slice(row, None), np.flatnonzero(inside))
+        if _signs_of_names(table) >= fewest_signs:
+            return row
+    return 0
+
+
+def _is_cut_sentence(top: CellBlock, row: int) -> bool:
+    """Whether each cell but the first starts with the space that followed a comma."""
+    cells = (scan.cells[row] for scan in top.scans[1:] if scan.kinds[row] != BLANK)
+    return top.counts[row] > 1 and all(str(cell).startswith(" ") for cell in cells)
+
+
+def _signs_of_names(table: CellBlock) -> int:
+    """Count the first row's words that are unlike their columns, if it could be a whole header."""
+    names = {label_key(cell) for cell in table.cells(0) if cell is not None}
+    if not table.filled[0, 1:].all() or len(names) < table.counts[0] or _holds_units(table, 0):
+        return 0
+    if table.values[0].any():
+        return int(table.values[0].sum()) if _values_are_names(table, 0) else 0
+    if _recurs(table, 0) or describes_columns(table, 0):
+        return 0
+    return int((table.words[0] & table.value_columns | _unseen_words(table, 0)).sum())
 
 
 def _main_row(top: CellBlock, first_full: int, full: Mask) -> int | None:
@@ -143,14 +188,15 @@ def _named_row(
     top: CellBlock, main: int | None, first_full: int, known: Collection[str]
 ) -> int | None:
     """Return a row that holds more of the expected names than `main` does, or else `main`."""
-
-    def matches(row: int) -> int:
-        return len({name_key(header_text(cell)) for cell in top.cells(row)} & {*known})
-
+    matches = partial(_matches, top, known=known)
     if main is None and matches(first_full):
         return first_full
     best = max(range(min(len(top.rows), (main or first_full) + _NEARBY)), key=matches)
     return best if matches(best) > max(1, 0 if main is None else matches(main)) else main
+
+
+def _matches(top: CellBlock, row: int, known: Collection[str]) -> int:
+    return len({name_key(header_text(cell)) for cell in top.cells(row)} & {*known})
 
 
 def _recurs(top: CellBlock, row: int) -> bool:

@@ -11,7 +11,7 @@ from xlnn.errors import DataError, OptionError
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import header_texts
-from xlnn.table.locate.header_rows import Heading, describes_columns, find_heading
+from xlnn.table.locate.header_rows import Heading, describes_columns, find_heading, wide_titles
 from xlnn.table.locate.split_sheet import MOST_PIECES, cut_up, trimmed
 
 Header = int | str | None  # the option: a row number or "none"
@@ -174,13 +174,20 @@ class TableSearch:
         usual = founds[1] if described and is_full else founds[0]
         return max([usual, *distinct, founds[0]], key=self._matches)
 
+    def _beneath_titles(self, block: CellBlock) -> Candidate:
+        if self.header is None and (titles := wide_titles(block, self.known)):
+            block = trimmed(block.take(slice(titles, None)))
+        return self._headed(block)
+
     def _candidates(self, sheet: CellBlock) -> list[Candidate]:
         sheet = sheet.without_blank_rows()
         if not len(sheet.rows):
             return []
         pieces = cut_up(self._from_header(sheet), headed=self.header != "none")
         candidates: list[Candidate] = []
-        for found in sorted(map(self._headed, pieces), key=lambda found: found.block.columns[0]):
+        for found in sorted(
+            map(self._beneath_titles, pieces), key=lambda found: found.block.columns[0]
+        ):
             for place, other in enumerate(candidates):
                 if self._one_table(other, found):
                     left, right = other.block.area, found.block.area
