@@ -99,11 +99,11 @@ def _typed(
     text_file = _text_file(grid, dict(zip(names, body.scans, strict=True)), spans)
     _refuse_unsaved(grid, found, [p for n, p in zip(names, positions, strict=True) if n in needed])
 
-    columns = []
+    columns, wanted = [], set(used)
     findings = [Finding(notice.message, warning=notice.warning) for notice in grid.notices]
     findings += [*_about_the_header_option(source, settings), *found.findings]
     for name, position, scan in zip(names, positions, body.scans, strict=True):
-        if name not in used:
+        if name not in wanted:
             continue
         place = Place(grid.sheet, name, position, body.rows, position in grid.hidden_columns)
         try:

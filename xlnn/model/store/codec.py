@@ -72,6 +72,8 @@ def build(tree: Any, kind: type[T], tags: Tags) -> T:
     """Return the `kind` that a parsed tree holds. A field that it lacks takes its default."""
 
     def built(item: Any, hint: Any) -> Any:
+        if type(item) is hint:
+            return item
         found = _matching(item, hint, tags)
         if isinstance(item, list):
             parts = typing.get_args(found)
@@ -92,10 +94,14 @@ def options(hint: Any) -> tuple[Any, ...]:
     return typing.get_args(hint) if is_union else (hint,)
 
 
+@cache
+def _with_origins(hint: Any) -> tuple[tuple[Any, Any], ...]:
+    return tuple((option, typing.get_origin(option) or option) for option in options(hint))
+
+
 def _matching(item: Any, hint: Any, tags: Tags) -> Any:
     """Return the member of a (possibly union) hint that a parsed value stands for."""
-    for option in options(hint):
-        origin = typing.get_origin(option) or option
+    for option, origin in _with_origins(hint):
         if isinstance(item, dict):
             fits = is_dataclass(origin) and origin in tags[item[TAG]].__mro__
         elif origin is Literal:

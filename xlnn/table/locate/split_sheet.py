@@ -53,6 +53,8 @@ def _sections(band: CellBlock) -> list[CellBlock]:
     for _ in range(2):  # up to two lines of title may stand between the gap and the header
         after_gap[1:] |= after_gap[:-1] & (band.counts[:-1] == 1)
     rows = np.flatnonzero(after_gap[:-1] & (band.counts[:-1] > 1))
+    if not len(rows):
+        return [band]
     starts, seen = [0], [_row_keys(band, row) for row in range(min(_PREAMBLE, len(band.rows)))]
     for row in rows[_could_head(band, rows)].tolist():
         keys = _row_keys(band, row)

@@ -31,14 +31,28 @@ class CellFinder:
         self._pieces = sheet.pieces
         self._tops = np.array([piece.rows.min() for piece in sheet.pieces])
         self._bottoms = np.array([piece.rows.max() for piece in sheet.pieces])
+        self._rows: dict[int, dict[int, tuple[Piece, int]]] = {}
 
     def xml(self, row: int, column: int) -> bytes:
         """Return one cell's XML, or nothing for an empty cell."""
+        if row not in self._rows:
+            if len(self._rows) == _ROWS_KEPT:
+                self._rows.clear()
+            self._rows[row] = self._cells_in_row(row)
+        piece, index = self._rows[row].get(column, (None, 0))
+        return b"" if piece is None else piece.cell(index)
+
+    def _cells_in_row(self, row: int) -> dict[int, tuple[Piece, int]]:
+        """Return each cell's piece and its place there, by its column."""
+        found: dict[int, tuple[Piece, int]] = {}
         for number in np.flatnonzero((self._tops <= row) & (row <= self._bottoms)):
             piece = self._pieces[number]
-            for index in np.flatnonzero((piece.rows == row) & (piece.columns == column)):
-                return piece.cell(int(index))
-        return b""
+            indexes = np.flatnonzero(piece.rows == row)
+            for column, index in zip(
+                piece.columns[indexes].tolist(), indexes.tolist(), strict=True
+            ):
+                found.setdefault(column, (piece, index))
+        return found
 
 
 class Formulas(Mapping[tuple[int, int], str]):
@@ -106,6 +120,9 @@ class Formulas(Mapping[tuple[int, int], str]):
                 found.append(np.stack(np.broadcast_arrays(places, number, index)))
         cells = np.concatenate(found, axis=1)
         return np.ascontiguousarray(cells[:, np.unique(cells[0], return_index=True)[1]])
+
+
+_ROWS_KEPT = 8  # every column asks for its format in the same few rows
 
 
 def _parse(cell: bytes) -> tuple[dict[bytes, bytes], str]:
