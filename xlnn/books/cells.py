@@ -29,6 +29,11 @@ from xlnn.sheet import (
 )
 
 _MILLISECONDS_A_DAY = SECONDS_A_DAY * 1000
+_TOP_ROWS, _SAMPLE = 200, 40  # cells from which a column's width is judged
+# Widths, in characters.
+_NARROWEST, _WIDEST_COPY, _WIDEST = 9, 30, 255
+_FILTER_BUTTON, _LONGEST_NUMBER = 4, 12
+_BOLD = 1.1  # a header's characters are so many times as wide
 
 
 @dataclass(frozen=True)
@@ -112,7 +117,7 @@ def copy_of(grid: Grid, name: str) -> Sheet:
         for down, across in itertools.product(_runs(grid.rows), _runs(grid.columns))
     ]
     fitted = {
-        column: min(_fitting_width(Field("", cells[:200])) + 1, 30)
+        column: min(_fitting_width(Field("", cells[:_TOP_ROWS])) + 1, _WIDEST_COPY)
         for column, cells in zip(grid.columns.tolist(), grid.cells.T, strict=True)
     }
     fitted |= dict.fromkeys(grid.hidden_columns, 0)
@@ -175,18 +180,21 @@ def widths(sheet: Sheet) -> dict[int, float]:
         for column, field in enumerate(sheet.fields, 1)
         if column not in sheet.widths
     }
-    return {column: min(width, 255) for column, width in sorted({**fitted, **sheet.widths}.items())}
+    return {
+        column: min(width, _WIDEST) for column, width in sorted({**fitted, **sheet.widths}.items())
+    }
 
 
 def _fitting_width(field: Field) -> float:
     values, number_format = field.values, field_format(field)
-    sample = thinned(values, 40)
+    sample = thinned(values, _SAMPLE)
     if values.dtype.kind in "fi" and len(finite := values[np.isfinite(values)]):
         sample = np.array([finite.min(), finite.max(), *finite[:3]])
     cells = Strip(0, 0, sample, Style()).cells(0, len(sample))
     longest = max((_shown_length(cell, number_format) for cell in cells), default=0)
-    filter_button = 4
-    return min(max(len(field.header) * 1.1 + filter_button, longest + 2, 9), field.widest)
+    return min(
+        max(len(field.header) * _BOLD + _FILTER_BUTTON, longest + 2, _NARROWEST), field.widest
+    )
 
 
 def _shown_length(value: Value, number_format: str | None) -> int:
@@ -196,5 +204,5 @@ def _shown_length(value: Value, number_format: str | None) -> int:
     if number_format and shows_time(number_format):
         return len(number_format) + 2 + 5 * len(re.findall("mmmm|dddd", number_format))
     if number_format and isinstance(value, int | float):
-        return len(f"{value:,.0f}") + min(len(number_format.partition(";")[0]), 12)
-    return min(len(str(value)), 12)
+        return len(f"{value:,.0f}") + min(len(number_format.partition(";")[0]), _LONGEST_NUMBER)
+    return min(len(str(value)), _LONGEST_NUMBER)

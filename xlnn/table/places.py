@@ -13,6 +13,7 @@ from xlnn.table.cells.labels import as_text
 
 IN_MESSAGE = 5
 IN_FULL = 50
+_LONGEST_SHOWN = 40  # characters of a cell
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Place:
 def shown(cell: object) -> str:
     """Return a cell in quotes, on one short line."""
     text = " ".join(as_text(cell).split())
-    return f"'{text if len(text) <= 40 else text[:37] + '...'}'"
+    return f"'{text if len(text) <= _LONGEST_SHOWN else text[: _LONGEST_SHOWN - 3] + '...'}'"
 
 
 def listing(first: Sequence[str], count: int, most: int = IN_MESSAGE) -> str:

@@ -20,6 +20,8 @@ _XLSB_CELLS = frozenset((*range(2, 12), 62))
 _COLUMN_INFO, _XLSB_COLUMN_INFO, _BEGIN_SHEET_DATA = 0x7D, 60, 145
 _XLS_COLUMNS = 256
 _HEADER = struct.Struct("<HH")
+_XLS_COLUMN, _XLSB_COLUMN = struct.Struct("<5H"), struct.Struct("<4IH")  # as `_if_hidden` takes it
+_XLS_EXTENT, _XLSB_EXTENT = struct.Struct("<IIHH2x"), struct.Struct("<4I")  # rows, then columns
 _TRUSTED_FROM = 1 << 20  # bytes. A smaller sheet is walked whatever size it claims to have.
 
 
@@ -42,31 +44,21 @@ class _Offsets:
 
 def close_up_xls(stream: bytearray) -> dict[int, Numbering]:
     """Renumber a Workbook stream in place. Return the numberings by each sheet's position."""
-    starts = []
-    for kind, at, _ in _xls_records(stream, 0):
-        if kind == _FILE_PASS:
-            return {}
-        if kind == _BOUND_SHEET:
-            starts.append(int.from_bytes(stream[at : at + 4], "little"))
-    ends = dict(zip(sorted(starts), [*sorted(starts)[1:], len(stream)], strict=False))
+    starts, ends = _xls_sheets(stream)
     found = {start: _xls_sheet(stream, start, end) for start, end in ends.items()}
     return {place: numbering for place, start in enumerate(starts) if (numbering := found[start])}
 
 
 def hidden_in_xls(stream: bytearray) -> dict[int, list[range]]:
     """Return the hidden columns, counted from 1, by each sheet's position."""
-    records = list(_xls_records(stream, 0))
-    if any(kind == _FILE_PASS for kind, _, _ in records):
-        return {}
-    starts = [struct.unpack_from("<I", stream, at)[0] for k, at, _ in records if k == _BOUND_SHEET]
-    ends = dict(pairwise([*sorted({*starts}), len(stream)]))
+    starts, ends = _xls_sheets(stream)
     found: dict[int, list[range]] = {start: [] for start in ends}
     for start, end in ends.items():
         for kind, at, size in _xls_records(stream, start, end):
             if kind == _DIMENSIONS:  # the cells follow
                 break
-            if kind == _COLUMN_INFO and size >= 10:
-                found[start] += _if_hidden(*struct.unpack_from("<5H", stream, at))
+            if kind == _COLUMN_INFO and size >= _XLS_COLUMN.size:
+                found[start] += _if_hidden(*_XLS_COLUMN.unpack_from(stream, at))
     return {place: found[start] for place, start in enumerate(starts)}
 
 
@@ -76,13 +68,24 @@ def hidden_in_xlsb(part: bytearray) -> list[range]:
     for kind, at, size in _xlsb_records(part):
         if kind == _BEGIN_SHEET_DATA:
             break
-        if kind == _XLSB_COLUMN_INFO and size >= 18:
-            found += _if_hidden(*struct.unpack_from("<4IH", part, at))
+        if kind == _XLSB_COLUMN_INFO and size >= _XLSB_COLUMN.size:
+            found += _if_hidden(*_XLSB_COLUMN.unpack_from(part, at))
     return found
 
 
 def _if_hidden(first: int, last: int, width: int, style: int, flags: int) -> list[range]:
     return [range(first + 1, last + 2)] if flags & 1 or not width else []
+
+
+def _xls_sheets(stream: bytearray) -> tuple[list[int], dict[int, int]]:
+    """Return the sheets' starts, and each start's end. An encrypted workbook shows none."""
+    starts = []
+    for kind, at, _ in _xls_records(stream, 0):
+        if kind == _FILE_PASS:
+            return [], {}
+        if kind == _BOUND_SHEET:
+            starts.append(int.from_bytes(stream[at : at + 4], "little"))
+    return starts, dict(pairwise([*sorted({*starts}), len(stream)]))
 
 
 def _xls_records(
@@ -110,7 +113,8 @@ def _xls_sheet(stream: bytearray, start: int, end: int) -> Numbering | None:
             if kind == _MUL_RK:
                 offsets.runs.append((at + 2, at + size - 2))
         elif kind == _DIMENSIONS:
-            if size == 14 and _is_dense(struct.unpack_from("<IIHH", stream, at), end - start):
+            is_whole = size == _XLS_EXTENT.size
+            if is_whole and _is_dense(_XLS_EXTENT.unpack_from(stream, at), end - start):
                 return None
             stream[at : at + size] = bytes(size)  # calamine would reserve room by it
     return _renumbered(stream, offsets, "<u2")
@@ -137,8 +141,8 @@ def close_up_xlsb(part: bytearray) -> Numbering | None:
             offsets.columns.append(at)
             if offsets.rows[-1:] != [row]:
                 offsets.rows.append(row)
-        elif kind == _SHEET_DIMENSIONS and size == 16:
-            if _is_dense(struct.unpack_from("<4I", part, at), len(part)):
+        elif kind == _SHEET_DIMENSIONS and size == _XLSB_EXTENT.size:
+            if _is_dense(_XLSB_EXTENT.unpack_from(part, at), len(part)):
                 return None
             part[at : at + size] = bytes(size)
     return _renumbered(part, offsets, "<u4")

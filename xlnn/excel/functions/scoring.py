@@ -23,6 +23,7 @@ from xlnn.table.locate.header_names import header_text, unique_names
 Cells = NDArray[np.object_]
 
 VALUE, REFERENCE, NUMBER, NOT_AVAILABLE = 2015, 2023, 2036, 2042  # CVErr's numbers for errors
+_ERROR_NUMBERS = range(2000, 2100)
 _NO_DAY = EPOCH.date()  # COM's date for a bare time of day
 
 
@@ -98,7 +99,7 @@ def plain_cells(column: Cells, errors: NDArray[np.int64]) -> Cells:
             is_time = cell.date() == _NO_DAY
             column[row] = cell.time() if is_time else dt.datetime.combine(cell.date(), cell.time())
         elif type(cell) is int:
-            is_error = 2000 <= error_number(cell) < 2100
+            is_error = error_number(cell) in _ERROR_NUMBERS
             column[row] = None if is_error else float(cell)
             errors[row] = errors[row] or is_error * error_number(cell)
     return column

@@ -7,6 +7,8 @@ import math
 import re
 from typing import NamedTuple
 
+from xlnn.common.serials import SECONDS_A_DAY
+
 CURRENCY = (
     r"(?:us|au|ca|nz|hk|[acrs])?\$|[€£¥₹₩₽₺₪₫₱฿₦₴¢]|usd|eur|gbp|jpy|cny|rmb|chf|cad|aud|nzd|inr"
     r"|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|sgd|hkd|krw|rs\.?|kr\.?|zł|kč|元|円"
@@ -95,7 +97,7 @@ def read_figure(text: str) -> Figure | None:
             return Figure(0, 0, zero[1] or zero[2])
         if (seconds := read_clock(text.removeprefix("-").removeprefix("+"))) is None:
             return None
-        days = (-seconds if text.startswith("-") else seconds) / 86_400
+        days = (-seconds if text.startswith("-") else seconds) / SECONDS_A_DAY
         return Figure(days, days)
     signs = re.sub(r"[^-+()]", "", match["before"] + match["after"])
     if signs not in ("", "+", "-", "()") or (match["currency"] and match["unit"]):

@@ -15,13 +15,15 @@ from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.choose_sheet import LocatedTable
 from xlnn.table.locate.header_names import unique_names
 from xlnn.table.locate.search import Candidate
-from xlnn.table.places import IN_FULL, about_rows, listing
+from xlnn.table.places import IN_FULL, IN_MESSAGE, about_rows, listing
 from xlnn.table.tidy.fill_down import filled_down
 from xlnn.table.tidy.notes import find_notes
 from xlnn.table.tidy.totals import find_totals
 from xlnn.table.tidy.unused_formula_rows import cleared, find_unused_formula_cells
 
 _TOP = 12  # notes beside a table stand within so many rows of its header
+_SPARSE = 0.3  # the most of its rows that a column of notes fills
+_NAME_WORDS, _LONG_NAME_WORDS = 3, 5  # a header with more reads as a remark
 _REPEATED = "Left out {rows}, where the header is repeated."
 _TOTALS = "Left out {count} of totals, worked out from other rows: {rows}."
 _UNUSED_FORMULAS = (
@@ -102,14 +104,14 @@ def _side_notes(found: Candidate) -> Mask:
     body = found.body
     if found.bounded or len(body.rows) < 3:
         return np.zeros(len(found.texts), bool)
-    sparse = body.filled.sum(axis=0) <= 0.3 * len(body.rows)
+    sparse = body.filled.sum(axis=0) <= _SPARSE * len(body.rows)
     unheaded = np.array([not text for text in found.texts])
     words = np.array([len(text.split()) + (2 if is_note(text) else 0) for text in found.texts])
     short = np.asarray(~body.filled[_TOP:].any(axis=0))
     captions = short & ~body.values.any(axis=0)
-    remarks = captions & (words > 3)
+    remarks = captions & (words > _NAME_WORDS)
     # A long header over nothing at all may be a column that is yet to be filled in.
-    remarks &= body.filled.any(axis=0) | (words > 5)
+    remarks &= body.filled.any(axis=0) | (words > _LONG_NAME_WORDS)
     # 'Mean' beside 55.3, worked out next to the header.
     figures = np.flatnonzero(captions[:-1] & short[1:] & found.block.values[0, 1:])
     remarks[figures] = remarks[figures + 1] = True
@@ -188,10 +190,11 @@ def _about_the_rest(source: LocatedTable, body: CellBlock, area: Area) -> list[F
         if found.region.totals_rows:
             last = np.array([found.region.area.bottom])
             findings.append(about_rows("Left out the table's row of totals, {rows}.", last))
-    if len(body.columns) and len(
-        empty := np.setdiff1d(np.arange(area.left, area.right), body.columns)
-    ):
-        letters = listing([column_letters(int(column)) for column in empty[:5]], len(empty))
+    empty = np.setdiff1d(np.arange(area.left, area.right), body.columns)
+    if len(body.columns) and len(empty):
+        letters = listing(
+            [column_letters(int(column)) for column in empty[:IN_MESSAGE]], len(empty)
+        )
         findings.append(Finding(f"Read across the empty column {letters}.", warning=False))
     if len(hidden := body.rows[np.isin(body.rows, source.grid.hidden_rows)]):
         findings.append(

@@ -29,9 +29,11 @@ _IDEOGRAPHS = re.compile(r"(\d\d?)[月월] ?(\d\d?)[日일]")
 _SAMPLE = 2_000
 _GLANCE = 20
 _MOST = 0.8
+_TYPOS = 0.04  # the share of the words that may be no month
+_LONGEST = 40  # characters
 _CALENDAR = 6  # so many different months are no codes by chance
 _OUT_OF_ORDER = 0.1  # the share of steps that may go backwards in rows that are in order
-_WIDEST_ARC = 95
+_WIDEST_ARC = 95  # years; two-digit ones that span more leave no gap to begin at
 _SOON, _LATEST = 10, 40  # years from now by which dates in the future start, and end
 
 
@@ -45,7 +47,7 @@ class _MonthAndNumber(NamedTuple):
 
 
 def _parse(cell: object) -> _MonthAndNumber | None:
-    text = plain_text(str(cell)[:40])
+    text = plain_text(str(cell)[:_LONGEST])
     if not (match := _WORD_FIRST.fullmatch(text) or _NUMBER_FIRST.fullmatch(text)):
         return None
     could_be_year = len(match["number"]) > 1 and bool(match["mark"])
@@ -64,7 +66,7 @@ def find_short_dates(
     rows = np.flatnonzero(scan.kinds > MISSING)
     glance = scan.cells[thinned(rows, _GLANCE)].tolist()
     yearless = ColumnType("date", yearless_from=UNCHOSEN)
-    texts = [plain_text(str(cell)[:40]) for cell in glance]
+    texts = [plain_text(str(cell)[:_LONGEST]) for cell in glance]
     named = asked or header_words.names_a_date(name)
     patterns = [_IDEOGRAPHS, *([_DAY_AND_MONTH] if named else [])]
     if np.mean([any(p.fullmatch(text) for p in patterns) for text in texts]) >= _MOST:
@@ -95,7 +97,7 @@ def find_short_dates(
 def _are_dates(words: Counter[str], steps: NDArray[np.int64], *, named: bool) -> bool:
     """Whether the words are the months of one language, and not codes such as SET and MAG."""
     others = [count for word, count in words.items() if not month_number(word)]
-    if not len(steps) or sum(others) > max(1, (1 - _MOST) ** 2 * words.total()):
+    if not len(steps) or sum(others) > max(1, _TYPOS * words.total()):
         return False
     names = [word for word in words if month_number(word)]
     if all(map(is_english_month, names)):

@@ -21,6 +21,9 @@ _X, _Y = 1001, 1002  # the ids of the axes
 _FIRST_YEAR = 1904  # that every workbook can show as a date
 _MONTHLY = 29  # days between dates, from which on an axis counts in months
 _DATE_LABELS = 6
+_MANY_DOTS, _VERY_MANY_DOTS = 100, 1_000
+_CROWDED_OPACITY = 65  # per cent
+_LONGEST_TITLE = 255  # that Excel allows
 _NO_LINE = "<a:ln><a:noFill/></a:ln>"
 
 
@@ -103,10 +106,11 @@ class ChartWriter:
         if mark == "bars":
             look = f"<c:spPr>{_fill(colour)}{_NO_LINE}</c:spPr>{_set(invertIfNegative=0)}"
         elif mark == "dots" or points == 1:
-            opacity = None if points < 100 or self.dialect.strict else 65
+            opacity = None if points < _MANY_DOTS or self.dialect.strict else _CROWDED_OPACITY
+            size = 6 if points < _MANY_DOTS else 4 if points < _VERY_MANY_DOTS else 3
             look = (
                 f"<c:spPr>{_NO_LINE}</c:spPr><c:marker>"
-                f"{_set(symbol='circle', size=6 if points < 100 else 4 if points < 1000 else 3)}"
+                f"{_set(symbol='circle', size=size)}"
                 f"<c:spPr>{_fill(colour, opacity)}{_NO_LINE}</c:spPr></c:marker>"
             )
         else:
@@ -250,7 +254,7 @@ def _title(text: str, size: int, colour: str, bold: bool = False, upright: bool 
     turn = ' rot="-5400000" vert="horz"' if upright else ""
     font = f'sz="{size}00" b="{bold:d}">{_fill(colour)}'
     text = " ".join(text.split())
-    shown = text if len(text) <= 255 else text[:254] + "…"  # Excel's limit for a title
+    shown = text if len(text) <= _LONGEST_TITLE else text[: _LONGEST_TITLE - 1] + "…"
     return (
         f"<c:title><c:tx><c:rich><a:bodyPr{turn}/><a:lstStyle/><a:p><a:pPr><a:defRPr {font}"
         f'</a:defRPr></a:pPr><a:r><a:rPr lang="en-US" {font}</a:rPr><a:t>{escaped(shown)}</a:t>'

@@ -27,6 +27,7 @@ from xlnn.sheet import Sheet, quoted
 
 _FILTER, _PRINT_AREA = "_xlnm._FilterDatabase", "_xlnm.Print_Area"
 _SMALL_TABLE = 30_000  # bytes
+_MOST_SHARED, _LONGEST_SHARED = 100, 60  # texts and their characters, in a table that xlnn starts
 _BEFORE_NAMES = ("sheets", "functionGroups", "externalReferences")
 # Other parts of a workbook point at these, and Excel calls the file damaged once they are gone.
 _ANCHORED = {"pivotTable": "a PivotTable", "slicer": "a slicer", "timeline": "a timeline"}
@@ -137,8 +138,10 @@ def _shared_strings(
         for counter in ("count", "uniqueCount"):
             table.attrib.pop(counter, "")
         tops = (strip.values[0] for sheet in sheets for strip in strips(sheet))
-        plain = (top for top in tops if type(top) is str and top == exact(top).strip()[:60])
-        for text in list(dict.fromkeys(plain))[:100] or [""]:
+        plain = (
+            top for top in tops if type(top) is str and top == exact(top).strip()[:_LONGEST_SHARED]
+        )
+        for text in list(dict.fromkeys(plain))[:_MOST_SHARED] or [""]:
             child(child(table, "si"), "t").text = text
     else:
         table = package.tree(part)
@@ -181,9 +184,8 @@ def _name_ranges(structure: Structure, sheet: Sheet, tab: Tab) -> None:
     for name, formula in wanted.items():
         if formula:
             hidden = {} if name == _PRINT_AREA else {"hidden": "1"}
-            child(
-                names, "definedName", name=name, localSheetId=str(position), **hidden
-            ).text = formula
+            element = child(names, "definedName", name=name, localSheetId=str(position), **hidden)
+            element.text = formula
     if not len(names):
         structure.root.remove(names)
 
