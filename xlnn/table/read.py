@@ -18,10 +18,9 @@ from xlnn.table.cells.scan import CLOCK, DATE, NUMBER, ColumnScan
 from xlnn.table.computed import columns_mentioned, compute_and_filter, prediction_names
 from xlnn.table.locate.choose_sheet import LocatedTable, open_source, unsaved_error
 from xlnn.table.places import Place
-from xlnn.table.selection import ColumnLayout, default_target, find_name, named_targets
+from xlnn.table.selection import ColumnLayout, ColumnNames
 from xlnn.table.tidy.steps import TidyTable, tidy
 from xlnn.table.tidy.total_formulas import sums_up
-from xlnn.table.timeline import time_names
 from xlnn.table.types.amounts import DURATION
 from xlnn.table.types.columns import TextFile, build_column, read_column
 from xlnn.table.types.decimal_and_day_order import DecimalMark, Span, decimal_mark, mark_that_fits
@@ -46,19 +45,16 @@ def read_table(
     with np.errstate(over="ignore", invalid="ignore"):  # sums of huge numbers just fail to match
         source = open_source(book, settings, _expected(settings, types or {}))
         table = _typed(source, tidy(source), settings, types or {}, spans or {})
-    names, positions = table.names, [c.position for c in table.columns]
-    predicted = _predicted(names, positions, settings, types or {})
+    predicted = _predicted(ColumnNames.of(table), settings, types or {})
     return compute_and_filter(table, settings, predicted, postpone=predictions)
 
 
-def _predicted(
-    names: Sequence[str], positions: Sequence[int | None], settings: Settings, types: Iterable[str]
-) -> list[str]:
+def _predicted(columns: ColumnNames, settings: Settings, types: Iterable[str]) -> list[str]:
     """The names by which an expression may call for a prediction that is still to come."""
     if types:  # any of a stored model's columns may be its target
         return [*prediction_names([]), *prediction_names(list(types))]
-    typed = named_targets(names, positions, settings)
-    return prediction_names([find_name(names, positions, name) or name for name in typed])
+    typed = columns.listed(settings.target)
+    return prediction_names([columns.find(name) or name for name in typed])
 
 
 def _expected(settings: Settings, types: Mapping[str, ColumnType]) -> set[str]:
@@ -83,7 +79,7 @@ def _typed(
     names = [trained.get(name, name) for name in found.names]
     positions = body.columns.tolist()
     layout = ColumnLayout(
-        grid.sheet, names, positions, source.origin, {*names} - {*source.found.texts}
+        names, positions, grid.sheet, source.origin, {*names} - {*source.found.texts}
     )
     if not len(body.rows):
         raise _no_rows(grid, found)
@@ -161,17 +157,14 @@ def _needed(
     """Return the columns that must be read rightly. The rest are only carried along."""
 
     def found(names: Sequence[str | None]) -> set[str]:
-        matches = (find_name(layout.names, layout.positions, name) for name in names if name)
-        return {name for name in matches if name}
+        return {match for name in names if name and (match := layout.find(name))}
 
     inputs = {*used} if settings.features is None else found(settings.features)
     at = dict(zip(layout.names, layout.positions, strict=True))
-    targets: Sequence[str | None] = named_targets(layout.names, layout.positions, settings) or [
-        default_target(used, [at[name] for name in used], index, settings)
-    ]
-    times = time_names(layout.names, layout.positions, settings.time) if settings.time else []
-    roles = found([*targets, settings.group, *times])
-    predicted = _predicted(layout.names, layout.positions, settings, types)
+    last = ColumnNames(used, [at[name] for name in used]).default_target(index, settings)
+    targets: Sequence[str | None] = layout.listed(settings.target) or [last]
+    roles = found([*targets, settings.group, *layout.listed(settings.time)])
+    predicted = _predicted(layout, settings, types)
     needed = (
         (inputs - found(settings.exclude)) | roles | columns_mentioned(used, settings, predicted)
     )

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from xlnn.books.references import parse_area
 from xlnn.common.names import Headers
@@ -16,16 +17,60 @@ from xlnn.table.base import Column, Table
 from xlnn.table.locate.header_names import unnamed
 
 
-def find_name(names: Sequence[str], positions: Sequence[int | None], name: str) -> str | None:
-    """A column with no header also answers to its letter, and to its position from 0."""
-    headers = Headers(names)
-    if found := headers.find(name):
+@dataclass(frozen=True)
+class ColumnNames:
+    """Some columns' headers, and where each stands on its sheet."""
+
+    names: Sequence[str]
+    positions: Sequence[int | None]  # None for a computed column
+
+    @classmethod
+    def of(cls, table: Table) -> "ColumnNames":
+        """Return those of a table's columns."""
+        return ColumnNames(table.names, [column.position for column in table.columns])
+
+    def find(self, name: str) -> str | None:
+        """Return the header that a name means.
+
+        A column with no header also answers to its letter, and to its position from 0.
+        """
+        if found := self._headers.find(name):
+            return found
+        for place, (candidate, position) in enumerate(zip(self.names, self.positions, strict=True)):
+            headless = position and candidate == unnamed(position)
+            if headless and name.strip().upper() in (column_letters(position or 0), str(place)):
+                return candidate
+        return None
+
+    def listed(self, option: str | Sequence[str] | None) -> list[str]:
+        """Return the names in an option, as typed. A header that holds a comma matches whole."""
+        if not isinstance(option, str):
+            return list(option or ())
+        if self.find(option):
+            return [option]
+        try:
+            parts = list(as_names(option))
+        except (ValueError, csv.Error):
+            return [option]
+        widest = 1 + max(name.count(",") for name in self.names)
+        found = []
+        while parts:
+            longest_first = range(min(widest, len(parts)), 1, -1)
+            count = next((n for n in longest_first if self.find(",".join(parts[:n]))), 1)
+            found.append(",".join(parts[:count]))
+            del parts[:count]
         return found
-    for place, (candidate, position) in enumerate(zip(names, positions, strict=True)):
-        headless = position and candidate == unnamed(position)
-        if headless and name.strip().upper() in (column_letters(position or 0), str(place)):
-            return candidate
-    return None
+
+    def default_target(self, index: str | None, settings: Settings) -> str | None:
+        """Return the column to predict when none is named: the sheet's last with no other use."""
+        taken = {index, *map(self.find, [*(settings.features or ()), *settings.exclude])}
+        pairs = zip(self.names, self.positions, strict=True)
+        free = [name for name, position in pairs if position is not None and name not in taken]
+        return free[-1] if free else None
+
+    @cached_property
+    def _headers(self) -> Headers:
+        return Headers(self.names)
 
 
 def no_such_column(sheet: str, name: str, option: str, names: Sequence[str]) -> OptionError:
@@ -39,61 +84,17 @@ def no_such_column(sheet: str, name: str, option: str, names: Sequence[str]) -> 
 
 def find_column(table: Table, name: str, option: str) -> Column:
     """Return the column that an option names, or refuse the name."""
-    names = table.names
-    found = find_name(names, [column.position for column in table.columns], name)
-    if found is None:
-        raise no_such_column(table.sheet, name, option, names)
+    if (found := ColumnNames.of(table).find(name)) is None:
+        raise no_such_column(table.sheet, name, option, table.names)
     return table[found]
 
 
-def named_targets(
-    names: Sequence[str], positions: Sequence[int | None], settings: Settings
-) -> list[str]:
-    """Return the names in option target, as typed."""
-    return listed_names(names, positions, settings.target)
-
-
-def listed_names(
-    names: Sequence[str], positions: Sequence[int | None], listed: str | Sequence[str] | None
-) -> list[str]:
-    """Return the names in an option, as typed. A header that holds a comma matches whole."""
-    if not isinstance(listed, str):
-        return list(listed or ())
-    if find_name(names, positions, listed):
-        return [listed]
-    try:
-        parts = list(as_names(listed))
-    except (ValueError, csv.Error):
-        return [listed]
-    widest = 1 + max(name.count(",") for name in names)
-    found = []
-    while parts:
-        joined = ((n, ",".join(parts[:n])) for n in range(min(widest, len(parts)), 1, -1))
-        count, name = next(
-            ((n, j) for n, j in joined if find_name(names, positions, j)), (1, parts[0])
-        )
-        found.append(name)
-        del parts[:count]
-    return found
-
-
-def default_target(
-    names: Sequence[str], positions: Sequence[int | None], index: str | None, settings: Settings
-) -> str | None:
-    """Return the column to predict when none is named: the sheet's last that has no other use."""
-    given = [*(settings.features or ()), *settings.exclude]
-    taken = {index, *(find_name(names, positions, name) for name in given)}
-    on_sheet = (name for name, at in zip(names, positions, strict=True) if at is not None)
-    return next((name for name in reversed(list(on_sheet)) if name not in taken), None)
-
-
 @dataclass(frozen=True)
-class ColumnLayout:
+class ColumnLayout(ColumnNames):
     """The columns of a table as it stands on its sheet."""
 
-    sheet: str
-    names: Sequence[str]
     positions: Sequence[int]
+    sheet: str
     origin: int  # the sheet column that position 0 stands for
     renamed: Collection[str] = ()  # the names that were made for repeated headers
 
@@ -104,24 +105,23 @@ class ColumnLayout:
         if callable(usecols):
             chosen = {name for name in self.names if usecols(name)}
         else:
-            headers = Headers(self.names)
             chosen, counts = set(), []
             for item in usecols:
-                if isinstance(item, str) and (name := headers.find(item)):
+                if isinstance(item, str) and (name := self._headers.find(item)):
                     chosen.add(name)
                 elif re.fullmatch(r"-?\d+", str(item)):
                     counts.append(int(item))
                 else:
-                    chosen.update(self._span(str(item), headers))
+                    chosen.update(self._span(str(item)))
             chosen.update(self._counted(counts))
         if not chosen:
             raise OptionError(f"Option usecols keeps none of the columns of sheet '{self.sheet}'.")
         return [name for name in self.names if name in chosen]
 
-    def _span(self, item: str, headers: Headers) -> list[str]:
+    def _span(self, item: str) -> list[str]:
         """Return the names in 'C', 'B:D' or 'Cost:Width'."""
         ends = [end.strip() for end in item.split(":")]
-        first, last = headers.find(ends[0]), headers.find(ends[-1])
+        first, last = self._headers.find(ends[0]), self._headers.find(ends[-1])
         area = parse_area(f"{ends[0]}:{ends[-1]}") if "".join(ends).isalpha() else None
         if area and len(ends) <= 2 and area.left <= self.positions[-1]:
             left, right = area.left, area.right
@@ -153,7 +153,7 @@ class ColumnLayout:
 
     def one_of(self, used: Sequence[str], item: str | int, option: str) -> str:
         """Return the name that a header, or a position among the columns read, stands for."""
-        if isinstance(item, str) and (name := find_name(self.names, self.positions, item)):
+        if isinstance(item, str) and (name := self.find(item)):
             if name in used:
                 return name
             if option == "dtype":  # of twin headers, it means the one that is read

@@ -15,7 +15,7 @@ from xlnn.table.base import Column, ColumnType, Table, all_whole
 from xlnn.table.cells.calendar_words import month_number
 from xlnn.table.cells.labels import as_text
 from xlnn.table.cells.scan import distinct
-from xlnn.table.selection import find_column, find_name
+from xlnn.table.selection import ColumnNames, find_column
 
 Floats = NDArray[np.float64]
 Period = Literal["year", "quarter", "month", "week", "day"]
@@ -155,17 +155,9 @@ def read_period(label: object) -> SpeltPeriod | None:
     return SpeltPeriod(year, number, per) if per else None
 
 
-def time_names(names: Sequence[str], positions: Sequence[int | None], option: str) -> list[str]:
-    """Return the headers that option `time` lists. One that holds a comma matches whole."""
-    if find_name(names, positions, option):
-        return [option]
-    return [name.strip() for name in option.split(",")]
-
-
 def named_timeline(table: Table, option: str) -> Timeline:
     """Return the time that option `time` names, such as `Date` or `Year,Month`, or refuse it."""
-    headers = table.names, [c.position for c in table.columns]
-    columns = [find_column(table, name, "time") for name in time_names(*headers, option)]
+    columns = [find_column(table, name, "time") for name in ColumnNames.of(table).listed(option)]
     if timeline := read_timeline(columns):
         return timeline
     if len(columns) > 1:

@@ -18,7 +18,7 @@ from xlnn.sheet import Area
 from xlnn.table import read_table
 from xlnn.table.base import Column, Table
 from xlnn.table.locate.choose_sheet import open_source
-from xlnn.table.selection import listed_names
+from xlnn.table.selection import ColumnNames
 
 
 def holds_data(book: Book, sheet: str) -> bool:
@@ -69,9 +69,8 @@ class Selection:
         reading = {key: value for key, value in on_sheet.items() if key in READ.options}
         table = read_table(self.book, Settings(**place | reading), predictions=True)
         if "target" in on_sheet:  # then a table without it cannot be the one that is meant
-            names = table.names
-            asked = listed_names(names, [c.position for c in table.columns], on_sheet["target"])
-            is_there = {*map(name_key, asked)} <= {*map(name_key, names)}
+            asked = ColumnNames.of(table).listed(on_sheet["target"])
+            is_there = {*map(name_key, asked)} <= {*map(name_key, table.names)}
             return place if is_there else {"sheet": self.sheet}
         columns = _amounts(table, self._columns(table)) if as_series else self._columns(table)
         return place | {"target": tuple(column.name for column in columns)} if columns else place

@@ -17,7 +17,7 @@ from xlnn.table.base import Column, Finding, Table
 from xlnn.table.cells.labels import label_key
 from xlnn.table.frames import array_column
 from xlnn.table.places import shown
-from xlnn.table.selection import find_column, find_name, listed_names, named_targets
+from xlnn.table.selection import ColumnNames, find_column
 from xlnn.table.timeline import Timeline, find_timelines, named_timeline, undated_timeline
 
 _AMOUNT, _SERIES, _COUNT = "Value", "Series", "Count"  # headers for columns that the sheet lacks
@@ -49,9 +49,9 @@ class LongTable:
 
 def to_long(table: Table, settings: Settings) -> LongTable:
     """Find the time and the amounts, and stack the amounts if they fill several columns."""
-    headers = _headers(table)
-    asked = named_targets(*headers, settings)
-    targets = [find_name(*headers, name) for name in asked]
+    headers = ColumnNames.of(table)
+    asked = headers.listed(settings.target)
+    targets = [headers.find(name) for name in asked]
     timelines = sure_timelines([column for column in table.columns if column.name not in targets])
     periods = period_columns(table, timelines)
     if periods and all(target is None or target in periods for target in targets):
@@ -160,9 +160,9 @@ def _from_periods_across(
 
 def _free_columns(table: Table, timeline: Timeline, settings: Settings) -> list[Column]:
     """Return the columns that no option has given another use."""
-    headers = _headers(table)
-    named = (*listed_names(*headers, settings.by), *(settings.features or ()), *settings.exclude)
-    taken = {*timeline.names, table.index, *(find_name(*headers, name) for name in named)}
+    headers = ColumnNames.of(table)
+    named = (*headers.listed(settings.by), *(settings.features or ()), *settings.exclude)
+    taken = {*timeline.names, table.index, *map(headers.find, named)}
     return [column for column in table.columns if column.name not in taken]
 
 
@@ -173,10 +173,6 @@ def _rows_called(table: Table, columns: Sequence[Column], title: str) -> Table:
         if any(called):
             return table.take(np.flatnonzero(called))
     return table
-
-
-def _headers(table: Table) -> tuple[list[str], list[int | None]]:
-    return table.names, [c.position for c in table.columns]
 
 
 def _about_the_target(columns: Sequence[Column], settings: Settings) -> list[Finding]:

@@ -17,7 +17,7 @@ from xlnn.settings import Settings
 from xlnn.table.base import Finding
 from xlnn.table.cells.labels import as_text
 from xlnn.table.places import about_rows
-from xlnn.table.selection import find_column, listed_names
+from xlnn.table.selection import ColumnNames, find_column
 
 _UNDATED = "Left out {count} with an amount but no time: {rows}."
 _STRAY = "Left out {count} dated far from all the others: {rows}. Correct the date if it is a typo."
@@ -125,10 +125,8 @@ def _by(long: LongTable, key: list[Labels] | None, settings: Settings) -> list[L
     elif isinstance(settings.by, str) and name_key(settings.by) == "none":
         return []
     else:
-        headers = table.names, [c.position for c in table.columns]
-        names = dict.fromkeys(
-            find_column(table, n, "by").name for n in listed_names(*headers, settings.by)
-        )
+        typed = ColumnNames.of(table).listed(settings.by)
+        names = dict.fromkeys(find_column(table, n, "by").name for n in typed)
         if clash := next((n for n in names if n in (*long.timeline.names, long.target.name)), None):
             raise OptionError(
                 f"Option by cannot name '{clash}', which is the time or the target. Name the "

@@ -15,7 +15,7 @@ from xlnn.sheet import address
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.search import Candidate, TableSearch
 from xlnn.table.places import IN_MESSAGE, listing
-from xlnn.table.selection import find_name, named_targets
+from xlnn.table.selection import ColumnNames
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,8 @@ def _only_source(
 def _has_the_target(table: LocatedTable | DataError, settings: Settings) -> bool:
     if isinstance(table, DataError) or not settings.target or not table.found.heading.rows:
         return False
-    names, columns = table.found.texts, table.found.block.columns.tolist()
-    return all(find_name(names, columns, name) for name in named_targets(names, columns, settings))
+    columns = ColumnNames(table.found.texts, table.found.block.columns.tolist())
+    return all(map(columns.find, columns.listed(settings.target)))
 
 
 def _is_table(found: Candidate) -> bool:

@@ -15,7 +15,7 @@ from xlnn.table.cells.scan import MISSING_WORDS, distinct
 from xlnn.table.places import about_rows, shown
 from xlnn.table.roles.amounts import are_counts
 from xlnn.table.roles.wild_values import wild_targets
-from xlnn.table.selection import default_target, find_column, named_targets
+from xlnn.table.selection import ColumnNames, find_column
 
 MAX_TARGETS = 20
 MAX_CLASSES = 1_000
@@ -64,8 +64,7 @@ def choose_targets(table: Table, settings: Settings) -> list[TargetColumn]:
 
 
 def _named_columns(table: Table, settings: Settings) -> list[Column]:
-    names = table.names
-    typed = named_targets(names, [column.position for column in table.columns], settings)
+    typed = ColumnNames.of(table).listed(settings.target)
     if len(typed) > MAX_TARGETS:
         raise LimitError(
             f"Option target names {len(typed):,} columns, and the limit is {MAX_TARGETS}. "
@@ -129,9 +128,7 @@ def _known(table: Table, column: Column) -> tuple[Mask, Mask, list[Finding]]:
 def _last_column(table: Table, settings: Settings) -> Column:
     for given in (*(settings.features or ()), *settings.exclude):
         find_column(table, given, "features or exclude")  # refuses a misspelt name
-    names = table.names
-    positions = [column.position for column in table.columns]
-    if (name := default_target(names, positions, table.index, settings)) is None:
+    if (name := ColumnNames.of(table).default_target(table.index, settings)) is None:
         raise OptionError(f"No column of sheet '{table.sheet}' is left to predict. {_PICK_ANOTHER}")
     return table[name]
 
