@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,35 +10,23 @@ from numpy.typing import NDArray
 from xlnn.common.serials import to_serials
 from xlnn.errors import OptionError
 from xlnn.table import header_words
-from xlnn.table.base import Column, ColumnType, Table, all_whole
-from xlnn.table.cells.calendar_words import month_number
-from xlnn.table.cells.labels import as_text
+from xlnn.table.base import Column, ColumnType, Floats, Table, all_whole
+from xlnn.table.cells.periods import (
+    EARLIEST_SHORT_YEAR,
+    IN_A_YEAR,
+    Period,
+    SpeltPeriod,
+    read_part,
+    read_period,
+)
 from xlnn.table.cells.scan import distinct
 from xlnn.table.selection import ColumnNames, find_column
 
-Floats = NDArray[np.float64]
-Period = Literal["year", "quarter", "month", "week", "day"]
-
 _YEARS = (1800, 2200)
-_EARLIEST_SHORT_YEAR = 40  # a lower number under Year is as likely an age, or a count
-_IN_A_YEAR: dict[Period, int] = {"quarter": 4, "month": 12, "week": 53}
 _FOUR_WEEKS = 13  # such periods in a year
 _DAYS_IN_A_MONTH = 31
 _FEWEST_COUNTS = 4
 _EVEN_STEPS = 0.8  # the least share of a counter's steps that are of its smallest size
-_NUMBERED_PART = re.compile(r"([^\W\d_]*)\W*(\d\d?)\W*([^\W\d_]*)\W*([^\W\d_]*)")  # Q3, 3rd qtr
-_PART_INITIALS: dict[str, Period] = {
-    **dict.fromkeys("qt", "quarter"),
-    **dict.fromkeys("mp月", "month"),
-    **dict.fromkeys("wk", "week"),
-}
-_HALF = re.compile(r"[hs]\W*([12])|([12])\W*[hs]")
-_YEAR_IN_A_LABEL = (  # 2024, FY2024/25 and 202401; FY24; Jan 24 and Q1-24; 24Q1
-    re.compile(r"(?:[fc]y ?)?(?<!\d)((?:18|19|20|21)\d\d)(?P<next>[-/](?:20)?\d\d(?![-/]?\d))?"),
-    re.compile(r"[fc]y ?'?(\d\d)(?:[-/]\d\d)?(?!\d)"),
-    re.compile(r"(?:(?<=[^\W\d]{3})|(?<=[qh]\d)|(?<=\d[qh]))[-/ '.]*(\d\d)$"),
-    re.compile(r"^(\d\d)(?=[- ]?[qh][1-4]$)"),
-)
 _NOMINAL_YEAR = 2001  # it starts on a Monday
 _HOURS = frozenset(("hour", "hr", "time", "stunde", "uhrzeit", "heure", "hora", "ora"))
 _MOST_LABELS = 5_000
@@ -54,15 +41,6 @@ class Timeline:
     is_calendar: bool = True  # False for a count, which may be of anything
     per: Period | None = None  # the finest part that the columns name; None for dates and counts
     has_year: bool = True  # False for bare months or quarters, whose years are made up
-
-
-@dataclass(frozen=True)
-class SpeltPeriod:
-    """What a label such as 'FY24 Q1', 'Mar' or '2024' says."""
-
-    year: int | None
-    number: int  # within the year, from 1
-    per: Period
 
 
 @dataclass(frozen=True)
@@ -116,7 +94,7 @@ def undated_timeline(column: Column, others: Sequence[Column] = ()) -> Timeline 
     if column.values.dtype != object or not (part := _spelt_part(column)):
         return None
     known = ~np.isnan(part.numbers)
-    numbers, count = part.numbers[known], _IN_A_YEAR[part.per]
+    numbers, count = part.numbers[known], IN_A_YEAR[part.per]
     steps = np.diff(numbers, prepend=numbers[0] - 1)
     if ((steps > 1) | (steps == -1)).mean() > 1 - _EVEN_STEPS:
         return None  # they are labels in no order
@@ -133,26 +111,6 @@ def undated_timeline(column: Column, others: Sequence[Column] = ()) -> Timeline 
     else:
         values[known] = _first_days(_NOMINAL_YEAR + years, (numbers - 1) * 12 / count)
     return Timeline((column.name,), values, per=part.per, has_year=False)
-
-
-def read_period(label: object) -> SpeltPeriod | None:
-    """Read a year, a part of one, or both. A bare number beside a year is taken for a month."""
-    text = as_text(label).casefold().strip(" .")
-    number, per = _spelt(text)
-    if per and not _is_month_of_year(text):
-        return SpeltPeriod(None, number, per)
-    if not (match := next(filter(None, (p.search(text) for p in _YEAR_IN_A_LABEL)), None)):
-        return None
-    year, end = int(match[1]), match.end()
-    year += 0 if year > 100 else 2000 if year < _EARLIEST_SHORT_YEAR else 1900
-    if (following := match.groupdict().get("next")) and int(following[-2:]) != (year + 1) % 100:
-        end = match.start("next")
-    if not (rest := f"{text[: match.start()]} {text[end:]}".strip(" -/_.,'")):
-        return SpeltPeriod(year, 1, "year")
-    if re.fullmatch(r"\d\d", rest) and 1 <= int(rest) <= _IN_A_YEAR["week"]:
-        return SpeltPeriod(year, int(rest), "month" if int(rest) <= _IN_A_YEAR["month"] else "week")
-    number, per = _spelt(rest)
-    return SpeltPeriod(year, number, per) if per else None
 
 
 def named_timeline(table: Table, option: str) -> Timeline:
@@ -177,13 +135,6 @@ def _of_one_column(column: Column) -> Timeline:
     if column.type.kind == "date":
         return Timeline((column.name,), to_serials(column.values))
     return Timeline((column.name,), np.asarray(column.values, np.float64), is_calendar=False)
-
-
-def _is_month_of_year(text: str) -> bool:
-    """'Jan 10' is January 2010, where '10-Jan' may number the month."""
-    return bool(
-        re.fullmatch(r"[^\W\d]{3,}\W+\d\d", text) and month_number(re.split(r"\W", text)[0])
-    )
 
 
 def _is_hour(column: Column) -> bool:
@@ -264,7 +215,7 @@ def _is_year(column: Column) -> bool:
         return False
     years = column.values[column.filled]
     in_full = _YEARS[0] <= years.min() and years.max() <= _YEARS[1]
-    two_figures = years.min() >= _EARLIEST_SHORT_YEAR and years.max() < 100
+    two_figures = years.min() >= EARLIEST_SHORT_YEAR and years.max() < 100
     two_figures = two_figures and header_words.names_a_period(column.name)
     two_figures = two_figures and header_words.names_a_year(column.name)
     return all_whole(years) and bool(in_full or two_figures)
@@ -288,7 +239,7 @@ def _as_part(column: Column, named: bool) -> _Part | None:
     if not len(values) or not all_whole(values) or values[0] < 1:
         return None
     if named or header_words.names_a_period(column.name) or values.tolist() == [*range(1, 13)]:
-        for per, count in _IN_A_YEAR.items():
+        for per, count in IN_A_YEAR.items():
             if values[-1] <= count:
                 return _Part(column, column.values, per)
     return None
@@ -298,27 +249,14 @@ def _spelt_part(column: Column) -> _Part | None:
     """Read labels such as Mar, März, Q3 or Week 7."""
     labels = column.values.tolist()
     different = set(labels) - {None}
-    if not 1 < len(different) <= 2 * _IN_A_YEAR["week"]:
+    if not 1 < len(different) <= 2 * IN_A_YEAR["week"]:
         return None
-    read = {label: _spelt(str(label).casefold().strip(" .")) for label in different}
+    read = {label: read_part(str(label).casefold().strip(" .")) for label in different}
     periods = {per for _, per in read.values()}
     if len(periods) > 1 or (per := periods.pop()) is None:
         return None
     numbers = {label: number for label, (number, _) in read.items()}
     return _Part(column, np.array([numbers.get(label, np.nan) for label in labels], float), per)
-
-
-def _spelt(label: str) -> tuple[int, Period | None]:
-    if month := month_number(label):
-        return month, "month"
-    if half := _HALF.fullmatch(label):  # it starts with the first or the third quarter
-        return 2 * int(half[1] or half[2]) - 1, "quarter"
-    if match := _NUMBERED_PART.fullmatch(label):
-        number, word = int(match[2]), match[1] or match[4] or match[3]
-        per = "month" if month_number(word) else _PART_INITIALS.get(word[:1])  # as in 03-Mar
-        if per and 1 <= number <= _IN_A_YEAR[per]:
-            return number, per
-    return 0, None
 
 
 def _of_year(year: Column, parts: Sequence[_Part]) -> Timeline:
@@ -335,7 +273,7 @@ def _of_year(year: Column, parts: Sequence[_Part]) -> Timeline:
         is_four_weekly = np.nanmax(part.numbers) == _FOUR_WEEKS and len(_distinct(year)) > 1
         days = 28 if is_four_weekly and part.column.name[:1] in "Pp" else 7
         return Timeline(names, fourth - (fourth - 2) % 7 + days * (part.numbers - 1), per="week")
-    starts = _first_days(years, (part.numbers - 1) * 12 / _IN_A_YEAR[part.per])
+    starts = _first_days(years, (part.numbers - 1) * 12 / IN_A_YEAR[part.per])
     day = by_period.get("week")
     if part.per == "month" and day and np.nanmax(day.numbers) <= _DAYS_IN_A_MONTH:
         return Timeline((*names, day.column.name), starts + day.numbers - 1, per="day")

@@ -15,8 +15,8 @@ from xlnn.settings import Settings
 from xlnn.table import header_words
 from xlnn.table.base import Column, Finding, Table
 from xlnn.table.cells.labels import as_text
+from xlnn.table.cells.periods import read_period
 from xlnn.table.selection import find_column
-from xlnn.table.timeline import read_period
 
 MOST_DRIVERS = 30
 _MOST_LEVELS = 12

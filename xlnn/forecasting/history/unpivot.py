@@ -13,10 +13,11 @@ from xlnn.forecasting.history.measures import common_words
 from xlnn.table.base import Column, ColumnType, Table
 from xlnn.table.cells.calendar_words import month_number
 from xlnn.table.cells.dates import read_date
+from xlnn.table.cells.periods import read_period
 from xlnn.table.cells.scan import plain_text, scan_column
 from xlnn.table.locate.header_names import unique_names
 from xlnn.table.places import Place
-from xlnn.table.timeline import Timeline, read_period
+from xlnn.table.timeline import Timeline
 from xlnn.table.types.columns import build_column
 from xlnn.table.types.convert import convert
 

@@ -50,7 +50,9 @@ def as_label(cell: object) -> Label:
     return as_text(cell)
 
 
-def commonest(labels: list[Label], keys: list[str], counts: NDArray[Any]) -> dict[str, Label]:
+def commonest_labels(
+    labels: list[Label], keys: list[str], counts: NDArray[Any]
+) -> dict[str, Label]:
     """Return the most used of the labels that share each key; the first, of equals."""
     order = np.argsort(-counts, kind="stable")[::-1].tolist()
     return {keys[place]: labels[place] for place in order}

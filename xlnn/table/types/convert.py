@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from xlnn.common.yes_no import NO, TRUE_IN_EXPRESSIONS, UNTICKED, YES
 from xlnn.table.base import ColumnType, Label, Mask
 from xlnn.table.cells.dates import NO_DATE, ORDERS, date_of_number
-from xlnn.table.cells.labels import as_label, as_text, cased_key, commonest, label_key
+from xlnn.table.cells.labels import as_label, as_text, cased_key, commonest_labels, label_key
 from xlnn.table.cells.numbers import MEASURE, unit_key
 from xlnn.table.cells.scan import (
     BLANK,
@@ -111,7 +111,7 @@ def _labels(type: ColumnType, scan: ColumnScan) -> NDArray[np.object_]:
     else:
         labels = [as_label(cell) for cell in found]
         keys = list(map(cased_key if type.cased else label_key, labels))
-        chosen = commonest(labels, keys, np.bincount(places))
+        chosen = commonest_labels(labels, keys, np.bincount(places))
         if type.answers:
             chosen |= dict.fromkeys(NO, type.answers[0]) | dict.fromkeys(YES, type.answers[1])
         labels = [chosen[key] for key in keys]

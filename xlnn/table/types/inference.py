@@ -11,7 +11,14 @@ from xlnn.common.yes_no import NO, YES
 from xlnn.table import header_words
 from xlnn.table.base import ColumnType, Mask, all_whole
 from xlnn.table.cells.dates import NO_DATE, date_of_number
-from xlnn.table.cells.labels import as_label, as_text, case_matters, cased_key, commonest, label_key
+from xlnn.table.cells.labels import (
+    as_label,
+    as_text,
+    case_matters,
+    cased_key,
+    commonest_labels,
+    label_key,
+)
 from xlnn.table.cells.numbers import MEASURE
 from xlnn.table.cells.scan import (
     BLANK,
@@ -102,7 +109,7 @@ def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
     answered = {key for key in levels if not MISSING_WORDS.fullmatch(key)}
     if answered <= {*YES, *NO} and answered & {*YES} and answered & {*NO}:
         meanings = ["yes" if key in YES else "no" if key in NO else "" for key in keys]
-        sides = commonest(labels, meanings, counts)
+        sides = commonest_labels(labels, meanings, counts)
         no, yes = (
             label if isinstance(label, bool) else as_text(label)
             for label in (sides["no"], sides["yes"])
