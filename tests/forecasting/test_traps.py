@@ -201,6 +201,15 @@ def test_a_percentage_stays_below_100():
     assert numbers(xlnn.forecast(frame)).max() == 100
 
 
+@pytest.mark.parametrize(("first", "last", "reached"), [(70, 99, 100), (0.29, 0.99, 1.23)])
+def test_a_percent_sign_that_is_only_text_means_a_whole_of_100(first, last, reached):
+    book = workbook(Data=pd.DataFrame({"Month": MONTHS, "Late": np.linspace(first, last, 36)}))
+    for cell in book["Data"]["B"]:
+        cell.number_format = '0.00"%"'
+
+    assert numbers(xlnn.forecast(book))[:, 0].max() == pytest.approx(reached, rel=0.05)
+
+
 @pytest.mark.parametrize(("month", "factor"), [(29, 10), (33, 0), (35, 6)])
 def test_an_outlier_is_listed_and_has_no_pull(month, factor):
     frame = monthly()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from xlnn.books.number_formats import shows_percent
 from xlnn.common.wording import counted
 from xlnn.errors import LimitError
 from xlnn.forecasting.engine import rows
@@ -204,8 +205,10 @@ def _delayed(array: Floats, lags: Indexes) -> Floats:
 
 def _ceiling(target: Column) -> float:
     """A percentage that has never passed 100% is a share of something, and cannot."""
-    as_fraction = "%" in (target.number_format or "")
-    if not (as_fraction or target.type.unit == "%" or names_a_percentage(target.name)):
-        return np.inf
-    highest = np.nanmax(target.values)
-    return 1.0 if highest <= 1 else 100.0 if highest <= 100 and not as_fraction else np.inf
+    if shows_percent(target.number_format):
+        wholes = [1.0]
+    elif "%" in f"{target.number_format}{target.type.unit}":  # as text, so that 12% is 12
+        wholes = [100.0]
+    else:
+        wholes = [1.0, 100.0] if names_a_percentage(target.name) else []
+    return next((whole for whole in wholes if np.nanmax(target.values) <= whole), np.inf)
