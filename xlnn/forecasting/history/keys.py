@@ -11,6 +11,7 @@ from xlnn.forecasting.history.measures import is_total
 from xlnn.table.base import Column, all_whole
 from xlnn.table.cells.labels import as_text
 from xlnn.table.cells.scan import distinct
+from xlnn.table.dependence.arrays import joint_groups
 
 _SAMPLE_ROWS, _SAMPLE_TIMES = 20_000, 8  # the search looks at whole times, and at least so many
 _MOST_CANDIDATES, _MOST_COLUMNS = 9, 4
@@ -42,7 +43,7 @@ def joined(labels: Sequence[Labels], rows: Indexes) -> Indexes:
     """Number the rows' combinations of labels from 0, in order of the labels' appearance."""
     codes = np.zeros(len(rows), np.intp)
     for label in labels:
-        codes = np.unique_inverse(codes * len(label.levels) + label.codes[rows])[1]
+        codes = joint_groups(codes, label.codes[rows])
     return codes
 
 
@@ -89,7 +90,7 @@ def total_rows(key: Sequence[Labels], times: Indexes, rows: Indexes, values: Flo
     # A subtotal agrees with its parts in all labels but one, and the grand total in none.
     groupings = [[other for other in key if other is not label] for label in key]
     for shared in [*groupings, []] if len(key) > 1 else groupings:
-        cells = np.unique_inverse(joined(shared, rows) * (times.max() + 1) + times)[1]
+        cells = joint_groups(joined(shared, rows), times)
         amounts = np.where(totals | np.isnan(values), 0, values)
         parts = amounts * ~named
         rest = np.bincount(cells, parts)[cells] - parts

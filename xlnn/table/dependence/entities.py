@@ -7,14 +7,9 @@ from typing import Literal
 import numpy as np
 
 from xlnn.common.statistics import thinned
-from xlnn.table.base import Indexes, Mask
-from xlnn.table.dependence.variables import (
-    ColumnVector,
-    Floats,
-    Sample,
-    is_constant_within,
-    joint_groups,
-)
+from xlnn.table.base import Floats, Indexes, Mask
+from xlnn.table.dependence.arrays import is_constant_within, joint_groups
+from xlnn.table.dependence.variables import ColumnVector, Sample
 
 _SEEDS = 6  # columns from which the search for attributes starts
 _PAIRS = 2_000  # of rows that share a seed's value, on which other columns are compared

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xlnn.table.base import Indexes
+from xlnn.table.base import Floats, Indexes
+from xlnn.table.dependence.arrays import ranks, squared_distances
 from xlnn.table.dependence.entities import Grouping
-from xlnn.table.dependence.variables import ColumnVector, Floats, Sample, ranks, squared_distances
+from xlnn.table.dependence.variables import ColumnVector, Sample
 
 _FEWEST_VALUES = 20  # in a column that counts as continuous
 _QUERIES = 64  # rows whose neighbours are looked at

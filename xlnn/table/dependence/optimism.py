@@ -1,6 +1,6 @@
 """Measure cheaply how much shuffled folds would flatter a model.
 
-The stand-in for the real model is a ridge regression on steps of each input, corrected by what it
+The surrogate for the real model is a ridge regression on steps of each input, corrected by what it
 missed on the nearest training rows and on the row's own group. So it can learn by heart, as the
 real one can. It runs on a sample, in a few hundredths of a second.
 """
@@ -10,21 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlnn.table.base import Indexes, Mask
-from xlnn.table.dependence.variables import (
-    ColumnVector,
-    Floats,
-    Sample,
-    group_numbers,
-    ranks,
-    squared_distances,
-)
+from xlnn.table.base import Floats, Indexes, Mask
+from xlnn.table.dependence.arrays import group_numbers, ranks, squared_distances, turns_often
+from xlnn.table.dependence.variables import ColumnVector, Sample
 
 _MOST_ROWS = 600
 _MOST_ROWS_OF_GROUP = 60
 _MOST_INPUTS = 24
-_MOST_FLAGS = 12  # for one label column, and for the classes
-_FLAG_DISTANCE = 0.25  # against a number's whole range
+_MOST_LEVELS = 12  # for one label column, and for the classes
+_LEVEL_DISTANCE = 0.25  # against a number's whole range
 _RAMPS = 5  # for one number column
 _TIME_RAMPS = 16
 _PENALTY = 0.5
@@ -32,9 +26,8 @@ _FOLDS = 5
 _ORIGINS = np.linspace(0.5, 0.9, _FOLDS)  # the shares of the rows that forward folds train on
 _NEIGHBOURS = 2
 _OTHER_GROUP = 1e3  # added to a squared distance, so that a row's own group always comes first
-_WILD = (0.01, 0.99)  # quantiles beyond which the target is cut off
+_WINSORISED = (0.01, 0.99)  # quantiles beyond which the target is cut off
 _SIGNIFICANT, _CLEAR_DRIFT, _CLEAR_TREND = 2.0, 3.0, 3.5  # standard errors
-_FEWEST_TURNS = 0.15  # share of the steps from row to row, both up and down
 _STEADY = 0.4  # the greatest rank correlation with time
 _STRETCHES, _ROWS_IN_STRETCH = 12, 5
 _WEEK, _YEAR = 7, 365.25
@@ -44,8 +37,8 @@ _Folds = Sequence[tuple[Mask, Mask]]  # the training rows and the held-out rows 
 
 def optimism_about_groups(sample: Sample, groups: Indexes) -> float:
     """The error on groups that were never seen, over the error under shuffled folds."""
-    model = _StandIn(sample, groups)
-    grouped, shuffled = _dealt(model.groups), _dealt(np.arange(len(model.groups)))
+    model = _Surrogate(sample, groups)
+    grouped, shuffled = _group_folds(model.groups), _group_folds(np.arange(len(model.groups)))
     return _ratio(model.losses(grouped), model.losses(shuffled))
 
 
@@ -56,10 +49,10 @@ def optimism_about_time(
 
     With `strangers`, both are measured on groups that were never seen.
     """
-    model = _StandIn(sample, groups, time)
+    model = _Surrogate(sample, groups, time)
     time = time[model.rows]
     drift = model.drift(time, known_groups=not strangers)
-    if not drift:  # the stand-in would only carry its own noise forward
+    if not drift:  # the surrogate would only carry its own noise forward
         return 1.0
     starts = np.unique(np.nanquantile(time, _ORIGINS, method="higher"))
     starts = starts[starts > np.nanmin(time)]
@@ -74,10 +67,10 @@ def optimism_about_time(
         forward.append((stretch < k, stretch == k))
         shuffled.append((others, dealt == k))
     if strangers:
-        by_group = _dealt(model.groups)
+        by_group = _group_folds(model.groups)
         forward, shuffled = _within(forward, by_group), _within(shuffled, by_group)
     measured = _ratio(model.losses(forward), model.losses(shuffled)) if forward else 1.0
-    # A rough stand-in can hide drift under its own error. A model blind to it would lose this.
+    # A rough surrogate can hide drift under its own error. A model blind to it would lose this.
     return max(measured, float((1 - drift) ** -0.5))
 
 
@@ -87,17 +80,16 @@ def trend_along(sample: Sample, order: Floats) -> float:
     It is 0 where the rows were sorted by the target and then numbered: the target seldom turns.
     """
     known = sample.labelled & ~np.isnan(order)
-    steps = np.diff(sample.target.values[known][np.argsort(order[known])])
-    if min((steps > 0).mean(), (steps < 0).mean()) <= _FEWEST_TURNS:
+    if not turns_often(sample.target.values[known][np.argsort(order[known])]):
         return 0.0
-    model = _StandIn(replace(sample, labelled=known), np.arange(len(order)))
+    model = _Surrogate(replace(sample, labelled=known), np.arange(len(order)))
     left = _residuals(model.design, model.y, np.ones(len(model.y), bool))
     when = ranks(order[model.rows]) - 0.5
     share = float(((when @ left) ** 2).sum() / ((when @ when) * (left**2).sum() + 1e-12))
     return share if share * len(when) > _CLEAR_TREND**2 else 0.0
 
 
-def _dealt(groups: Indexes) -> _Folds:
+def _group_folds(groups: Indexes) -> _Folds:
     fold = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
     return [(fold != k, fold == k) for k in range(_FOLDS)]
 
@@ -115,21 +107,20 @@ def _ratio(hard: Floats, easy: Floats) -> float:
     return float(hard.mean() / (easy.mean() + 1e-12))
 
 
-class _StandIn:
+class _Surrogate:
     def __init__(self, sample: Sample, groups: Indexes, time: Floats | None = None) -> None:
         self.rows = rows = _whole_groups(sample.labelled, groups)
         self.groups = group_numbers(groups[rows])
         self.classify = sample.classify
         target = sample.target.values[rows]
         if self.classify:
-            self.y = _flags(target)
+            self.y = _one_hot(target)
         else:
-            target = target.clip(*np.quantile(target, _WILD))[:, None]
+            target = target.clip(*np.quantile(target, _WINSORISED))[:, None]
             self.y = (target - target.min()) / (np.ptp(target) or 1)
-        inputs = _most_telling(sample.inputs, rows, self.y)
-        self.inputs = inputs
+        self.inputs = inputs = _most_telling(sample.inputs, rows, self.y)
         blocks = [block for variable in inputs for block in _features(variable, rows)]
-        places = [_place(variable, rows) for variable in inputs]
+        places = [_coordinates(variable, rows) for variable in inputs]
         if time is not None:
             blocks.append(_ramps(time[rows], min(_TIME_RAMPS, len(rows) // 4)))
             places.append(ranks(time[rows])[:, None] * np.sqrt(len(inputs)))
@@ -219,31 +210,31 @@ def _most_telling(
     inputs: Sequence[ColumnVector], rows: Indexes, y: Floats
 ) -> Sequence[ColumnVector]:
     def explained(variable: ColumnVector) -> float:
-        x = _place(variable, rows)
+        x = _coordinates(variable, rows)
         x = x - x.mean(0)
         return float((((x.T @ y) ** 2).sum(1) / ((x**2).sum(0) + 1e-9)).sum())
 
     return inputs if len(inputs) <= _MOST_INPUTS else sorted(inputs, key=explained)[-_MOST_INPUTS:]
 
 
-def _place(variable: ColumnVector, rows: Indexes) -> Floats:
+def _coordinates(variable: ColumnVector, rows: Indexes) -> Floats:
     """[rows, 1 or more]: coordinates in which near rows are alike."""
     values = variable.values[rows]
-    return _flags(values) * _FLAG_DISTANCE if variable.is_label else ranks(values)[:, None]
+    return _one_hot(values) * _LEVEL_DISTANCE if variable.is_label else ranks(values)[:, None]
 
 
 def _features(variable: ColumnVector, rows: Indexes) -> Iterator[Floats]:
     values = variable.values[rows]
-    yield _flags(values) if variable.is_label else _ramps(values, _RAMPS)
+    yield _one_hot(values) if variable.is_label else _ramps(values, _RAMPS)
     if variable.is_date:  # the weekday and the season
         days = np.nan_to_num(values)
         angle = days * (2 * np.pi / _YEAR)
-        yield np.column_stack([_flags(days // 1 % _WEEK), np.sin(angle), np.cos(angle)])
+        yield np.column_stack([_one_hot(days // 1 % _WEEK), np.sin(angle), np.cos(angle)])
 
 
-def _flags(values: Floats) -> Floats:
+def _one_hot(values: Floats) -> Floats:
     levels, counts = np.unique(values, return_counts=True)
-    return np.asarray(values[:, None] == levels[np.argsort(-counts)[:_MOST_FLAGS]], float)
+    return np.asarray(values[:, None] == levels[np.argsort(-counts)[:_MOST_LEVELS]], float)
 
 
 def _ramps(values: Floats, count: int) -> Floats:

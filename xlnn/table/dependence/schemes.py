@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xlnn.table import header_words
+from xlnn.table.dependence.arrays import group_numbers
 from xlnn.table.dependence.entities import Grouping
 from xlnn.table.dependence.optimism import optimism_about_time, trend_along
 from xlnn.table.dependence.search import MOST_TRIED, Search
 from xlnn.table.dependence.times import horizon, since_last_row, stretches, tells_the_time
-from xlnn.table.dependence.variables import Sample, group_numbers
+from xlnn.table.dependence.variables import Sample
 from xlnn.table.timeline import Timeline
 
 _FEWEST_ROWS = 20

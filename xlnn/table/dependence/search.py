@@ -6,16 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from xlnn.common.statistics import thinned
+from xlnn.table.dependence.arrays import group_numbers, is_constant_within, joint_groups
 from xlnn.table.dependence.entities import Grouping, implied_groupings, named_by
 from xlnn.table.dependence.near_copies import near_copies
 from xlnn.table.dependence.optimism import optimism_about_groups
-from xlnn.table.dependence.variables import (
-    ColumnVector,
-    Sample,
-    group_numbers,
-    is_constant_within,
-    joint_groups,
-)
+from xlnn.table.dependence.variables import ColumnVector, Sample
 from xlnn.table.timeline import Timeline
 
 MOST_TRIED = 3  # timelines, or groupings of one kind, whose optimism is measured

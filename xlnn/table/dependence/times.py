@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from xlnn.common.statistics import thinned
 from xlnn.table import header_words
-from xlnn.table.base import Indexes
+from xlnn.table.base import Floats, Indexes
+from xlnn.table.dependence.arrays import group_numbers
 from xlnn.table.dependence.entities import Grouping
-from xlnn.table.dependence.variables import ColumnVector, Floats, Sample, group_numbers
+from xlnn.table.dependence.variables import ColumnVector, Sample
 from xlnn.table.timeline import Timeline
 
 _FEWEST_TIMES = 4

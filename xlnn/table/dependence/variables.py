@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from xlnn.common.serials import to_serials
-from xlnn.table.base import Column, Indexes, Mask, all_whole
-
-Floats = NDArray[np.float64]
+from xlnn.table.base import Column, Floats, Indexes, Mask, all_whole
+from xlnn.table.dependence.arrays import (
+    group_numbers,
+)
 
 _SIGNIFICANT_ORDER = 2.5  # standard errors of von Neumann's ratio
 _CLEAR_ORDER = 0.3  # of the ratio's value by chance; enough however few the groups
@@ -23,14 +23,17 @@ class ColumnVector:
 
     @property
     def name(self) -> str:
+        """The column's header."""
         return self.column.name
 
     @property
     def is_label(self) -> bool:
+        """Whether it holds labels, as opposed to numbers or dates."""
         return bool(self.column.values.dtype == object)
 
     @property
     def is_date(self) -> bool:
+        """Whether it holds dates."""
         return self.column.type.kind == "date"
 
     @property
@@ -80,38 +83,3 @@ class Sample:
         means = np.bincount(groups, self.target.values[rows]) / np.bincount(groups)
         limit = max(1 - _SIGNIFICANT_ORDER / np.sqrt(len(means)), _CLEAR_ORDER)
         return len(means) > 1 and bool((np.diff(means) ** 2).mean() < 2 * means.var() * limit)
-
-
-def group_numbers(values: NDArray[np.number]) -> Indexes:
-    """Number the distinct values from 0, in order. Each NaN has a number of its own."""
-    return np.unique(values, return_inverse=True, equal_nan=False)[1]
-
-
-def joint_groups(first: Indexes, second: Indexes) -> Indexes:
-    """Number the rows so that those share a number which share one in both."""
-    return group_numbers(first * (second.max() + 1) + second)
-
-
-def is_constant_within(values: Floats, groups: Indexes) -> bool:
-    """Whether the rows of each group hold one value between them, blanks aside."""
-    filled = ~np.isnan(values)
-    of_group = np.zeros(groups.max() + 1)
-    of_group[groups[filled]] = values[filled]
-    return bool((of_group[groups[filled]] == values[filled]).all())
-
-
-def ranks(values: Floats) -> Floats:
-    """Each value's place among the others, from 0 to 1. A blank is in the middle."""
-    filled = ~np.isnan(values)
-    _, number, counts = np.unique(values[filled], return_inverse=True, return_counts=True)
-    places = np.full(len(values), 0.5)
-    places[filled] = ((counts.cumsum() - counts / 2) / max(filled.sum(), 1))[number]
-    return places
-
-
-def squared_distances(first: Floats, second: Floats) -> Floats:
-    """[rows of first, rows of second]."""
-    squares = first @ (-2 * second.T)
-    squares += (first**2).sum(1)[:, None]
-    squares += (second**2).sum(1)
-    return np.asarray(squares.clip(0, out=squares))

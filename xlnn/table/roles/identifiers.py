@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from xlnn.common.statistics import thinned
 from xlnn.table import header_words
 from xlnn.table.base import Column, Mask, Table, all_whole
+from xlnn.table.dependence.arrays import turns_often
 from xlnn.table.locate.header_names import unnamed
 from xlnn.table.roles.target import TargetColumn
 from xlnn.table.roles.text import describes_rows
@@ -20,7 +21,6 @@ _PHRASE_WORDS = 4  # on average; names and codes have fewer
 _YEARS = (1800, 2200)
 _LEAST_SERIAL = 1000  # a count that starts from here on numbers documents, as invoice 1001 does
 _DENSE = 1.1  # a counter with holes spans less than this many times its rows
-_FEWEST_TURNS = 0.15  # the share of a drifting target's steps that go against its trend
 _LEAST_CORRELATION = 0.3
 _SIGNIFICANT = 3.5  # standard errors
 
@@ -97,8 +97,7 @@ def _sets_a_trend(column: Column, target: TargetColumn) -> bool:
         return False
     known = target.labelled & column.filled
     counts, amounts = column.values[known], target.column.values[known]
-    steps = np.diff(amounts)
-    if min((steps > 0).sum(), (steps < 0).sum()) <= _FEWEST_TURNS * len(steps):
+    if not turns_often(amounts):
         return False
     strength = abs(np.corrcoef(counts, amounts)[0, 1])
     return bool(strength > max(_LEAST_CORRELATION, _SIGNIFICANT / np.sqrt(len(counts))))

@@ -8,13 +8,10 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from xlnn.common.statistics import thinned
-from xlnn.table.base import Indexes, Mask
-from xlnn.table.dependence.variables import ranks
-
-Numbers = NDArray[np.float64]
+from xlnn.table.base import Floats, Indexes, Mask
+from xlnn.table.dependence.arrays import ranks
 
 _CODE = re.compile(r"-1|-9|-?9+[789](\.9+|\.25)?")  # -99, 999, 9998, 999.9, -999.25
 _FEWEST_VALUES = 10
@@ -37,7 +34,7 @@ _SPACINGS_IN_NEIGHBOURS = 1.93  # the scales of an exponential tail that they sp
 _CHARM_PRICES = 0.3  # where this share of the values ends in 9, 999 is a price
 
 
-def find_codes(values: Numbers) -> tuple[float, ...]:
+def find_codes(values: Floats) -> tuple[float, ...]:
     """Return the values, such as -999 or 9999, that stand for "unknown" in a column."""
     known = np.sort(values[~np.isnan(values)])
     levels = np.unique(known)
@@ -53,7 +50,7 @@ def find_codes(values: Numbers) -> tuple[float, ...]:
     return tuple(sorted(codes))
 
 
-def _leading_codes(levels: Numbers) -> list[float]:
+def _leading_codes(levels: Floats) -> list[float]:
     codes = []
     for value in levels[:3].tolist():
         if not _CODE.fullmatch(f"{value:.15g}"):
@@ -62,7 +59,7 @@ def _leading_codes(levels: Numbers) -> list[float]:
     return codes
 
 
-def _is_detached(code: float, rest: Numbers, sign: int) -> bool:
+def _is_detached(code: float, rest: Floats, sign: int) -> bool:
     """Whether a value that is spelt like a code lies apart from the sorted rest."""
     levels = np.unique(rest)
     if len(rest) < _FEWEST_VALUES or len(levels) < 2 or sign * code < 0:
@@ -79,7 +76,7 @@ def _is_detached(code: float, rest: Numbers, sign: int) -> bool:
     return _gap(tail, 1) >= _CODE_GAP and _chance_of_gap(tail, 1) < _BY_CHANCE_IF_PLAIN
 
 
-def find_slips(values: Numbers) -> Mask:
+def find_slips(values: Floats) -> Mask:
     """Return which values are a power of ten away from all the others."""
     rows = np.flatnonzero(np.isfinite(values))
     slips = np.zeros(len(values), bool)
@@ -96,7 +93,7 @@ def find_slips(values: Numbers) -> Mask:
     return slips
 
 
-def find_slips_for_their_rows(values: Numbers, inputs: Numbers) -> Mask:
+def find_slips_for_their_rows(values: Floats, inputs: Floats) -> Mask:
     """Return which of the highest values are about ten times what their rows' `inputs` call for.
 
     One zero too many leaves only a narrow gap among the values, but a wide one among their ratios
@@ -118,7 +115,7 @@ def find_slips_for_their_rows(values: Numbers, inputs: Numbers) -> Mask:
     return np.asarray(slips & (_chance_of_gap(np.sort(ratios)[::-1], slips.sum()) < _BY_CHANCE))
 
 
-def stands_apart(values: Numbers, rest: Numbers) -> Mask:
+def stands_apart(values: Floats, rest: Floats) -> Mask:
     """Return which values lie well beyond all the rest, if not far enough to be slips."""
     if not len(rest):
         return np.zeros(len(values), bool)
@@ -128,7 +125,7 @@ def stands_apart(values: Numbers, rest: Numbers) -> Mask:
     return np.asarray((values > high + margin) | (values < low - margin) | is_tiny)
 
 
-def _tails(values: Numbers, rising: Indexes) -> Iterator[tuple[Indexes, Numbers, float]]:
+def _tails(values: Floats, rising: Indexes) -> Iterator[tuple[Indexes, Floats, float]]:
     """Yield each tail's rows and distances, outermost first, and the gap that a slip leaves."""
     ordered = values[rising]
     yield rising[::-1], _distances(ordered), _SLIP_GAP
@@ -138,7 +135,7 @@ def _tails(values: Numbers, rising: Indexes) -> Iterator[tuple[Indexes, Numbers,
         yield rising, 1 / ordered, _TINY_GAP
 
 
-def _stops_short_of_zero(rising: Numbers) -> bool:
+def _stops_short_of_zero(rising: Floats) -> bool:
     """Whether the lowest values are unlikely to be just the end of a tail that trails down to zero.
 
     Such a tail thins out exponentially. It must leave the gap, and then land so near to zero.
@@ -153,13 +150,13 @@ def _most_slips(values: int) -> int:
     return max(_FEW_SLIPS, int(_MOST_SLIPS * values))
 
 
-def _distances(rising: Numbers) -> Numbers:
+def _distances(rising: Floats) -> Floats:
     """How far the values reach from near the other end, the furthest first."""
     distances = rising[::-1] - rising[int(_ORIGIN * len(rising))]
     return np.asarray(distances[distances > 0])
 
 
-def _detached_counts(tail: Numbers, values: int, least_gap: float) -> list[int]:
+def _detached_counts(tail: Floats, values: int, least_gap: float) -> list[int]:
     """The numbers of outermost values that lie beyond a gap, the largest first."""
     most = min(_most_slips(values), len(tail) - _FEWEST_VALUES + 2)
     counts = np.arange(1, max(most, 0) + 1)
@@ -173,11 +170,11 @@ def _detached_counts(tail: Numbers, values: int, least_gap: float) -> list[int]:
     ]
 
 
-def _gap(tail: Numbers, count: int) -> float:
+def _gap(tail: Floats, count: int) -> float:
     return float(tail[count - 1] / tail[count]) if len(tail) > count else 1.0
 
 
-def _chance_of_gap(tail: Numbers, count: int) -> float:
+def _chance_of_gap(tail: Floats, count: int) -> float:
     """The p-value of the gap after the first `count` distances, in a Pareto tail like the rest.
 
     There, i * log(d[i] / d[i + 1]) is exponential with the tail index as its mean. With Hill's
@@ -191,7 +188,7 @@ def _chance_of_gap(tail: Numbers, count: int) -> float:
     return float((1 + np.log(_gap(tail, count)) / (spacings * index)) ** -spacings)
 
 
-def _are_tenfolds(suspects: Numbers, low: float, high: float) -> bool:
+def _are_tenfolds(suspects: Floats, low: float, high: float) -> bool:
     """Whether moving its decimal point would put each suspect among the others."""
     moved = suspects[:, None] * 10.0 ** np.r_[-9:0, 1:10]
     return bool(suspects.all() and ((moved >= low) & (moved <= high)).any(1).all())

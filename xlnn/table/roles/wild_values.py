@@ -8,12 +8,11 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from xlnn.common.statistics import thinned
-from xlnn.table.base import Column, Finding, Mask, Table
+from xlnn.table.base import Column, Finding, Floats, Mask, Table
 from xlnn.table.cells.labels import as_text
 from xlnn.table.places import IN_FULL, IN_MESSAGE, Place, listing
 from xlnn.table.plausible import Plausible
 from xlnn.table.roles.outliers import (
-    Numbers,
     find_codes,
     find_slips,
     find_slips_for_their_rows,
@@ -25,8 +24,8 @@ _FURTHEST = 20.0  # training ranges beyond which a later value is a slip
 _USUAL_CODES = (-9999.0, -999.0, -99.0, 999.0, 9999.0)
 _CODE_DISTANCE = 3.0  # training ranges beyond which one of those is a code
 _ROWS_A_LEVEL = 5  # a category with fewer has many rare levels, so one more proves nothing
-_LAW = 1e-3  # the share of the target's variance that a line leaves, if it is a law
-_LAW_ROWS, _LAW_COLUMNS = 500, 50
+_EXACT = 1e-3  # the share of the target's variance that a line leaves, if it is exact
+_FITTED_ROWS, _FITTED_COLUMNS = 500, 50
 _KEEP = "Correct each cell, or train with --keep-outliers if they are true."
 
 
@@ -35,7 +34,7 @@ def wild_targets(table: Table, target: Column, labelled: Mask) -> tuple[Mask, li
     if target.type.kind != "number":
         return np.zeros(len(labelled), bool), []
     witnesses = [c for c in table.columns if c is not target and c.position is not None]
-    wild = labelled & _seen(target, labelled, witnesses).rejects(target.values)
+    wild = labelled & _plausible_in_rows(target, labelled, witnesses).rejects(target.values)
     wild |= _too_high_for_their_rows(target, labelled & ~wild, witnesses)
     if not wild.any():
         return wild, []
@@ -53,12 +52,13 @@ def plausible_inputs(
     inputs = [column for column in table.columns if column.name in features]
     targets = [column for column in table.columns if column.name in predicted]
     numbers = [column for column in inputs if column.type.kind == "number"]
-    # A law holds however far out it is asked.
-    is_open = labelled.sum() < _FEWEST_ROWS or any(_is_law(numbers, t, labelled) for t in targets)
+    # An exact formula holds however far out it is asked.
+    is_exact = (_is_exactly_linear(numbers, target, labelled) for target in targets)
+    is_open = labelled.sum() < _FEWEST_ROWS or any(is_exact)
     found = {}
     for column in numbers:
-        seen = _seen(column, labelled, [*targets, *inputs])
-        found[column.name] = seen if is_open else _foreseen(seen, column.values, labelled)
+        seen = _plausible_in_rows(column, labelled, [*targets, *inputs])
+        found[column.name] = seen if is_open else _plausible_later(seen, column.values, labelled)
     return {name: plausible for name, plausible in found.items() if plausible != Plausible()}
 
 
@@ -75,7 +75,7 @@ def about_wild_inputs(table: Table, plausible: Mapping[str, Plausible]) -> list[
     return findings
 
 
-def _seen(column: Column, rows: Mask, witnesses: Sequence[Column]) -> Plausible:
+def _plausible_in_rows(column: Column, rows: Mask, witnesses: Sequence[Column]) -> Plausible:
     """What sets apart the wild values that these rows hold."""
     values = np.where(rows, column.values, np.nan)
     plausible = Plausible(codes=find_codes(values))
@@ -94,7 +94,7 @@ def _seen(column: Column, rows: Mask, witnesses: Sequence[Column]) -> Plausible:
 
 
 def _too_high_for_their_rows(target: Column, rows: Mask, witnesses: Sequence[Column]) -> Mask:
-    numbers = thinned([c for c in witnesses if c.type.kind == "number"], _LAW_COLUMNS)
+    numbers = thinned([c for c in witnesses if c.type.kind == "number"], _FITTED_COLUMNS)
     table = np.column_stack([column.values[rows] for column in (target, *numbers)])
     slips = np.zeros(len(rows), bool)
     slips[rows] = find_slips_for_their_rows(table[:, 0], table[:, 1:])
@@ -122,7 +122,7 @@ def _apart(column: Column, rows: Mask, suspects: Mask) -> Mask:
     return np.array([label is not None and label not in levels for label in own.tolist()])
 
 
-def _foreseen(seen: Plausible, values: Numbers, labelled: Mask) -> Plausible:
+def _plausible_later(seen: Plausible, values: Floats, labelled: Mask) -> Plausible:
     """Add the wild values that only later rows may hold."""
     real = seen.blanked(values)
     if not labelled.all():  # the other rows show what is possible too, unless they stand alone
@@ -143,12 +143,11 @@ def _foreseen(seen: Plausible, values: Numbers, labelled: Mask) -> Plausible:
     return Plausible(low, high, tuple(sorted({*seen.codes, *codes})))
 
 
-def _is_law(numbers: Sequence[Column], target: Column, labelled: Mask) -> bool:
+def _is_exactly_linear(numbers: Sequence[Column], target: Column, labelled: Mask) -> bool:
     """Whether the target is a straight line in these inputs, with next to nothing left over."""
-    if target.type.kind != "number" or not 0 < len(numbers) <= _LAW_COLUMNS:
+    if target.type.kind != "number" or not 0 < len(numbers) <= _FITTED_COLUMNS:
         return False
-    rows = np.flatnonzero(labelled)
-    rows = thinned(rows, _LAW_ROWS)
+    rows = thinned(np.flatnonzero(labelled), _FITTED_ROWS)
     table = np.column_stack([column.values[rows] for column in (*numbers, target)])
     table = table[np.isfinite(table).all(1)]
     if len(table) < 2 * table.shape[1]:
@@ -156,7 +155,7 @@ def _is_law(numbers: Sequence[Column], target: Column, labelled: Mask) -> bool:
     with np.errstate(all="ignore"):
         table = np.nan_to_num((table - table.mean(0)) / table.std(0))
     x, y = table[:, :-1], table[:, -1]
-    return bool(np.mean((x @ np.linalg.lstsq(x, y)[0] - y) ** 2) < _LAW)
+    return bool(np.mean((x @ np.linalg.lstsq(x, y)[0] - y) ** 2) < _EXACT)
 
 
 def _about_cells(sentence: str, table: Table, column: Column, wild: Mask) -> Finding:

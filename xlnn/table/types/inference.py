@@ -40,6 +40,11 @@ _TYPOS = 0.2  # the share of other text that a column of numbers or dates can ho
 _COMPACT_DATES = (19_000_000, 21_000_000)
 _FEW = 10  # so few different numbers may be codes
 _MOST_SYMBOLS = 1_000  # more labels than this are neither answers nor told apart by case
+_MOST_LONE_LABELS, _NEARLY_ALL = 20, 0.9  # more different labels than both make a column of text
+_RECURRING = 0.02  # a word among numbers is a label, if it has this share of their count
+_PERCENT_RATIO, _ALIKE = 10, 30  # of the bare numbers' size to that of those with a unit
+_SERIALS, _COMPACT_DATES = (20_000, 60_000), (19_000_000, 21_000_000)
+_SIXTEEN_DIGITS = 1e15
 _PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
 
 
@@ -90,7 +95,7 @@ def _is_season(cell: object) -> bool:
 def label_type(scan: ColumnScan) -> tuple[ColumnType, str]:
     """Return the type for a column of labels (text, ticks, yes/no or any), and why."""
     found, places = scan.spellings
-    if len(found) > max(20, 0.9 * len(places)):
+    if len(found) > max(_MOST_LONE_LABELS, _NEARLY_ALL * len(places)):
         return ColumnType("text"), "Nearly every cell holds different text."
     keys = [label_key(cell) for cell in found]
     levels = set(keys)
@@ -127,8 +132,8 @@ def unit_of(scan: ColumnScan) -> str:
     marked, bare = (sizes[(scan.units == sign) & (sizes > 0)] for sign in (unit, ""))
     ratio = np.median(bare) / np.median(marked) if len(bare) and len(marked) else 1
     if unit == "%":  # among 12 and 15, 13% is 13; among 0.12 and 0.15, it is 0.13
-        return unit if ratio > 10 else ""
-    return unit if 1 / 30 < ratio < 30 else ""  # among 500000 and 750000, 2M is no length
+        return unit if ratio > _PERCENT_RATIO else ""
+    return unit if 1 / _ALIKE < ratio < _ALIKE else ""  # among 500000 and 750000, 2M is no length
 
 
 def _prevails(fitting: Mask, telling: Mask, scan: ColumnScan) -> bool:
@@ -138,7 +143,7 @@ def _prevails(fitting: Mask, telling: Mask, scan: ColumnScan) -> bool:
     if not odd or count <= odd:
         return count > odd
     repeats = Counter(map(label_key, scan.cells[others].tolist()))
-    recurring = max(repeats.values()) >= max(3, 0.02 * count) and not scan.holds(BOOL).any()
+    recurring = max(repeats.values()) >= max(3, _RECURRING * count) and not scan.holds(BOOL).any()
     if recurring and len(set(scan.cells[fitting].tolist())) <= min(_FEW, count / 3):
         return False  # such as 0, 1, 2 and "3+"
     return odd <= _TYPOS * (count + odd) or len(repeats) <= 3
@@ -147,7 +152,7 @@ def _prevails(fitting: Mask, telling: Mask, scan: ColumnScan) -> bool:
 def _could_be_dates(scan: ColumnScan) -> Mask:
     """Which numbers are Excel's count of days for 1954 to 2064, or are like 20240131."""
     numbers = scan.numbers
-    found: Mask = (numbers > 20_000) & (numbers < 60_000)
+    found: Mask = (numbers > _SERIALS[0]) & (numbers < _SERIALS[1])
     compact = (numbers > _COMPACT_DATES[0]) & (numbers < _COMPACT_DATES[1])
     found[compact] = [date_of_number(number) != NO_DATE for number in numbers[compact].tolist()]
     return found
@@ -177,7 +182,7 @@ def _are_codes(scan: ColumnScan, numbers: Mask) -> bool:
     if not typed.any() or not all_whole(values) or (values < 0).any():
         return False
     texts = [visible(str(cell)) for cell in scan.cells[typed].tolist()]
-    if values.max() >= 1e15 and all(text.strip().isdecimal() for text in texts):
+    if values.max() >= _SIXTEEN_DIGITS and all(text.strip().isdecimal() for text in texts):
         return True
     if not (padded := len(_PADDED.findall("\n".join(texts)))):
         return False
