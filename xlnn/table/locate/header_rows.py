@@ -1,33 +1,34 @@
 """Find the rows that head a block of cells."""
 
-import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from xlnn.common.names import name_key
 from xlnn.sheet import Area
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.cells.labels import label_key
-from xlnn.table.cells.numbers import UNIT
 from xlnn.table.cells.remarks import STATISTIC, is_note
-from xlnn.table.cells.scan import BLANK, DATE, DATE_TEXT, MISSING, among, plain_text
+from xlnn.table.cells.scan import BLANK
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import FILLERS, header_text
+from xlnn.table.locate.row_signs import (
+    describes_columns,
+    holds_units,
+    numbers_columns,
+    recurs,
+    unseen_words,
+    values_are_names,
+)
 
 _SAMPLE = 400  # rows that are enough to show what the columns hold
 _MOST_HEADER_ROWS = 3
 _FULL = 0.7  # a row with over this share of the usual number of cells is no title
 _NEARBY = 10  # rows beneath the likely header in which the expected names are looked for
-_GLANCE = 30  # rows that show whether a row of values is like the data
 _LONGEST_GROUP_NAME = 40
 _MOST_STATISTICS = 20  # rows of them above a header
-_ROWS_A_LABEL = 4  # on average, in a column of a few labels
-_SENTENCE_WORDS = 4
 _FEWEST_ANSWERS = 3
 
 
@@ -65,14 +66,14 @@ def find_heading(
         return Heading((), start)
     rows = [first_full if main is None else main]
     # 1, 2, 3 in the first row, and the names beneath them.
-    numbers_come_first = _numbers_columns(top, rows[0]) and top.words[rows[0] + 1].all()
+    numbers_come_first = numbers_columns(top, rows[0]) and top.words[rows[0] + 1].all()
     if numbers_come_first and not required:
         return Heading((rows[0] + 1,), rows[0] + 2)
     while len(rows) < _MOST_HEADER_ROWS and _groups_columns(top, rows[0] - 1, merged):
         rows.insert(0, rows[0] - 1)
     while rows[-1] + 2 < len(top.rows):
         below = rows[-1] + 1
-        if _holds_units(top, below) or _numbers_columns(top, below):
+        if holds_units(top, below) or numbers_columns(top, below):
             return Heading(tuple(rows), below + 1, below)
         if len(rows) == _MOST_HEADER_ROWS or not _continues_header(top, below):
             break
@@ -115,13 +116,13 @@ def _is_cut_sentence(top: CellBlock, row: int) -> bool:
 def _signs_of_names(table: CellBlock) -> int:
     """Count the first row's words that are unlike their columns, if it could be a whole header."""
     names = {label_key(cell) for cell in table.cells(0) if cell is not None}
-    if not table.filled[0, 1:].all() or len(names) < table.counts[0] or _holds_units(table, 0):
+    if not table.filled[0, 1:].all() or len(names) < table.counts[0] or holds_units(table, 0):
         return 0
     if table.values[0].any():
-        return int(table.values[0].sum()) if _values_are_names(table, 0) else 0
-    if _recurs(table, 0) or describes_columns(table, 0):
+        return int(table.values[0].sum()) if values_are_names(table, 0) else 0
+    if recurs(table, 0) or describes_columns(table, 0):
         return 0
-    return int((table.words[0] & table.value_columns | _unseen_words(table, 0)).sum())
+    return int((table.words[0] & table.value_columns | unseen_words(table, 0)).sum())
 
 
 def _main_row(top: CellBlock, first_full: int, full: Mask) -> int | None:
@@ -143,7 +144,7 @@ def _main_row(top: CellBlock, first_full: int, full: Mask) -> int | None:
         best.pop(0)
     # 'Sales', 'in euros' above 'Town', 2022, 2023, 2024.
     only_titles_above = not best or top.counts[best[0]] < top.counts[first] - 1
-    if only_titles_above and _values_are_names(top, first):
+    if only_titles_above and values_are_names(top, first):
         return first
     if best:
         return int(best[0])
@@ -171,13 +172,13 @@ def _beneath_statistics(top: CellBlock, first: int, words: Indexes, measured: Ma
         are_named = np.mean([any(map(STATISTIC.search, texts)) for texts in labels]) >= 0.5
         # Under a header of their own, or beside one word that is a typo, figures are data.
         stand_alone = not (words[:first] >= words[row]).any() and words[row] > 1
-        return row if are_named or (stand_alone and not _recurs(top, row)) else None
+        return row if are_named or (stand_alone and not recurs(top, row)) else None
     return None
 
 
 def _is_preamble(top: CellBlock, row: int, rival: int) -> bool:
     """Whether a row is a line such as 'Author: Finance', with the header at `rival`."""
-    if _recurs(top, rival) or top.values[rival].any() or _holds_units(top, rival):
+    if recurs(top, rival) or top.values[rival].any() or holds_units(top, rival):
         return False
     blank_row_between = top.gaps[row + 1 : rival + 1].any()
     as_wide_as_the_table = top.value_columns.tolist() == [True, True]  # 'Author', 'Finance'
@@ -199,72 +200,9 @@ def _matches(top: CellBlock, row: int, known: Collection[str]) -> int:
     return len({name_key(header_text(cell)) for cell in top.cells(row)} & {*known})
 
 
-def _recurs(top: CellBlock, row: int) -> bool:
-    """Whether a row's words turn up again beneath it, as labels do and names do not."""
-    columns = np.flatnonzero(top.words[row] & ~top.value_columns)
-    if not len(columns):
-        return False
-    same = np.array([top.scans[c].cells[row + 1 :] == top.scans[c].cells[row] for c in columns])
-    if len(columns) > 1:
-        same = same[:, ~same.all(axis=0)]  # a repeated header proves nothing
-    return bool(same.any(axis=1).mean() > 0.5)
-
-
 def _is_like_the_rest(top: CellBlock, row: int) -> bool:
     """Whether a row of words is data. 'Male', 'Smoker', 'Churn' is not, for its last word."""
-    return _recurs(top, row) and not _unseen_words(top, row).any()
-
-
-def _unseen_words(top: CellBlock, row: int) -> Mask:
-    """Which of a row's words stand over a few labels that all repeat, and are none of them."""
-    found = np.zeros(len(top.columns), bool)
-    for column in np.flatnonzero(top.words[row] & ~top.value_columns).tolist():
-        cell, *below = top.scans[column].cells[row:][top.filled[row:, column]].tolist()
-        uses = Counter(map(label_key, below[1:]))  # the next may be part of the header too
-        repeat = uses.total() >= _ROWS_A_LABEL * len(uses) > 0 and min(uses.values()) > 1
-        found[column] = repeat and label_key(cell) not in uses
-    return found
-
-
-def _values_are_names(top: CellBlock, row: int) -> bool:
-    """Whether a row's values are years, dates or even steps that head the columns."""
-    columns = np.flatnonzero(top.values[row])
-    below = top.take(slice(row + 1, row + _GLANCE), columns)
-    if not len(below.rows):
-        return False
-    if among(top.kinds[row, columns], DATE, DATE_TEXT).all():  # Jan-24, Feb-24 over amounts
-        return len(columns) > 1 and not among(below.kinds, DATE, DATE_TEXT).any()
-    numbers = top.numbers(row)[columns]
-    later = np.array([scan.numbers for scan in below.scans])  # [columns, rows]
-    steps, steps_below = np.diff(numbers), np.diff(later[:, 0])
-    beside_names = bool(top.words[row, top.value_columns].any())  # 'Price', 10, 20, 50
-    if are_years(numbers).all():
-        return _years_are_names(steps, later, beside_names)
-    if beside_names and len(steps) > 1 and (steps > 0).all():
-        return not (steps_below > 0).all()
-    # 0, 1, 2 as pandas numbers columns, or 400, 410, 420, 430 nm.
-    enough_steps = len(steps) >= (2 if numbers[0] == 0 else 3)
-    if not (enough_steps and steps[0] > 0 and np.allclose(steps, steps[0])):
-        return False
-    return not np.isclose(steps_below, steps_below[0]).all() and not _recurs(top, row)
-
-
-def _years_are_names(
-    steps: NDArray[np.float64], later: NDArray[np.float64], beside_names: bool
-) -> bool:
-    """Judge a row of years by the steps between them, and by the numbers beneath."""
-    # 2021, 2022, 2023, over rows that do not count up in the same way.
-    consecutive = len(steps) > 1 and (steps == 1).all()
-    if consecutive and (np.diff(later, axis=0) != 1).mean() > 0.9:
-        return True
-    close = len(steps) > 0 and (np.abs(steps) <= 10).all() and steps.all()  # 2024, 2019
-    rising = len(steps) > 2 and (steps > 0).all()  # 1900, 1950, 1975, 2000
-    return bool(are_years(later).mean() <= 0.5 and (close or rising or beside_names))
-
-
-def are_years(numbers: NDArray[np.float64]) -> Mask:
-    """Which numbers could be years."""
-    return np.asarray((numbers >= 1700) & (numbers <= 2100) & (numbers == np.rint(numbers)))
+    return recurs(top, row) and not unseen_words(top, row).any()
 
 
 def _groups_columns(top: CellBlock, row: int, merged: Sequence[Area]) -> bool:
@@ -293,27 +231,6 @@ def _groups_columns(top: CellBlock, row: int, merged: Sequence[Area]) -> bool:
     return bool(is_spaced_out and top.words[row, filled].all())
 
 
-def _holds_units(top: CellBlock, row: int) -> bool:
-    """Whether a row is like 'kg', '(per day)', '-'."""
-    if top.values[row].any() or not top.filled[row, top.value_columns].any():
-        return False
-    texts = [plain_text(header_text(cell)) for cell in top.cells(row)]
-    dashes = top.kinds[row] == MISSING
-    units = np.array([bool(UNIT.fullmatch(t) or re.fullmatch(r"[(\[].*[)\]]", t)) for t in texts])
-    has_a_label = (top.words[row] & ~top.value_columns & ~units).any()  # 'North', '-', '-'
-    if has_a_label or _recurs(top, row):
-        return False
-    return bool((units | dashes).sum() >= top.counts[row] / 2)
-
-
-def _numbers_columns(top: CellBlock, row: int) -> bool:
-    """Whether a row runs 1, 2, 3 across a form, over columns of text too."""
-    if row + 2 >= len(top.rows) or len(top.columns) < 3 or top.value_columns.all():
-        return False
-    counts = np.abs(top.numbers(row))  # (2) reads as -2
-    return np.array_equal(counts, np.arange(len(counts)) + 1)
-
-
 def _continues_header(top: CellBlock, row: int) -> bool:
     """Whether a row holds the lower halves of the names above it."""
     if top.gaps[row]:
@@ -321,12 +238,12 @@ def _continues_header(top: CellBlock, row: int) -> bool:
     above = [name_key(header_text(cell)) for cell in top.cells(row - 1)]
     names_span_columns = "" in above[1:] or len(set(above)) < len(above)  # 'Sales', blank
     if top.values[row].any():  # 2023, 2024 beneath 'Sales'
-        return names_span_columns and _values_are_names(top, row)
+        return names_span_columns and values_are_names(top, row)
     is_repeated = top.cells(row) == top.cells(row - 1)
     if not is_repeated and _is_survey_heading(top, row, names_span_columns):
         return True
     words_over_values = int(top.words[row, top.value_columns].sum())  # 'Price' beneath 'Unit'
-    if not words_over_values or _recurs(top, row) or is_repeated:
+    if not words_over_values or recurs(top, row) or is_repeated:
         return False
     # 'closed', 'closed', 'closed' is a first row of data.
     varies = len({label_key(cell) for cell in top.cells(row) if cell is not None}) > 1
@@ -339,18 +256,10 @@ def _is_survey_heading(top: CellBlock, row: int, names_span_columns: bool) -> bo
     if not over_values and top.filled[row, top.value_columns].any():
         return False
     if any(header_text(cell).casefold() in FILLERS for cell in top.cells(row)):
-        return not _recurs(top, row) or bool(_unseen_words(top, row).any())
-    unseen = int(_unseen_words(top, row).sum())
-    if describes_columns(top, row) and (over_values or unseen) and not _recurs(top, row):
+        return not recurs(top, row) or bool(unseen_words(top, row).any())
+    unseen = int(unseen_words(top, row).sum())
+    if describes_columns(top, row) and (over_values or unseen) and not recurs(top, row):
         return True
     # With no figure to show it, a short label over each of three columns of answers does.
     is_all_strange = unseen >= max(_FEWEST_ANSWERS, _FULL * top.counts[row])
     return not over_values and (is_all_strange or (unseen > 0 and names_span_columns))
-
-
-def describes_columns(top: CellBlock, row: int) -> bool:
-    """Whether a row holds questions, descriptions or a program's tags, as opposed to names."""
-    texts = [header_text(cell) for cell in top.cells(row) if cell is not None]
-    tags = sum(text.startswith(("{", "#")) for text in texts)
-    sentences = sum("?" in text or len(text.split()) >= _SENTENCE_WORDS for text in texts)
-    return tags > len(texts) / 2 or sentences >= max(1, min(2, len(texts) / 2))

@@ -11,7 +11,8 @@ from xlnn.errors import DataError, OptionError
 from xlnn.sheet import MAX_COLUMNS, MAX_ROWS, Area
 from xlnn.table.locate.block import CellBlock
 from xlnn.table.locate.header_names import header_texts
-from xlnn.table.locate.header_rows import Heading, describes_columns, find_heading, wide_titles
+from xlnn.table.locate.header_rows import Heading, find_heading, wide_titles
+from xlnn.table.locate.row_signs import describes_columns
 from xlnn.table.locate.split_sheet import MOST_PIECES, cut_up, trimmed
 
 Header = int | str | None  # the option: a row number or "none"

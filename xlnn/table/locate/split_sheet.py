@@ -8,7 +8,7 @@ import numpy as np
 from xlnn.common.names import name_key
 from xlnn.table.base import Indexes, Mask
 from xlnn.table.locate.block import CellBlock
-from xlnn.table.locate.header_rows import are_years
+from xlnn.table.locate.row_signs import are_years
 
 MOST_PIECES = 40  # only the largest are looked at, so a littered sheet takes no longer
 _NEAR = 200
