@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from xlnn.common.statistics import thinned
 from xlnn.table.base import Mask
 from xlnn.table.cells.numbers import CURRENCY, MEASURE, UNIT, unit_key
+from xlnn.table.cells.quantities import Quantity, read_quantity
 from xlnn.table.cells.scan import (
     MISSING,
     NUMBER_TEXT,
@@ -25,7 +26,7 @@ from xlnn.table.cells.scan import (
     plain_text,
     scan_column,
 )
-from xlnn.table.cells.units import Conversion, as_typed, conversion
+from xlnn.table.cells.units import Conversion, conversion
 from xlnn.table.header_words import word_set
 
 # Kinds that are no unit. No unit is spelt with these capitals, so none can be taken for one.
@@ -48,22 +49,7 @@ _SCALES = {
 }
 _CREDITS, _DEBITS = {"cr", "c", "credit", "h"}, {"dr", "db", "d", "debit", "s"}  # Haben, Soll
 _TIME_WORDS = word_set("d day days h hr hrs hour hours min s sec secs 分 分钟")
-_NEXT_SMALLER = {"h": "min", "min": "s", "'": '"', "ft": "in"}  # 3h25, 5'11
 
-_LEAD = re.compile(r"(?P<bound>[<>≤≥]=?|=[<>])? ?(?P<sign>[^\d.,]{0,5}\.? ?)(?=[.,]?\d)")
-_SIGN = re.compile(rf"[-+(]? ?(?:{CURRENCY})? ?[-+(]? ?")
-_TERM = re.compile(
-    r"([.,]?\d(?:\d|[.,](?=\d)|[ '](?=\d{3}))*(?:e[-+]?\d+)?\)?) ?([^\d:]*(?:(?<=[mt])[23]\b)?)"
-)
-_REWRITINGS = (
-    (re.compile(r"^(cr|dr)\.? ?(.*\d.*)"), r"\2 \1"),
-    (re.compile(r"^pt?(?=\d.*[dhms]$)|(?<=\dd)t(?=\d)"), ""),  # ISO 8601's PT3H25M
-    (re.compile(r"^(\d+)[.:](?=\d\d:\d\d:\d\d)"), r"\1d "),  # 2.03:04:05
-    (re.compile(r"(?<=[a-z,] )(\d\d?):(\d\d)$"), r"\1h\2min"),  # 2 days 03:04
-    (re.compile(r"(?<=[a-z,] )(\d\d?):(\d\d):(\d\d(?:\.\d+)?)$"), r"\1h\2min\3s"),
-)
-_AROUND_A_WORD = re.compile(rf"^\(|(?:[.,)]| and|(?<=[^\W\d_])\.? ?(?<![a-z])(?:{CURRENCY})| )+$")
-_LONGEST = 60
 _SAMPLE = 200
 _MOST = 0.8  # the share of a column's cells that must be amounts of one kind
 _FEWEST_AMOUNTS = 11  # fewer are as well off as labels
@@ -72,14 +58,6 @@ _MOST_WORDS = 16
 # Plain numbers so many times larger show that a word is a scale. Cr may also be a small credit.
 _SCALE_RATIO, _CRORE_RATIO = 10, 1_000
 _RUPEE = "₹"
-
-
-class _Amount(NamedTuple):
-    """A cell as numbers, each with the word after it."""
-
-    terms: tuple[tuple[str, str], ...]
-    bound: str  # such as "<"
-    plain: str  # the text without its bound
 
 
 class CrMeaning(NamedTuple):
@@ -98,7 +76,7 @@ def find_amounts(scan: ColumnScan) -> tuple[ColumnScan, str]:
         return scan, ""
     # A rare unit may be missing from the sample.
     missed = _units_in(scan) - {word for amount in amounts for _, word in amount.terms}
-    amounts += [_Amount((("1", word),), "", "") for word in sorted(missed)]
+    amounts += [Quantity((("1", word),), "", "") for word in sorted(missed)]
     unit = _kind(amounts, plain)
     if unit in KINDS and (meaning := meaning_of_cr(scan)):
         unit = meaning.kind
@@ -124,12 +102,12 @@ def meaning_of_cr(scan: ColumnScan) -> CrMeaning | None:
     return CrMeaning(CREDIT_NEGATIVE, is_sure=_have_cents(amounts) and not in_rupees)
 
 
-def _sampled(scan: ColumnScan) -> tuple[ColumnScan, list[_Amount], NDArray[np.float64]]:
+def _sampled(scan: ColumnScan) -> tuple[ColumnScan, list[Quantity], NDArray[np.float64]]:
     """Return some of a column's filled cells, the amounts among them, and the plain numbers."""
     rows = np.flatnonzero(scan.kinds > MISSING)
     sample = scan.take(thinned(rows, _SAMPLE))
     worded = _with_words(sample)
-    amounts = [amount for amount in map(_parse, sample.cells[worded]) if amount]
+    amounts = [amount for amount in map(read_quantity, sample.cells[worded]) if amount]
     return sample, amounts, sample.numbers[~worded & ~np.isnan(sample.numbers)]
 
 
@@ -140,7 +118,7 @@ def read_amounts(scan: ColumnScan, unit: str) -> ColumnScan:
         return scan
     rows = np.flatnonzero(_with_words(scan))
     cells, places = distinct(scan.cells[rows].tolist())
-    amounts = [_parse(cell) for cell in cells]
+    amounts = [read_quantity(cell) for cell in cells]
     point, comma, signs = (side[places] for side in _values(amounts, unit))
     bounded = np.array([bool(amount and amount.bound) for amount in amounts], bool)[places]
     done = np.isfinite(point) | np.isfinite(comma)
@@ -158,7 +136,7 @@ def read_amounts(scan: ColumnScan, unit: str) -> ColumnScan:
 
 
 def _values(
-    amounts: Sequence[_Amount | None], unit: str
+    amounts: Sequence[Quantity | None], unit: str
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.object_]]:
     """Return each amount under each decimal mark, or NaN, and any sign such as $ beside it."""
     parts = [(at, part) for at, amount in enumerate(amounts) for part in _parts(amount, unit)]
@@ -196,31 +174,7 @@ def _with_words(scan: ColumnScan) -> Mask:
     return worded
 
 
-def _parse(cell: object) -> _Amount | None:
-    if len(text := str(cell)) > _LONGEST:
-        return None
-    text = plain_text(text).replace("−", "-").replace("’", "'")
-    for pattern, replacement in _REWRITINGS:
-        text = pattern.sub(replacement, text)
-    if not (lead := _LEAD.match(text)) or not _SIGN.fullmatch(lead["sign"]):
-        return None
-    found = list(_TERM.finditer(text, lead.end()))
-    if sum(len(term[0]) for term in found) != len(text) - lead.end():
-        return None
-    terms = [
-        (lead["sign"] + term[1], as_typed(_AROUND_A_WORD.sub("", term[2]), str(cell)))
-        for term in found
-    ]
-    if len(terms) > 1 and not terms[-1][1]:
-        if terms[-2][1] == "h" and len(found[-1][1]) == 1:  # 2024 H1 is half a year
-            return None
-        terms[-1] = terms[-1][0], _NEXT_SMALLER.get(terms[-2][1], "")
-    if len(terms) > 1 and not all(word for _, word in terms):
-        return None
-    return _Amount(tuple(terms), lead["bound"] or "", text[lead.start("sign") :])
-
-
-def _kind(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> str:
+def _kind(amounts: Sequence[Quantity], plain: NDArray[np.float64]) -> str:
     """Return the kind or unit of nearly all these amounts, beside some plain numbers."""
     amounts = [amount for amount in amounts if amount.terms[0][1]]
     firsts = Counter(amount.terms[0][1] for amount in amounts)
@@ -257,7 +211,7 @@ def _kind(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> str:
 
 
 def _unit_of_plain(
-    units: Sequence[str], amounts: Sequence[_Amount], plain: NDArray[np.float64]
+    units: Sequence[str], amounts: Sequence[Quantity], plain: NDArray[np.float64]
 ) -> str:
     """Return the unit in which the amounts are like the plain numbers: inches for 5'4" among 70."""
 
@@ -276,18 +230,18 @@ def _typical_size(numbers: NDArray[np.float64]) -> float:
     return float(np.median(sizes)) if len(sizes) else 0.0
 
 
-def _size_ratio(amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> float:
+def _size_ratio(amounts: Sequence[Quantity], plain: NDArray[np.float64]) -> float:
     """Return how many times larger the plain numbers are than those that a word follows."""
     numbers = scan_column(np.array([amount.terms[0][0] for amount in amounts], object)).numbers
     return _typical_size(plain) / (_typical_size(numbers) or np.inf)
 
 
-def _have_cents(amounts: Sequence[_Amount]) -> bool:
+def _have_cents(amounts: Sequence[Quantity]) -> bool:
     return all(re.search(r"[.,]\d\d\)?$", amount.terms[0][0]) for amount in amounts)
 
 
 def _kind_of_money(
-    amounts: Sequence[_Amount], words: Counter[str], plain: NDArray[np.float64]
+    amounts: Sequence[Quantity], words: Counter[str], plain: NDArray[np.float64]
 ) -> str:
     """Return the kind, if the words are scales or the two sides of a ledger."""
     if words.keys() <= _SCALES.keys():
@@ -304,7 +258,7 @@ def _kind_of_money(
     return CREDIT_NEGATIVE if len(plain) and words.keys() <= _CREDITS else DEBIT_NEGATIVE
 
 
-def _is_own_unit(word: str, amounts: Sequence[_Amount], plain: NDArray[np.float64]) -> bool:
+def _is_own_unit(word: str, amounts: Sequence[Quantity], plain: NDArray[np.float64]) -> bool:
     """Whether a word that is on no list follows the number in nearly every cell."""
     if UNIT.fullmatch(word) or not re.fullmatch(r"[^\W\d]\S*", word):
         return False
@@ -315,7 +269,7 @@ def _is_own_unit(word: str, amounts: Sequence[_Amount], plain: NDArray[np.float6
     return stands_apart and is_varied and len(amounts) >= _MOST * (len(amounts) + len(plain))
 
 
-def _parts(amount: _Amount | None, unit: str) -> list[tuple[str, float, float]]:
+def _parts(amount: Quantity | None, unit: str) -> list[tuple[str, float, float]]:
     """Return the numbers that add up to an amount, each with its scale and offset."""
     if amount is None:
         return []

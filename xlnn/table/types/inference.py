@@ -43,7 +43,7 @@ _MOST_SYMBOLS = 1_000  # more labels than this are neither answers nor told apar
 _MOST_LONE_LABELS, _NEARLY_ALL = 20, 0.9  # more different labels than both make a column of text
 _RECURRING = 0.02  # a word among numbers is a label, if it has this share of their count
 _PERCENT_RATIO, _ALIKE = 10, 30  # of the bare numbers' size to that of those with a unit
-_SERIALS, _COMPACT_DATES = (20_000, 60_000), (19_000_000, 21_000_000)
+_SERIALS = (20_000, 60_000)
 _SIXTEEN_DIGITS = 1e15
 _PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
 
