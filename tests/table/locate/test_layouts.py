@@ -174,3 +174,10 @@ def test_a_title_of_many_cells_is_no_header(tmp_path, title, columns):
 def test_a_name_over_an_empty_column_makes_no_title_of_its_header(first):
     rows = [["Name", "Age", "Score"], first, *([f"P{n}", 20 + n * 7 % 31] for n in range(20))]
     assert list(frame(rows)) == ["Name", "Age", "Score"]
+
+
+def test_rows_to_predict_under_a_shorter_copy_of_the_header_make_no_title_of_the_rest():
+    rows = sales(12)
+    read = frame([HEADER, *rows[:6], [], HEADER[:-1], *(row[:-1] for row in rows[6:])])
+    assert list(read) == HEADER
+    assert read["Sales"][:6].tolist() == [row[-1] for row in rows[:6]]

@@ -90,9 +90,11 @@ def wide_titles(block: CellBlock, known: Collection[str] = ()) -> int:
     last_filled = len(block.rows) - 1 - block.filled[::-1].argmax(axis=0)  # of each column
     for row in range(1, min(_NEARBY, len(top.rows) - 2)):
         inside = last_filled >= row
+        if any({*top.cells(row)} - {None} <= {*top.cells(at)} for at in range(row)):
+            break  # a copy of the header, which may lack the target
         overhangs = top.filled[:row, ~inside].sum(axis=1)
         is_cut = [_is_cut_sentence(top, at) and not _is_cut_sentence(top, row) for at in range(row)]
-        is_title = (overhangs > 0) | is_cut | (top.gaps[row] > 0)
+        is_title = (overhangs > 0) | is_cut | (row == 1 and top.gaps[row] > 0)
         if (top.counts[:row][~is_title] > _FULL * inside.sum()).any():
             continue  # a row above fits the table, and may head it
         if not is_title.any() or any(
