@@ -221,7 +221,7 @@ def test_a_missing_file_gets_the_nearest_name(path):
         ("a.xlsx", b"x,y\n1,2", "not a zip file"),
         ("a.xlsx", b"PK\x03\x04 cut short", "damaged"),
         ("a.xlsx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
-        ("a.xls", b"<html><table></table></html>", "damaged or is not a workbook"),
+        ("a.xls", b"<html><table></table></html>", "with no table in it"),
         ("a.pdf", b"%PDF", "not a kind of file"),
     ],
 )
