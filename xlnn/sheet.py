@@ -294,7 +294,7 @@ class Sheet:
     entries: tuple[EditableCell, ...] = ()
     frozen_columns: int = 0  # of `fields`
     widths: Mapping[int, float] = field(default_factory=dict)  # by column, in characters; 0 hides
-    heights: Mapping[int, float] = field(default_factory=dict)  # by row, in points
+    heights: Mapping[int, float] = field(default_factory=dict)  # by row, in points; 0 hides
     gridlines: bool = True
     print_area: Area | None = None  # printed one page wide
     page_breaks: tuple[int, ...] = ()  # rows that start a printed page

@@ -1,6 +1,7 @@
 """What is hidden stays hidden, and a stored model carries no single row's text."""
 
 import numpy as np
+import openpyxl
 import pytest
 
 import xlnn
@@ -92,3 +93,39 @@ def test_no_equation_names_the_labels_of_a_hidden_column():
     xlnn.fit(book, **QUICK)
 
     assert not any("West" in str(cell) for row in book["V2 summary"].values for cell in row)
+
+
+def test_a_result_sheet_that_was_hidden_stays_hidden(kept, make_book):
+    path = make_book(V2=flats(60))
+    xlnn.fit(path, **QUICK)
+    saved = openpyxl.load_workbook(path)
+    saved["V2 predictions"].sheet_state = saved["V2 loss"].sheet_state = "hidden"
+    saved["V2 loss"]["K9"] = "mine"
+    saved.save(path)
+    book = kept(path)
+
+    xlnn.fit(book.source, **QUICK)
+
+    hidden = {info.name for info in open_book(book.source).sheets() if info.hidden}
+    assert hidden - {"V2 loss kept"} == {"V2 predictions", "V2 loss", "V2 model"}
+    assert "mine" in book.cells("V2 loss kept").values()
+
+
+def visible_text(source, sheet):
+    grid = open_book(source).read(sheet)
+    rows, columns = np.isin(grid.rows, grid.hidden_rows), np.isin(grid.columns, grid.hidden_columns)
+    return " ".join(str(cell) for cell in grid.cells[~rows][:, ~columns].flat if cell is not None)
+
+
+@pytest.mark.parametrize("hide", [False, True])
+def test_the_calculators_and_the_best_sheet_show_no_hidden_label(tmp_path, hide):
+    saved = workbook(V2=flats(60))
+    saved["V2"].column_dimensions["B"].hidden = hide
+    saved.save(path := tmp_path / "book.xlsx")
+
+    xlnn.fit(path, formulas=True, **QUICK)
+    xlnn.optimize(path, goal="Rent max")
+
+    for part in ("what if", "paste", "best"):
+        text = visible_text(path, f"V2 {part}").lower()
+        assert any(label.lower() in text for label in flats(60)["District"]) != hide, part

@@ -61,7 +61,8 @@ def render(sheet: Sheet, target: Worksheet, date1904: bool) -> None:
         target.column_dimensions[column_letters(column)].width = width or UNHIDDEN_WIDTH
         target.column_dimensions[column_letters(column)].hidden = not width
     for row, height in sheet.heights.items():
-        target.row_dimensions[row].height = height
+        target.row_dimensions[row].height = height or None
+        target.row_dimensions[row].hidden = not height
     if table := table_area(sheet):
         target.freeze_panes = address(2, sheet.frozen_columns + 1)
         target.auto_filter.ref = table.address()

@@ -51,6 +51,8 @@ def write_results(book: Book, host: Book | None, planned: Sequence[Planned]) -> 
         _recorded(_with_entries(sheet, typed.get(sheet.name, {})), plan, typed.get(sheet.name, {}))
         for sheet, plan in zip(sheets, planned, strict=True)
     ]
+    hidden = {name for name, previous in replaced.items() if previous.info.hidden}
+    finished = [replace(s, hidden=True) if s.name in hidden else s for s in finished]
     warnings = _about_kept(keep, replaced)
     book.write(finished, {replaced[old].info.name: new for old, new in keep.items()})
     notes = [*_about_pinned(fixed), *_about_carried(sheets, typed)]

@@ -126,7 +126,9 @@ class _Press:
         result = job.run(book, **options)
         if isinstance(result, Check):
             return _check_lines(result)
-        self._show(result.sheets[0])
+        visible = {info.name for info in book.sheets() if not info.hidden}
+        if shown := next((name for name in result.sheets if name in visible), None):
+            self._show(shown)
         return list(result.lines())
 
     def _options(self, button: Button, book: LiveBook) -> dict[str, Any]:

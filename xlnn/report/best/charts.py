@@ -38,8 +38,10 @@ def profiles(solution: Solution, appraisal: Appraisal) -> Iterator[Profile]:
     numbers = [n for n in (*problem.objectives, *problem.limits) if problem.is_predicted[n]]
     first_of_label = {problem.goals[number].label: number for number in reversed(numbers)}
     numbers = [number for number in numbers if number in first_of_label.values()][:_MOST_GOALS]
+    hidden = {column.name for column in problem.space.rows.columns if column.hidden}
+    may_show = [problem.space.variables[j].name not in hidden for j in problem.space.searched]
     for number in numbers:
-        effects = found.effects[number]
+        effects = np.where(may_show, found.effects[number], 0)
         ranked = np.argsort(-effects, kind="stable")[: max(2, _MOST_CHARTS // len(numbers))]
         charted = [int(j) for j in ranked if effects[j] >= MATTERS]
         if charted:

@@ -33,7 +33,7 @@ def best_fields(solution: Solution, appraisal: Appraisal) -> list[Field]:
     added += [
         Field(f"{column.name} in that row", column.values[appraisal.nearest], column.number_format)
         for column in rows.columns
-        if column.name in problem.model.targets
+        if column.name in problem.model.targets and not column.hidden
     ]
     added.append(Field("Note", _notes(solution, appraisal)))
     taken = {name_key(field.header) for field in added}

@@ -94,6 +94,8 @@ class Verdict:
 
     def _setting(self, j: int) -> str:
         variable = self._space.variables[j]
+        if any(c.hidden and c.name == variable.name for c in self._space.rows.columns):
+            return f"{variable.name} (hidden)"
         return f"{variable.name} = {_spelt(variable, self._best[j])}"
 
     def _amount(self, number: int, value: float) -> str:
@@ -164,6 +166,7 @@ class Verdict:
     def _nearest(self) -> Iterator[str]:
         rows, nearest = self._space.rows, self._appraisal.nearest[:1]
         names = {head.target.name for head in self._problem.heads}
+        names -= {column.name for column in rows.columns if column.hidden}
         had = [f"{c.name} {spelt_values(c, nearest)[0]}" for c in rows.columns if c.name in names]
         if had:
             yield f"The most similar real row, {rows.rows[nearest[0]]}, has {first_few(had, 8)}."

@@ -102,7 +102,7 @@ def fit_report(
         predictions,
         loss,
         data_check_sheet(named("data check"), checked),
-        *_formula_sheets(book, [*map(named, _FORMULA_PARTS)], model, settings),
+        *_formula_sheets(book, [*map(named, _FORMULA_PARTS)], model, table, settings),
         model_sheet(named, stored),
     ]
     if others := other_models(book, named):
@@ -180,12 +180,13 @@ def _row_counts(fits: Sequence[TargetFit], settings: Settings) -> dict[str, int]
 
 
 def _formula_sheets(
-    book: Book | None, names: list[str], model: Model, settings: Settings
+    book: Book | None, names: list[str], model: Model, table: Table, settings: Settings
 ) -> list[Sheet]:
     if settings.formulas:
         from xlnn.report.what_if.paste_sheet import paste_sheet
         from xlnn.report.what_if.sheet import what_if_sheet
 
         what_if, paste = names
-        return [what_if_sheet(what_if, model), paste_sheet(paste, model)]
+        hidden = {column.name for column in table.columns if column.hidden}
+        return [what_if_sheet(what_if, model, hidden), paste_sheet(paste, model, hidden)]
     return [sheet for name in names for sheet in emptied(book, name, _NO_FORMULAS)]

@@ -1,7 +1,7 @@
 """The cells that a model's formulas start from, and how each becomes the number the model reads."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,10 @@ class Entry:
     item: Input | None  # None for a computed column that only other computed ones read
     edited: frozenset[str]  # the editable entries that it follows: itself, if it is one
     expression: Expression | None = None
+    hidden: bool = False  # on the data sheet, and so its values must not show
 
 
-def entries(model: Model) -> list[Entry]:
+def entries(model: Model, hidden: Collection[str] = ()) -> list[Entry]:
     """Each entry comes after those that it is computed from.
 
     A computed input that no formula can give, such as a Python function's, is edited directly.
@@ -58,7 +59,8 @@ def entries(model: Model) -> list[Entry]:
     editable = [entry for entry in known.values() if not entry.expression]
     editable.sort(key=lambda entry: place.get(entry.name, 0))
     computed = [entry for entry in known.values() if entry.expression]
-    return [entry for entry in (*editable, *computed) if entry.name in needed]
+    listed = (entry for entry in (*editable, *computed) if entry.name in needed)
+    return [replace(entry, hidden=entry.name in hidden) for entry in listed]
 
 
 def _printable(text: str, headers: Sequence[str], known: Mapping[str, Entry]) -> Expression | None:

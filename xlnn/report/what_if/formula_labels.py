@@ -10,7 +10,7 @@ from xlnn.common.yes_no import TRUE_IN_EXPRESSIONS, UNTICKED
 from xlnn.expr.excel.code import number_code
 from xlnn.model.inputs import UNSEEN, Input, label_text
 from xlnn.report.what_if.formula_cells import MAX_WORKING_CELLS, TOP, WORKING, heading, too_large
-from xlnn.report.what_if.formula_inputs import reading
+from xlnn.report.what_if.formula_inputs import Entry, reading
 from xlnn.sheet import Area, Block
 from xlnn.table import convert, label_key, level_keys
 from xlnn.table.base import Label
@@ -73,6 +73,11 @@ class LabelLists:
             if rows:
                 yield heading(self._left + column, title, row=self._top - 1)
                 yield Block(self._top, self._left + column, rows, WORKING)
+
+    def hidden_columns(self, listed: Sequence[Entry]) -> dict[int, float]:
+        """Return widths that hide the lists, if they hold the labels of a hidden column."""
+        must_hide = any(entry.hidden and entry.name in self.choices for entry in listed)
+        return dict.fromkeys(range(self._left, self._left + self.WIDTH), 0) if must_hide else {}
 
     def reading(self, item: Input, cell: str) -> str:
         """The formula for the number that the model reads from an input's cell; "" for a blank.

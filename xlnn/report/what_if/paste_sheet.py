@@ -4,7 +4,7 @@ From left to right it holds the predictions, the area to paste into, and the wor
 input is found by its header, so the pasted columns may come in any order and with others between.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,9 +75,9 @@ class _Column:
     style: Style = WORKING
 
 
-def paste_sheet(name: str, model: Model) -> Sheet:
+def paste_sheet(name: str, model: Model, hidden: Collection[str] = ()) -> Sheet:
     """The sheet for a model whose members can all be written as formulas."""
-    layout = _Layout(model)
+    layout = _Layout(model, hidden)
     if layout.right > MAX_COLUMNS or layout.right * LIST_ROWS > _MOST_CELLS:
         return Sheet(name, blocks=(Block(1, 1, [[_TOO_LARGE]], ASIDE),), gridlines=False)
     front = [*layout.answers(), layout.note()]
@@ -98,7 +98,7 @@ def paste_sheet(name: str, model: Model) -> Sheet:
     return Sheet(
         name,
         blocks=tuple(blocks),
-        widths=widths,
+        widths=widths | layout.lists.hidden_columns(layout.listed),
         heights={1: 26},
         gridlines=False,
         print_area=Area(1, 1, _ROWS[-1], layout.area.left + len(layout.typed) - 1),
@@ -126,8 +126,8 @@ class _Layout:
     whether it is in use, each entry's value, each entry's doubts so far, and the model's steps.
     """
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.listed = model, entries(model)
+    def __init__(self, model: Model, hidden: Collection[str]) -> None:
+        self.model, self.listed = model, entries(model, hidden)
         self.typed = [entry for entry in self.listed if not entry.expression]
         self.computed = [entry for entry in self.listed if entry.expression]
         self.items = [entry.item for entry in self.listed if entry.item]

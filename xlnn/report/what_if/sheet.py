@@ -1,6 +1,6 @@
 """The what if sheet: inputs to edit, and the model as plain formulas that need nothing of xlnn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -53,9 +53,12 @@ _HELP = "Change the yellow cells: the prediction and the charts follow. Empty me
 _CHART_HELP = "Each chart varies one input and keeps your others. A dot marks your own value."
 
 
-def what_if_sheet(name: str, model: Model) -> Sheet:
-    """The sheet for a model whose members can all be written as formulas."""
-    listed = entries(model)
+def what_if_sheet(name: str, model: Model, hidden: Collection[str] = ()) -> Sheet:
+    """The sheet for a model whose members can all be written as formulas.
+
+    The inputs that are `hidden` on the data sheet have hidden rows, and no charts.
+    """
+    listed = entries(model, hidden)
     rows = {entry.name: row for row, entry in enumerate(listed, _FIRST_INPUT)}
     cells = {entry: address(row, 2, fixed=True) for entry, row in rows.items()}
     parts = _side_by_side(model, listed, cells)
@@ -64,7 +67,7 @@ def what_if_sheet(name: str, model: Model) -> Sheet:
     charts: list[Chart] = []
     answers: list[Block] = []
     answer_row = _FIRST_INPUT + len(listed)
-    heights: dict[int, float] = {1: 26}
+    heights: dict[int, float] = {1: 26} | {rows[e.name]: 0 for e in listed if e.hidden}
     for part in parts:
         own_cells, own_charts = part.finished(_chart_places(len(charts), chart_count(model)))
         working += own_cells
@@ -229,5 +232,7 @@ def _widths(listed: Sequence[Entry], parts: Sequence[Workings]) -> dict[int, flo
         )
     front = (min(max(16, *names) + 2, 60), min(max(16, *values) + 2, 40), _SEEN_WIDTH, 26, 2)
     charts = dict.fromkeys(_CHART_COLUMNS, CHART_WIDTH / 7)
-    working = dict.fromkeys(range(_WORKING, parts[-1].right + 1), 18)
+    working: dict[int, float] = dict.fromkeys(range(_WORKING, parts[-1].right + 1), 18)
+    for part in parts:
+        working |= part.lists.hidden_columns(listed)
     return dict(enumerate(front, 1)) | charts | working

@@ -53,7 +53,7 @@ def sweeps(model: Model, head: Head, listed: Sequence[Entry]) -> list[Sweep]:
     for entry in listed:
         for name in entry.edited:
             matters[name] += weight.get(entry.name, 0.0)
-    items = [entry.item for entry in listed if entry.item and not entry.expression]
+    items = [e.item for e in listed if e.item and not (e.expression or e.hidden)]
     varied = [item for item in items if len(item.levels) > 1 or item.high > item.low]
     chosen = sorted(varied, key=lambda item: -matters[item.name])[: chart_count(model)]
     points = [

@@ -63,6 +63,8 @@ class RowWriter:
             by_column = {strips[number].column: strips[number] for number in running}
             band = [by_column[column] for column in sorted(by_column)]
             height = f' ht="{min(heights[top], 409):g}" customHeight="1"' if top in heights else ""
+            if heights.get(top) == 0:
+                height = ' hidden="1"'
             step = max(_CELLS_AT_ONCE // (len(band) + 1) + 1, _FEWEST_ROWS)
             for start in range(top, end, step) if band or height else ():
                 yield self._band(band, start, min(start + step, end), height)
