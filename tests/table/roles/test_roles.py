@@ -151,7 +151,7 @@ SHUFFLED = random.Random(0).sample(range(1, COUNT + 1), COUNT)
         (
             "Remarks",
             [f"called about order number {n // 3 * 2 + n % 2}" for n in range(60)],
-            "feature",
+            "free text",
         ),
         ("Spare", [None] * COUNT, "empty"),
         ("Year", list(range(1961, 2021)), "feature"),
