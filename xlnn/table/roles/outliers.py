@@ -37,6 +37,8 @@ _CHARM_PRICES = 0.3  # where this share of the values ends in 9, 999 is a price
 def find_codes(values: Floats) -> tuple[float, ...]:
     """Return the values, such as -999 or 9999, that stand for "unknown" in a column."""
     known = np.sort(values[~np.isnan(values)])
+    if not (_leading_codes(known[:1]) or _leading_codes(known[-1:])):
+        return ()
     levels = np.unique(known)
     low, high = _leading_codes(levels), _leading_codes(levels[::-1])
     codes: list[float] = []
@@ -83,6 +85,8 @@ def find_slips(values: Floats) -> Mask:
     if len(rows) < _FEWEST_VALUES:
         return slips
     rows = rows[np.argsort(values[rows])]
+    if not _has_room_for_a_gap(values[rows]):
+        return slips
     for outermost_first, tail, least_gap in _tails(values, rows):
         for count in _detached_counts(tail, len(rows), least_gap):
             suspects, rest = np.split(values[outermost_first], [count])
@@ -123,6 +127,19 @@ def stands_apart(values: Floats, rest: Floats) -> Mask:
     margin = (_APART_GAP - 1) * (high - low)
     is_tiny = (values > 0) & (values * _TINY_GAP < low * _APART_GAP)
     return np.asarray((values > high + margin) | (values < low - margin) | is_tiny)
+
+
+def _has_room_for_a_gap(rising: Floats) -> bool:
+    """Whether any of the `_tails` reaches far enough to hold a slip. This quickly clears most."""
+    few, origin = _most_slips(len(rising)), int(_ORIGIN * len(rising))
+    high, high_inner, high_origin, low, low_inner, low_origin = rising[
+        [-1, -1 - few, -1 - origin, 0, few, origin]
+    ].tolist()
+    return bool(
+        high - low_origin >= _SLIP_GAP * (high_inner - low_origin)
+        or high_origin - low >= _SLIP_GAP * (high_origin - low_inner)
+        or 0 < _TINY_GAP * low <= low_inner
+    )
 
 
 def _tails(values: Floats, rising: Indexes) -> Iterator[tuple[Indexes, Floats, float]]:

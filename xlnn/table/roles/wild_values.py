@@ -55,9 +55,9 @@ def plausible_inputs(
     # An exact formula holds however far out it is asked.
     is_exact = (_is_exactly_linear(numbers, target, labelled) for target in targets)
     is_open = labelled.sum() < _FEWEST_ROWS or any(is_exact)
-    found = {}
+    found, witnesses = {}, [*targets, *inputs]
     for column in numbers:
-        seen = _plausible_in_rows(column, labelled, [*targets, *inputs])
+        seen = _plausible_in_rows(column, labelled, witnesses)
         found[column.name] = seen if is_open else _plausible_later(seen, column.values, labelled)
     return {name: plausible for name, plausible in found.items() if plausible != Plausible()}
 
