@@ -29,6 +29,7 @@ class Fitted:
     model: object
     written: dict  # by sheet, its rows with the values that xlnn saved
     recalculated: dict  # and with LibreOffice's. Trial 0 is SHEET, and the others have numbers.
+    charts: list  # as openpyxl reads them from the what if sheet
     inputs: list  # for each trial, the editable cells' values by header
 
     def sheet(self, trial):
@@ -78,10 +79,11 @@ def fitted(libreoffice, tmp_path_factory):
     for name, (target, options) in JOBS.items():
         path = saved(sales(target, shops=8 if "model" in options else 40), folder / f"{name}.xlsx")
         xlnn.fit(path, target=target, formulas=True, **options)
-        parts.append((xlnn.load(path), _read(path), _with_trials(path)))
+        charts = openpyxl.load_workbook(path)[SHEET]._charts
+        parts.append((xlnn.load(path), _read(path), charts, _with_trials(path)))
         paths.append(path)
     results = libreoffice(paths, folder / "recalculated")
     return {
-        name: Fitted(model, written, _read(result), inputs)
-        for name, (model, written, inputs), result in zip(JOBS, parts, results, strict=True)
+        name: Fitted(model, written, _read(result), charts, inputs)
+        for name, (model, written, charts, inputs), result in zip(JOBS, parts, results, strict=True)
     }

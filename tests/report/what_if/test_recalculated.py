@@ -3,13 +3,14 @@
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.chart import ScatterChart
+from openpyxl.utils.cell import range_to_tuple
 
 import xlnn
 from tests.made_up import trials
 from tests.report.what_if.conftest import SHEET, TRIALS
 from tests.report.what_if.tables import JOBS, differences
 from tests.support import labelled_row
-from xlnn.report.what_if.sheet import what_if_sheet
 
 every_job = pytest.mark.parametrize("job", JOBS)
 
@@ -34,21 +35,28 @@ def test_every_formula_was_saved_with_the_value_that_it_gives(fitted, job):
             assert not differences(recalculated, written)
 
 
+def cell_range(source):
+    """The left, top, right and bottom of the cells that a chart's series reads."""
+    return range_to_tuple((source.numRef or source.strRef).f)[1]
+
+
 @every_job
 @pytest.mark.parametrize("trial", [1, 2])
 def test_each_chart_follows_the_other_inputs(fitted, job, trial):
     fit = fitted[job]
-    cells, charts = fit.sheet(trial), what_if_sheet(SHEET, fit.model).charts
-    assert len(charts) == 4
-    for chart in charts:
-        has_dot = chart.kind == "scatter"
-        header, *rows = cells[chart.y.top - 1 : chart.y.bottom - has_dot]
-        varied = header[chart.x.left - 1]
-        tried = [fit.inputs[trial] | {varied: row[chart.x.left - 1]} for row in rows]
+    cells = fit.sheet(trial)
+    assert len(fit.charts) == 4
+    for chart in fit.charts:
+        has_dot = isinstance(chart, ScatterChart)  # its last row and series mark the user's case
+        curves = chart.series[: len(chart.series) - has_dot]
+        x, top, _, bottom = cell_range(curves[0].xVal if has_dot else curves[0].cat)
+        header, *rows = cells[top - 2 : bottom - has_dot]
+        tried = [fit.inputs[trial] | {header[x - 1]: row[x - 1]} for row in rows]
 
         expected = fit.predict(*tried)
 
-        for column in range(chart.y.left - 1, chart.y.right - has_dot):
+        for curve in curves:
+            column = cell_range(curve.yVal if has_dot else curve.val)[0] - 1
             label = f"P({header[column]})" if fit.model.classes else f"Predicted {header[column]}"
             assert not differences([row[column] for row in rows], expected[label])
 

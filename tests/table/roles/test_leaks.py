@@ -47,7 +47,10 @@ def test_rows_to_predict_may_share_an_ordinary_value():
     assert "District" in xlnn.check(frame).features
 
 
-def weekly(path, formula, *, future=1, newest_first=False):
+LAGS = ["=C{earlier}", "=SUMIFS(C:C,A:A,A{row}-7)"]
+
+
+def weekly(path, formula, *, future=1, newest_first=False, lag=1):
     """Sales for 60 weeks. `formula` makes column B from a row's number and the earlier one's."""
     sales = (100 + np.cumsum(np.random.default_rng(0).normal(0, 5, 60))).round(1).tolist()
     sales[-future:] = [None] * future
@@ -60,13 +63,14 @@ def weekly(path, formula, *, future=1, newest_first=False):
             sheet.write_row(row - 1, 0, [f"{day:%Y-%m-%d}", None, sales[week]])
             if week:
                 text = formula.format(row=row, earlier=row + 1 if newest_first else row - 1)
-                sheet.write_formula(row - 1, 1, text, None, sales[week - 1] or 0)
+                sheet.write_formula(row - 1, 1, text, None, sales[week - lag] or 0)
     return path
 
 
 @pytest.mark.parametrize("newest_first", [False, True])
-def test_a_formula_that_looks_at_earlier_rows_is_a_lag(tmp_path, newest_first):
-    path = weekly(tmp_path / "book.xlsx", "=C{earlier}", newest_first=newest_first)
+@pytest.mark.parametrize("formula", LAGS)
+def test_a_formula_that_looks_at_earlier_rows_is_a_lag(tmp_path, formula, newest_first):
+    path = weekly(tmp_path / "book.xlsx", formula, newest_first=newest_first)
 
     assert "Helper" in xlnn.check(path).features
 
@@ -75,11 +79,12 @@ def test_a_formula_that_looks_at_earlier_rows_is_a_lag(tmp_path, newest_first):
     "formula", ["=C{row}-C{earlier}", "=AVERAGE(C$2:C$61)+A{row}", '=XLNN_PREDICT("V2",A{row})']
 )
 def test_a_formula_that_reads_its_own_rows_target_or_a_prediction_is_a_leak(tmp_path, formula):
-    assert xlnn.check(weekly(tmp_path / "book.xlsx", formula)).features == ["Week"]
+    assert xlnn.check(weekly(tmp_path / "book.xlsx", formula, lag=0)).features == ["Week"]
 
 
-def test_the_zero_of_a_lag_that_looks_at_a_blank_is_not_believed(tmp_path):
-    path = weekly(tmp_path / "book.xlsx", "=C{earlier}", future=4)
+@pytest.mark.parametrize("formula", LAGS)
+def test_the_zero_of_a_lag_that_looks_at_a_blank_is_not_believed(tmp_path, formula):
+    path = weekly(tmp_path / "book.xlsx", formula, future=4)
 
     result = xlnn.fit(path)
 

@@ -23,6 +23,7 @@ _SAMPLE = 40  # formulas are filled down, so a few cells of a column speak for i
 _SAMPLE_OF_RANGE = 3  # cells followed from each column of a range that a formula reads
 _MOST_CELLS = 20_000  # followed from one column
 _OUT_OF_ORDER = 0.25  # dates that turn back less often than this are in order, as in a panel
+_LOOKED_UP = 0.8  # the share of its values that a lookup of earlier targets must repeat
 _LONGEST_LAG = 13  # rows
 _PREDICTION = re.compile(r"\bXLNN_[A-Z_]+\(", re.IGNORECASE)
 _TEXT = re.compile(r'"(?:[^"]|"")*"')
@@ -57,6 +58,7 @@ class Tracer:
         self._formulas: dict[str, Mapping[tuple[int, int], str]] = {table.sheet: table.formulas}
         self._cells: dict[str, NDArray[np.int64]] = {}
         self._headers: dict[str, dict[str, int]] = {}
+        self._lookups: dict[str, bool] = {}
         self._harmless: set[tuple[str, Area]] = set()
 
     def reach(self, column: Column) -> Reach | None:
@@ -73,7 +75,7 @@ class Tracer:
                     return Reach(Reads.PREDICTIONS, address(row, position))
                 if self._holds_target(sheet, area) and row != earliest:
                     is_earlier = area.top > row if self._is_newest_first else area.bottom < row
-                    if not is_earlier:
+                    if not is_earlier and not self._repeats_earlier_targets(column):
                         return Reach(Reads.TARGET, address(row, position))
                     found = Reach(Reads.EARLIER_TARGET, address(row, position))
         return found
@@ -87,8 +89,11 @@ class Tracer:
         for place in np.flatnonzero(near):
             cell = int(self._table.rows[place]), column.position or 0
             if cell in self._table.formulas:
+                # A lookup searches the whole column, so only its empty result shows a miss.
+                is_empty = not column.filled[place] or column.values[place] == 0
                 unknown[place] = any(
                     self._holds_target(sheet, area)
+                    and (is_empty or not area.top <= cell[0] <= area.bottom)
                     and blank.searchsorted(area.top) < blank.searchsorted(area.bottom, "right")
                     for sheet, area in self._followed((self._table.sheet, *cell))
                 )
@@ -103,6 +108,19 @@ class Tracer:
                     positions.update(range(area.left, area.right + 1))
         positions.discard(self._target.position or 0)
         return tuple(c.name for c in self._table.columns if c.position in positions)
+
+    def _repeats_earlier_targets(self, column: Column) -> bool:
+        """Whether its values show a lag that its formulas hide, as in SUMIFS(D:D,A:A,A5-1)."""
+        if column.name not in self._lookups:
+            step = -1 if self._is_newest_first else 1
+            values, targets = column.values[::step].tolist(), self._target.values[::step].tolist()
+            first = {target: row for row, target in reversed(list(enumerate(targets)))}
+            rows = [row for row, value in enumerate(values) if value and value == value]
+            lags = sum(first.get(values[r], r) < r and values[r] != targets[r] for r in rows)
+            # Among few different targets, any value repeats an earlier one.
+            is_telling = 2 * len(first) > len(targets)
+            self._lookups[column.name] = is_telling and lags > _LOOKED_UP * len(rows)
+        return self._lookups[column.name]
 
     def _sampled_cells(self, column: Column) -> Iterator[Cell]:
         if column.position is None or not self._table.formulas:
