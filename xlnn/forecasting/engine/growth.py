@@ -33,5 +33,5 @@ def compounded(logs: Floats, panel: Panel) -> tuple[Floats, Floats]:
     wander = around.deviation * np.sqrt(1 + count * around.alpha**2)
     evidence = (rate * count / (wander + TINY) / RISE_DOUBT) ** 4
     weight = straightness**2 * evidence / (1 + evidence) * (count >= LEAST_PERIODS)
-    fading = np.exp(-np.arange(panel.horizon) / (LIFETIME * count))
+    fading = np.exp(-np.arange(panel.horizon) / (LIFETIME * np.maximum(count, 1)))
     return around.forecast + np.minimum(rate, late) * fading.cumsum(1), weight
