@@ -339,3 +339,11 @@ def test_a_doubt_between_crore_and_credit_is_said(cells, first, doubt):
 def test_a_model_of_milliwatts_converts_megawatts():
     column = one_column([f"{n} mW" for n in SOME])
     assert convert(column.type, np.array(["2 MW", "3 mw"], object))[0].tolist() == [2e9, 3]
+
+
+@pytest.mark.parametrize("before", [0, 1])
+def test_serial_numbers_of_months_are_dates_under_any_header(before):
+    days = np.arange("2022-01", "2022-09", dtype="M8[M]").astype("M8[D]") - before
+    serials = (days - np.datetime64("1899-12-30")).astype(int)
+    np.testing.assert_array_equal(one_column(serials.tolist(), "Month").values, days)
+    assert one_column((serials + 9 * np.arange(8)).tolist(), "Month").type.kind == "number"

@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from xlnn.common.serials import to_moments
 from xlnn.common.wording import counted
 from xlnn.common.yes_no import NO, YES
 from xlnn.table import header_words
@@ -45,6 +46,7 @@ _RECURRING = 0.02  # a word among numbers is a label, if it has this share of th
 _PERCENT_RATIO, _ALIKE = 10, 30  # of the bare numbers' size to that of those with a unit
 _SERIALS = (20_000, 60_000)
 _SIXTEEN_DIGITS = 1e15
+_FEWEST_MONTHS = 6  # fewer numbers might all fall on the first of one by chance
 _PADDED = re.compile(r"^\s*'?0\d+\s*$", re.MULTILINE)
 
 
@@ -74,8 +76,9 @@ def infer_type(name: str, scan: ColumnScan) -> tuple[ColumnType, str]:
 
 
 def _dates(name: str, scan: ColumnScan) -> Mask | None:
-    """Which cells are dates. Numbers count only among dates, or under a header that says so."""
+    """Which cells are dates. Numbers count among dates, as months, or if the header says so."""
     dates, named = scan.holds(DATE, DATE_TEXT), header_words.names_a_date(name)
+    named = named or _are_serials_of_months(scan)
     if header_words.names_a_period(name):  # where a smaller number may be a count
         named |= bool((scan.numbers > _COMPACT_DATES[0]).any())
     if not (named or dates.any()) or (all(map(_is_season, scan.cells[dates])) and dates.any()):
@@ -84,6 +87,16 @@ def _dates(name: str, scan: ColumnScan) -> Mask | None:
     if dates.any():
         return dates | serials if named or dates.sum() >= serials.sum() else None
     return serials if serials[scan.holds(NUMBER, NUMBER_TEXT)].all() else None
+
+
+def _are_serials_of_months(scan: ColumnScan) -> bool:
+    """Whether the numbers are Excel's counts of days, each for the first of a month or its last."""
+    low, high = np.fmin.reduce(scan.point, initial=np.inf), np.fmax.reduce(scan.point, initial=0)
+    if not _SERIALS[0] < low < high < _SERIALS[1]:
+        return False
+    serials = np.unique(scan.point[~np.isnan(scan.point)])
+    firsts = (to_moments(serials + shift) for shift in (0, 1))
+    return len(serials) >= _FEWEST_MONTHS and any((d == d.astype("M8[M]")).all() for d in firsts)
 
 
 def _is_season(cell: object) -> bool:
