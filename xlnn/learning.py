@@ -165,9 +165,9 @@ def _computed(table: Table, settings: Settings) -> tuple[tuple[str, str], ...]:
 
 
 def _sources(table: Table, features: tuple[str, ...], rows: Mask) -> tuple[Input, ...]:
-    used = {name for feature in features for name in table[feature].sources}
+    used = {name for feature in features for name in table[feature].sources} - {*features}
     return tuple(
         describe_input(column, rows)
         for column in table.columns
-        if column.name in used - {*features} and column.expression is None
+        if column.name in used and column.expression is None
     )
