@@ -40,7 +40,12 @@ def macros(path):
 
 def parts(path):
     with zipfile.ZipFile(path) as package:
-        return {name: package.read(name) for name in package.namelist()}
+        found = {name: package.read(name) for name in package.namelist()}
+    # On Windows XlsxWriter ends its lines in Windows' way.
+    return {
+        name: part if name.endswith(".bin") else part.replace(b"\r\n", b"\n")
+        for name, part in found.items()
+    }
 
 
 def test_the_shipped_files_are_what_their_sources_build(tmp_path):
