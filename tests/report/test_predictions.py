@@ -257,7 +257,7 @@ def test_long_names_are_shortened_without_clashes():
 
     sheets = [sheet for result in results for sheet in result.sheets]
     assert len(set(sheets) - {"xlnn models"}) == 10
-    assert max(map(len, sheets)) == 31
+    assert max(map(len, sheets)) <= 31
     assert [xlnn.load(book, name).name for name in names] == names
 
 

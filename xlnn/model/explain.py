@@ -19,12 +19,13 @@ from xlnn.model.chunks import in_chunks
 from xlnn.model.features import QuadraticEncoder, with_derived
 from xlnn.model.forest import Forest
 from xlnn.model.members import Network, activate, forward
-from xlnn.model.ops import NUMPY, Floats
+from xlnn.model.ops import NUMPY, Array, Floats, Ops
 from xlnn.model.predictor import Member, Predictor
 from xlnn.model.text.member import WordModel
 from xlnn.table.base import Mask
 
 _WEIGHTS = 7_000  # about as many weights beyond the first layer stand in for a member's networks
+_LARGEST_SINGLE = 1e30  # leaves room to multiply and add
 _SLIGHT = 0.15  # of an input's usual effect: a mean so near the typical value needs no mix
 _Scorer = Callable[[Floats], Floats]  # a table -> [1 + inputs, rows, scores], unchanged ones first
 
@@ -40,6 +41,17 @@ class Average:
     def of(self, inputs: Sequence[int]) -> "Average":
         """Return the part for these inputs alone."""
         return replace(self, shares=self.shares[list(inputs)], offsets=self.offsets[list(inputs)])
+
+
+class _SingleOps(Ops):
+    """Products in single precision, which is ample for a reason and several times as fast."""
+
+    def affine(self, x: Array, weight: Array, bias: Array) -> Array:
+        return super().affine(_single(x), weight, bias)
+
+
+def _single(x: Array) -> Array:
+    return x.clip(-_LARGEST_SINGLE, _LARGEST_SINGLE).astype(np.float32)
 
 
 def effects(
@@ -154,7 +166,7 @@ def _from_whole(
     edited = np.tile(x, (1 + len(slices), 1, 1))
     for copy, columns in zip(edited[1:], slices, strict=True):
         copy[:, columns] = typical[columns]
-    scores = in_chunks(partial(predictor.scores, NUMPY), edited.reshape(-1, x.shape[1]))
+    scores = in_chunks(partial(predictor.scores, _SingleOps()), edited.reshape(-1, x.shape[1]))
     return scores.astype(float).reshape(len(edited), len(x), -1)
 
 
@@ -207,7 +219,7 @@ def _network_scorer(member: Network, usual: Floats, changed: Mask) -> _Scorer:
     owned = [np.flatnonzero(case) for case in changed[:, member.encoder.columns]]
 
     def scores(table: Floats) -> Floats:
-        features = (member.encoder(NUMPY, table) - centre).clip(-1e30, 1e30).astype(np.float32)
+        features = _single(member.encoder(NUMPY, table) - centre)
         found = []
         for first, *rest in (net.layers for net in member.nets):
             weight = first.weight.astype(np.float32)

@@ -68,8 +68,12 @@ def _radius(known: Floats, new: Floats) -> float | None:
 def _nearest(queries: Floats, points: Floats) -> Floats:
     """[some queries, neighbours]: the distances to the nearest points, the least first."""
     queries = queries[np.random.default_rng(0).permutation(len(queries))[:_QUERIES]]
-    squares = np.partition(squared_distances(queries, points), _NEIGHBOURS, 1)
-    return np.sqrt(np.sort(squares[:, : _NEIGHBOURS + 1]))
+    blocks = np.array_split(points, 1 + len(points) // (2 * _BLOCK))  # each stays in the cache
+    squares = [
+        np.partition(squared_distances(queries, block), _NEIGHBOURS, 1)[:, : _NEIGHBOURS + 1].copy()
+        for block in blocks
+    ]
+    return np.sqrt(np.sort(np.hstack(squares))[:, : _NEIGHBOURS + 1])
 
 
 def _close_pairs(points: Floats, radius: float) -> tuple[Indexes, Indexes, Floats]:

@@ -82,11 +82,15 @@ def _fit_members(problem: Problem) -> tuple[MemberFit, MemberFit | None, Blend]:
         average = replace(fit_linear(problem), kind=MemberKind.AVERAGE)
         return average, None, Blend(problem, [average])
     few = len(problem.plan.distinct) < tuning.fewest_rows
-    early = fit_linear(problem) if few or not problem.classify else None
+    # An exact line spares all other work, but on a long table that is not worth waiting for.
+    may_be_exact = not problem.classify and len(problem.y) < tuning.large_rows
+    early = fit_linear(problem) if few or may_be_exact else None
     if early and (few or early.kind is MemberKind.EXACT_LINE):
         return early, fit_networks(problem) if options.any_given else None, Blend(problem, [early])
     kinds = [] if options.loss in _ROBUST_LOSSES else [kind for kind, _ in tuning.members]
     networks, line, fits = _fit_side_by_side(problem, kinds, early)
+    if line.kind is MemberKind.EXACT_LINE:
+        return line, networks, Blend(problem, [line])
     return line, networks, choose_blend(problem, line, fits)
 
 
