@@ -324,3 +324,20 @@ def test_choices_and_nearest_rows_keep_to_the_training_query():
     assert set(frame["Site"][best["Nearest row"] - 2]) == {"Old"}
     assert forced.warnings
     assert set(forced.best["Note"]) == {"The training query left out rows like this"}
+
+
+def test_the_nearest_row_is_not_just_the_one_that_lent_its_text():
+    rng = np.random.default_rng(0)
+    size, is_good = rng.uniform(1, 10, 150), rng.random(150) < 0.5
+    size[0] = 1
+    words = ["the", "table", "waiter", "soup", "was", "very", "today", "again", "wine", "dessert"]
+    moods = np.where(is_good, "great lovely service", "slow cold food")
+    comments = [" ".join([mood, *rng.choice(words, 6)]) for mood in moods]
+    tip = size + 20 * is_good + rng.normal(0, 0.1, 150)
+    frame = pd.DataFrame({"Size": size, "Comment": comments, "Tip": tip})
+    book = workbook(Data=frame)
+    xlnn.fit(book, target="Tip", model="linear")
+
+    best = xlnn.optimize(book, goal="Tip max").best
+
+    assert frame.Size[best["Nearest row"][0] - 2] > 9.5

@@ -92,7 +92,10 @@ def _nearest(space: DesignSpace, scored: Scored, choice: int) -> int:
     """The real row that differs least from a choice, above all in what matters to the model."""
     distances = np.zeros(len(space.rows.rows))
     for variable, weight in zip(space.variables, space.weights, strict=True):
-        real = variable.item.numbers(space.rows[variable.name].values)
+        column = space.rows[variable.name]
+        if column.type.kind == "text" and not variable.given:
+            continue  # only the row that lent its text would match
+        real = variable.item.numbers(column.values)
         own = variable.item.numbers(scored.table[variable.name].values)[choice]
         apart = (
             real != own if variable.is_category else (real - own) / (np.ptp(variable.observed) or 1)
