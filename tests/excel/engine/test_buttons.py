@@ -126,6 +126,9 @@ def test_forecast_continues_the_selected_amount_and_otherwise_finds_one(user, ce
 def test_the_starters_forecast_button_is_not_misled_by_the_settings_for_houses():
     excel, workbook = stand_in.start(places.SHIPPED / "starter.xlsm")
     with_add_in(excel)
+    workbook.sheets[SETTINGS_SHEET].activate()
+    excel.run("XlnnForecast")
+    assert "select a cell in it, and click Forecast again" in alerts[0]
     workbook.sheets["Sales"].activate()
 
     excel.run("XlnnForecast")

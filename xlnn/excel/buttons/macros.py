@@ -123,7 +123,14 @@ class _Press:
         options = self._options(button, book)
         if job.reports_progress:
             options["progress"] = self._progress
-        result = job.run(book, **options)
+        try:
+            result = job.run(book, **options)
+        except XlnnError as error:
+            if button.needs != "series" or "sheet" in options:
+                raise
+            # The click came from a result sheet or the settings, so the table may be the wrong one.
+            remedy = f"select a cell in it, and click {button.label} again"
+            raise OptionError(f"{error}\nTo choose the table, {remedy}.") from error
         if isinstance(result, Check):
             return _check_lines(result)
         visible = {info.name for info in book.sheets() if not info.hidden}
