@@ -152,3 +152,39 @@ def test_fit_points_to_forecast_only_for_a_bare_series():
 
     assert "xlnn forecast" in said(xlnn.fit(panel(), model="linear"))
     assert "xlnn forecast" not in said(xlnn.fit(with_more, target="Sales", model="linear"))
+
+
+TRUE_PATH = [(100.0 + 2 * at) * (1.25 if at % 12 in (5, 6, 7) else 1) for at in range(65)]
+SEASONAL = [value + at * 7 % 5 - 2 for at, value in enumerate(TRUE_PATH[:53])]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*SEASONAL[:40], None, *SEASONAL[41:]],
+        [*SEASONAL[:20], 2_000.0, *SEASONAL[21:]],
+        ["Sales", *SEASONAL, None, sum(SEASONAL), None],
+        [*SEASONAL, *[None] * 30],
+    ],
+    ids=["gap", "spike", "header and total", "blanks at the end"],
+)
+def test_values_without_dates_keep_their_season_and_their_end(cells):
+    _, forecast, *_ = forecast_values(cells)
+
+    np.testing.assert_allclose(forecast.values, TRUE_PATH[53:], rtol=0.05)
+
+
+def test_bare_cells_refuse_a_typing_mistake_but_not_a_header_or_a_total():
+    dates, values = MONTHS.to_pydatetime().tolist(), monthly().Sales.tolist()
+    expected = forecast_values(values, dates, 2)[1].values
+
+    labelled = forecast_values(["Sales", *values, sum(values)], ["Month", *dates, "Total"], 2)
+
+    np.testing.assert_allclose(labelled[1].values, expected)
+    for mistyped in (
+        ([*values[:-1], "1o5"], dates),
+        ([*values[:-1], "1o5"], None),
+        (values, [*dates[:-1], "1 Dce 2023"]),
+    ):
+        with pytest.raises(xlnn.DataError, match="Value 36 or its date"):
+            forecast_values(*mistyped)

@@ -1,5 +1,6 @@
 """`forecast`: continue the series on a sheet, and test that from earlier dates."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,8 @@ from xlnn.api.run import Report, start
 from xlnn.books.base import takes_sheets
 from xlnn.errors import DataError
 from xlnn.forecasting.accuracy import measure
-from xlnn.forecasting.history.read import read_history
+from xlnn.forecasting.history.measures import is_total
+from xlnn.forecasting.history.read import FEWEST_PERIODS, read_history
 from xlnn.forecasting.outlook import make_outlook
 from xlnn.jobs import FORECAST
 from xlnn.report.forecast.report import forecast_result, forecast_sheets, planned_sheets
@@ -58,7 +60,9 @@ def forecast_values(
 
     Without `dates`, the values are numbered from 1.
     """
-    dates = range(1, len(values) + 1) if dates is None else dates
+    if dates is None:
+        values = _up_to_the_last_period(values)
+        dates = range(1, len(values) + 1)
     if len(dates) != len(values):
         raise DataError(
             f"There are {len(values):,} values but {len(dates):,} dates. Give a date for each."
@@ -68,10 +72,34 @@ def forecast_values(
         serials = time.values[time.filled]
         if _SERIALS[0] < serials.min() and serials.max() < _SERIALS[1]:
             time = _column("Date", dates)  # the header that has numbers read as dates
-    table = Table("", "", np.arange(1, len(values) + 1), (time, _column("Value", values)))
+    amounts = _column("Value", values)
+    _check_typing(dates, time, amounts)
+    table = Table("", "", np.arange(1, len(values) + 1), (time, amounts))
     options = parse_options({"time": time.name, "target": "Value", "ahead": ahead})
     when, middle, *ends = total_fields(make_outlook(read_history(table, Settings(**options))))
     return [when, replace(middle, header="Forecast"), *ends]
+
+
+def _up_to_the_last_period(values: Sequence[object]) -> Sequence[object]:
+    """Without dates, nothing else tells blank cells or a total at the end from periods."""
+    column = _column("Value", values)
+    known = np.flatnonzero(column.filled)
+    if column.type.kind != "number" or len(known) <= FEWEST_PERIODS:
+        return values
+    *earlier, last = column.values[known]
+    if np.count_nonzero(earlier) >= FEWEST_PERIODS and math.isclose(last, sum(earlier)):
+        return values[: known[-2] + 1]
+    return values[: np.flatnonzero(column.filled | column.unreadable)[-1] + 1]
+
+
+def _check_typing(dates: Sequence[object], time: Column, amounts: Column) -> None:
+    """Refuse a mistyped cell, since there is nowhere to say that it was passed over."""
+    below_headers = np.cumsum(amounts.filled) > 0
+    totals = np.array([isinstance(cell, str) and is_total(cell) for cell in dates], bool)
+    bad_dates = time.unreadable & amounts.filled & ~totals
+    bad_amounts = amounts.unreadable & time.filled & below_headers
+    if len(places := np.flatnonzero(bad_dates | bad_amounts)):
+        raise DataError(f"Value {places[0] + 1:,} or its date cannot be read. Correct or clear it.")
 
 
 def _column(name: str, cells: Sequence[object]) -> Column:

@@ -69,7 +69,7 @@ def _model_function(answer: Callable[[Model, list[Head], Any, Any, Any], Answer]
         model = _model(stored)
         if model is None:
             return [[SEND_MODEL]]
-        wanted = None if target is None else name_key(as_text(target))
+        wanted = None if target in (None, "") else name_key(as_text(target))
         heads = [head for head in model.heads if wanted in (None, name_key(head.target.name))]
         found = answer(model, heads, given, headers, outcome) if heads else _NO_ANSWER
         return _for_excel(*found, bool(date1904))
@@ -124,7 +124,7 @@ def XLNN_FORECAST(date1904: Any, values: Any, dates: Any, ahead: Any, details: A
     """A series' next values. With `details`, each has its time before it and its range after."""
     from xlnn.excel.functions.series import forecast_block
 
-    return forecast_block(values, dates, ahead, bool(details), bool(date1904))
+    return forecast_block(values, dates, ahead, details, bool(date1904))
 
 
 def _model(stored: Any) -> Model | None:

@@ -179,6 +179,8 @@ def test_a_forecast_agrees_with_the_forecast_sheet(tmp_path):
     assert type(formula("FORECAST", "B2:B31", MISSING, 1)) is float
     for wrong in (("B2:B31", "A2:A9", 3), ("A2:B31", "A2:A31", 3), ("B2:B31", "A2:A31", 0)):
         assert formula("FORECAST", *wrong) == VALUE
+    assert formula("FORECAST", "B2:B31", "A2:A31", 3, "no") == VALUE
+    assert len(formula("FORECAST", "B2:B31", "A2:A31", "", "")) == 12
     formula.sheet.range("B5").formula = "=1/0"
     assert formula("FORECAST", "B2:B31", "A2:A31", 3) == DIV0
 

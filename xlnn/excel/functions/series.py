@@ -13,10 +13,15 @@ from xlnn.excel.functions.scoring import block, plain_cells
 
 
 def forecast_block(
-    values: Any, dates: Any, ahead: Any, details: bool, date1904: bool
+    values: Any, dates: Any, ahead: Any, details: Any, date1904: bool
 ) -> list[list[Any]]:
     """Return the forecasts, running the same way as the values, or the first error among them."""
-    given = [block(values), *([] if dates is None else [block(dates)]), block(ahead)]
+    given = [
+        block(values),
+        *([] if dates is None else [block(dates)]),
+        block(ahead),
+        block(details),
+    ]
     if any(min(cells.shape) > 1 for cells in given):
         raise DataError("The values and the dates must each be one row or one column.")
     lines = []
@@ -25,7 +30,10 @@ def forecast_block(
         lines.append(plain_cells(cells.ravel(), errors).tolist())
         if errors.any():
             return [[int(errors[errors > 0][0])]]
-    fields = forecast_values(lines[0], None if dates is None else lines[1], lines[-1][0])
+    ahead, details = (None if line[0] == "" else line[0] for line in lines[-2:])
+    if isinstance(details, str):
+        raise DataError("The details take TRUE or FALSE.")
+    fields = forecast_values(lines[0], None if dates is None else lines[1], ahead)
     columns = [
         to_serials(field.values, date1904) if field.values.dtype.kind == "M" else field.values
         for field in (fields if details else fields[1:2])

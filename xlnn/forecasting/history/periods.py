@@ -17,6 +17,7 @@ from xlnn.table.header_words import split_words
 _CYCLIC = ("quarter", "day", "month", "hour", "week")  # by the length of their season
 _LEAST_CORRELATION = 0.3  # of changes a season apart, to take it for the season of a count
 _CLEARLY = 0.1  # how much better a longer season must correlate than one that divides it
+_WILD = 3  # times as far from the median as any other value
 _USUAL_PAUSE = 0.95  # a quantile of the gaps between transactions
 _FAR = 20  # times the usual gap: a few dates beyond such a gap, and beyond half the span, are typos
 _FAR_LIMITS = (4 * WEEK, 40 * WEEK)  # on that half
@@ -136,7 +137,15 @@ def choose_periods(
 def _unit_by_season(ordinals: Indexes, values: Floats) -> str:
     """Return the period whose season the counted values show; a year has none."""
     known = ~np.isnan(values)
-    changes = np.diff(np.bincount(ordinals[known], values[known]))
+    present = np.unique(ordinals[known])
+    if len(present) < _LEAST_CYCLES_OF_FEW:
+        return "year"
+    totals = np.bincount(ordinals[known], values[known])[present]
+    # One gap or one wild value would outweigh all the rest, so both are bridged.
+    distances = np.abs(totals - np.median(totals))
+    usual = distances <= _WILD * np.sort(distances)[-2]
+    steps = np.arange(present[0], present[-1] + 1)
+    changes = np.diff(np.interp(steps, present[usual], totals[usual]))
     best, highest = "year", _LEAST_CORRELATION
     for unit in _CYCLIC:
         lag = Calendar.per(unit).season
