@@ -29,12 +29,10 @@ from xlnn.table.base import (
     Task,
     warnings_in,
 )
-from xlnn.table.roles.group_and_time import given_group
-from xlnn.table.roles.identifiers import FEATURE
-from xlnn.table.roles.target import MAX_TARGETS, TargetColumn
+from xlnn.table.roles.target import MAX_TARGETS
 from xlnn.table.roles.text import describes_rows
 from xlnn.table.roles.text_inputs import choose_texts
-from xlnn.table.roles.validation import choose_hold_out
+from xlnn.table.roles.validation import given_validation
 
 _TARGET = "y[:,  {}]"  # no column of X can have this name, since headers keep single spaces
 
@@ -86,10 +84,11 @@ class _Estimator(_parameters(), BaseEstimator):  # type: ignore[misc]
         if len(y) < 2:
             raise DataError("There is only 1 sample, and nothing can be learnt from one row.")
         table = from_frame(frame)
-        answers = [Column.of(_TARGET.format(n), ColumnType("number"), v) for n, v in enumerate(y.T)]
-        targets = [TargetColumn(c, task, c.filled, ~c.filled, "", []) for c in answers]
-        roles = _roles(table, settings, targets)
-        learned = learn(replace(table, columns=(*table.columns, *answers)), roles, settings)
+        names = [_TARGET.format(number) for number in range(y.shape[1])]
+        answers = dict(zip(names, y.T, strict=True))
+        roles = _roles(table, settings, task, answers)
+        targets = (Column.of(name, ColumnType("number"), y) for name, y in answers.items())
+        learned = learn(replace(table, columns=(*table.columns, *targets)), roles, settings)
         results = [fit.trained for fit in learned.targets]
         left_out = warnings_in(roles.findings)
         troubles = dict.fromkeys(message for trained in results for message in trained.warnings)
@@ -132,37 +131,29 @@ def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
     ]
 
 
-def _roles(table: Table, settings: Settings, targets: Sequence[TargetColumn]) -> Roles:
-    """Every column is an input, and rows are held out as `fit` would hold them out."""
-    group = given_group(table, settings.group, targets)
+def _roles(table: Table, settings: Settings, task: Task, answers: dict[str, Floats]) -> Roles:
+    validation, group = given_validation(settings, table)
+    every = np.ones(len(table.rows), bool)
+    # Identifiers teach nothing, and would be kept in the model word for word.
     features = tuple(
         column.name
         for column in table.columns
-        if column is not group and not _is_identifier(column, targets)
+        if column.name != group
+        and (
+            column.type.kind != "text"
+            or any(
+                describes_rows(column, column.filled & ~np.isnan(y), y) for y in answers.values()
+            )
+        )
     )
     if not features:
         raise DataError("X holds only identifiers or the group. Add another column.")
-    verdicts = {name: (FEATURE if name in features else "excluded", "") for name in table.names}
-    hold_out = choose_hold_out(table, settings, targets, verdicts, named=features)
-    ordinary = tuple(name for name in features if name not in hold_out.codes)
-    texts = choose_texts(table, ordinary, np.ones(len(table.rows), bool), settings.formulas)
-    return Roles(
-        tuple(TargetRole(t.column.name, t.task, t.labelled, t.new) for t in targets),
-        tuple(name for name in features if name not in texts.left_out),
-        {},
-        hold_out.validation,
-        findings=texts.findings,
-        texts=texts.by_words,
-        codes=tuple(name for name in hold_out.codes if name in features),
+    texts = choose_texts(table, features, every, settings.formulas)
+    features = tuple(name for name in features if name not in texts.left_out)
+    targets = tuple(
+        TargetRole(name, task, ~np.isnan(y), np.isnan(y)) for name, y in answers.items()
     )
-
-
-def _is_identifier(column: Column, targets: Sequence[TargetColumn]) -> bool:
-    """Identifiers teach nothing, and would be kept in the model word for word."""
-    return column.type.kind == "text" and not any(
-        describes_rows(column, column.filled & target.labelled, target.column.values)
-        for target in targets
-    )
+    return Roles(targets, features, {}, validation, findings=texts.findings, texts=texts.by_words)
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

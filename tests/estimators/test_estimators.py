@@ -49,7 +49,7 @@ def test_parameters_are_the_declared_options(estimator):
 def test_a_regressor_gives_the_numbers_of_fit(options):
     x, y = mixed()
     book = workbook(Data=x.assign(y=y))
-    xlnn.fit(book, **options)
+    xlnn.fit(book, time="none", **options)  # the estimators take rows as independent
     expected = xlnn.load(book).predict(x)
 
     model = xlnn.Regressor(**options).fit(x, y)

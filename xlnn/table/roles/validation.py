@@ -45,6 +45,14 @@ class HoldOut:
     findings: tuple[Finding, ...]
 
 
+def given_validation(settings: Settings, table: Table) -> tuple[Validation, str | None]:
+    """Return the scheme that the options alone ask for, and the name of the group column."""
+    group = given_group(table, settings.group, ())
+    grouping = named_by(ColumnVector(group)) if group else None
+    dependence = Dependence(given_time(table, settings.time, ()), grouping=grouping)
+    return _validation(settings, dependence), group.name if group else None
+
+
 def choose_hold_out(
     table: Table,
     settings: Settings,
