@@ -14,6 +14,8 @@ from xlnn.table.validation import Validation
 _BATCHES = 30
 _TOLERATED = 0.1  # an error that is higher by this share is no news
 _BROKEN = 2.33  # standard errors: an unchanged world reaches this once in 100 samples
+# An error that is higher by this share, and by so many standard errors, needs more rows to judge.
+_DOUBTFUL, _DOUBTFUL_ERRORS = 0.3, 1.645
 _FEWEST_TO_HOLD, _FEWEST_TO_BREAK = 20, 5
 _BEYOND_LUCK = 2.05  # Student's t for 95%, at the number of batches
 
@@ -48,15 +50,18 @@ def holds(promised: Promise, card: Scorecard) -> bool | None:
     """Whether these rows' errors keep the promise; None if they are too few to tell."""
     rows, rounding = len(card.y), 1e-6 * card.target.scale
     errors = card.target.row_errors(card.y, card.outputs)
+    is_doubtful = False
     for estimate, row in zip(promised.estimates, errors, strict=False):
         if rows < _FEWEST_TO_BREAK:
             break
         # A few rows may all be lucky in their spread, and heavy tails hide in the promised one.
         sampling = max(estimate.error * (promised.rows / rows) ** 0.5, standard_error(row, None))
-        excess = float(row.mean()) - (1 + _TOLERATED) * estimate.mean
-        if excess > _BROKEN * np.hypot(estimate.error, sampling) + rounding:
+        error = float(np.hypot(estimate.error, sampling))
+        excess = float(row.mean()) - estimate.mean - rounding
+        if excess > _TOLERATED * estimate.mean + _BROKEN * error:
             return False
-    return True if rows >= _FEWEST_TO_HOLD else None
+        is_doubtful |= excess > max(_DOUBTFUL * estimate.mean, _DOUBTFUL_ERRORS * error)
+    return True if rows >= _FEWEST_TO_HOLD and not is_doubtful else None
 
 
 def differs(first: Promise, second: Promise) -> bool:

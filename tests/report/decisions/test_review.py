@@ -68,7 +68,15 @@ def test_an_unchanged_world_is_seldom_called_broken_or_shifted(rents, delays, si
 
         assert sum(result.holds is False for result in results) <= 2
         assert sum("unlike" in " ".join(result.warnings) for result in results) <= 2
-        assert {result.holds for result in results} <= {size > 8 or None, False}
+        assert sum(result.holds is (size > 8 or None) for result in results) >= 36
+
+
+def test_a_much_higher_error_on_few_rows_is_not_said_to_hold(rents):
+    later = flats(rows=20, new=0, seed=1)
+    predicted = xlnn.predict(later, model_from=rents)["Predicted Rent"]
+    later["Rent"] = predicted + 1.4 * rents.metrics["mae"]
+
+    assert score(later, model_from=rents).holds is None
 
 
 @pytest.mark.parametrize("order", ["as it was", "sorted"])
