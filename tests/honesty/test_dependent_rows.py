@@ -295,3 +295,20 @@ def test_noise_in_many_columns_is_called_noise():
         results.append(xlnn.fit(table.assign(y=random.choice(["a", "b"], 60))))
 
     assert all("no better than guessing" in result.verdict[0] for result in results)
+
+
+def test_with_drift_the_stored_model_keeps_both_of_its_figures():
+    rng = np.random.default_rng(0)
+    level, period = 500 + np.cumsum(rng.normal(5, 30, 60)), rng.integers(60, size=900)
+    table = pd.DataFrame({"Month": period % 12 + 1, "Year": 2020 + period // 12})
+    table["Sales"] = level[period] + rng.normal(0, 3, 900)
+    known, fresh = table[:600], table[600:].query("Year < 2024")
+
+    result = xlnn.fit(known)
+
+    answers = xlnn.load(result).predict(fresh)
+    miss = (answers["Predicted Sales"] - fresh["Sales"]).abs().mean()
+    assert miss == pytest.approx(figure_for(result, "rows that are shuffled in"), rel=0.4)
+    assert result.metrics["mae"] > 5 * miss
+    later = xlnn.load(result).predict(fresh.assign(Year=2025))
+    assert (later["High"] - later["Low"]).mean() > 5 * (answers["High"] - answers["Low"]).mean()

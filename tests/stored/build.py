@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 import xlnn
-from tests.made_up import flats, orders, seeds
+from tests.honesty.tables import firms
+from tests.made_up import flats, orders, seeds, trials
 from tests.made_up_text import chinese_reviews, messages, salaries
 from tests.support import workbook
 from xlnn.model.store.migrations import FORMAT
@@ -32,6 +33,23 @@ def untidy(rows):
     return frame
 
 
+def drifting(rows):
+    """A wandering level with a few gaps and no later rows, for which two predictors are kept."""
+    level = 100 + np.cumsum(np.random.default_rng(0).normal(1, 5, rows))
+    level[5 :: rows // 10] = np.nan
+    return pd.DataFrame({"Day": pd.date_range("2024-01-01", periods=rows), "Sales": level.round(1)})
+
+
+def unanswered(frame):
+    """Blank the last column of the last ten rows."""
+    return pd.concat([frame[:-10], frame[-10:].drop(columns=frame.columns[-1])])
+
+
+def half_strangers(frame):
+    """Of the ten rows to predict, five are of known firms and five of new ones."""
+    return frame.assign(Who=[*frame["Who"][:-5], *(f"New {number}" for number in range(5))])
+
+
 def own_module(inputs, outputs):
     from torch import nn
 
@@ -48,9 +66,12 @@ KINDS = {
     "auto-two-classes": (orders(120, shift=-4), {}),
     "auto-many-classes": (seeds(120), {}),
     "auto-formulas": (flats(60), {"formulas": True}),
-    "text-classes": (messages(120), {}),
-    "text-number": (salaries(120), {}),
-    "text-unspaced": (chinese_reviews(80), {}),
+    "text-classes": (unanswered(messages(120)), {}),
+    "text-number": (unanswered(salaries(120)), {}),
+    "text-unspaced": (unanswered(chinese_reviews(80)), {}),
+    "several-targets": (trials(60), {"target": "Yield,Cost,Grade"}),
+    "known-groups": (half_strangers(unanswered(firms(0, range(30)))), {"target": "Score"}),
+    "drift": (drifting(700), {}),
     "linear": (flats(40), {"model": "linear"}),
     "logistic": (seeds(60), {"model": "logistic"}),
     "perceptron": (orders(60, labels=(False, True)), {"model": "perceptron"}),

@@ -14,7 +14,8 @@ from xlnn.model.store.migrations import FORMAT
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.xlsx")), ids=lambda path: path.stem)
 def test_a_stored_model_still_gives_the_predictions_that_it_wrote(path):
     book = openpyxl.load_workbook(path, data_only=True)
-    written = sheet_frame(book, "V2 predictions").query("Basis == 'new'").infer_objects()
+    written = sheet_frame(book, "V2 predictions")
+    written = written[written.filter(regex="^Basis").iloc[:, 0] == "new"].infer_objects()
 
     found = xlnn.load(path).predict(sheet_frame(book, "V2").loc[written.index]).drop(columns="Note")
 

@@ -61,14 +61,17 @@ class Tails:
 
 @dataclass(frozen=True)
 class Familiar:
-    """A second predictor, for the rows of a customer or the like that it met in training."""
+    """A second predictor, for the rows of a customer, or of a time, that it met in training."""
 
-    column: int  # the category that names them
+    column: int  # the category that names them, or the time
     predictor: "Predictor"
+    until: float | None = None  # the last time that it knows
 
     def knows(self, xp: Ops, x: Array) -> Array:
         """[rows, 1]: 1 for those rows, and 0 for the others."""
         name = x[:, [self.column]]
+        if self.until is not None:
+            return 1 * xp.equal(xp.clip(name, self.until, None), np.array([self.until]))
         return 1 - xp.equal(xp.fill(name, np.array([UNSEEN])), np.array([UNSEEN]))
 
     def choose(self, xp: Ops, x: Array, own: Array, others: Array) -> Array:

@@ -17,7 +17,7 @@ def train_both_ways(data: Dataset, settings: Settings, progress: Progress) -> Tr
     """Train as the validation asks and, if it has an easier way too, once more in that way.
 
     The first model is the one to keep. If an input names the groups, the first does without it, and
-    the second is kept as well, for the groups that it knows.
+    the second is kept as well, for the groups that it knows. So it is for the times that it knows.
     """
     validation = data.validation
     if validation.easier is None:
@@ -34,7 +34,7 @@ def train_both_ways(data: Dataset, settings: Settings, progress: Progress) -> Tr
     easy = train(easy_data, settings, lambda share, *rest: progress((1 + share) / 2, *rest))
     trials = (_trial(hard, validation.stands_for), _trial(easy, validation.easier.stands_for))
     if not validation.identity:
-        return replace(hard, trials=trials)
+        return _with_the_past(replace(hard, trials=trials), easy, data, settings)
     both = _mixed(hard, easy, as_strangers(validation))
     return replace(
         both,
@@ -45,6 +45,28 @@ def train_both_ways(data: Dataset, settings: Settings, progress: Progress) -> Tr
         trials=trials,
         familiar_word_scores=easy.word_scores,
     )
+
+
+def _with_the_past(hard: Trained, easy: Trained, data: Dataset, settings: Settings) -> Trained:
+    """Keep the easy model too, for rows from before the last period, if an input tells the time."""
+    validation = data.validation
+    is_plain = settings.model == "auto" and not (settings.formulas or data.texts)
+    if not is_plain or validation.time is None or validation.groups is not None:
+        return hard
+    for column in data.columns_of(validation.time_inputs):
+        times = data.x[np.argsort(validation.time), column]
+        times = times[~np.isnan(times)]
+        steps = np.diff(times)
+        # A year only ever rises, but a month comes round again.
+        if data.kinds[column] != "category" and (steps >= 0).all() and steps.any():
+            familiar = Familiar(column, easy.predictor, until=float(times[:-1][steps > 0][-1]))
+            return replace(
+                hard,
+                predictor=replace(hard.predictor, familiar=familiar),
+                description=f"For later rows: {hard.description} For earlier ones: "
+                f"{easy.description}",
+            )
+    return hard
 
 
 def _trial(trained: Trained, stands_for: str) -> HeldOutTest:

@@ -35,7 +35,7 @@ class _Coefficient:
 def equation(page: Page, fit: TargetFit) -> None:
     """Add the model's equation, if it is a straight line in inputs of one column each."""
     model, head = fit.model, fit.head
-    if any(item.width > 1 for item in model.inputs):
+    if any(item.width > 1 for item in model.inputs) or head.predictor.familiar:
         return
     sample = fit.data.x[:: max(1, len(fit.data.x) // _SAMPLE)].copy()
     terms = _terms(model)

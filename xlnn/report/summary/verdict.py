@@ -37,7 +37,7 @@ def figures(head: Head, evaluation: Evaluation) -> list[str]:
     sentences = [headline(evaluation.card)]
     if evaluation.card.detection:
         sentences.append(f"In all, it {target.performance(evaluation.metrics)}.")
-    sentences += [*_both_ways(evaluation), *_harder_rows(target, evaluation)]
+    sentences += [*_both_ways(head, evaluation), *_harder_rows(target, evaluation)]
     sentences += [*_on_new_texts(target, evaluation), _baselines(head, evaluation)]
     if not _is_exact(evaluation.metrics, evaluation.naive):
         sentences += [*_uncertainty(target, evaluation), *_over_time(target, evaluation)]
@@ -74,12 +74,14 @@ def cautions(target: Target, evaluation: Evaluation) -> list[str]:
     return found
 
 
-def _both_ways(evaluation: Evaluation) -> list[str]:
+def _both_ways(head: Head, evaluation: Evaluation) -> list[str]:
     """Say which rows the headline is true of, and give the figure for the other kind."""
     if not evaluation.trials:
         return []
     (hard, cautious), (easy, other) = evaluation.trials
     second = f"For {easy}, it {performance(other)}."
+    if not head.predictor.familiar:  # then the model that was tested in that way is not kept
+        second = f"For {easy}, a model trained with --group none --time none {performance(other)}."
     if cautious.metrics == evaluation.metrics:
         return [f"That is the cautious figure, for {hard}. {second}"]
     return [
