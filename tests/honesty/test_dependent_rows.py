@@ -311,4 +311,4 @@ def test_with_drift_the_stored_model_keeps_both_of_its_figures():
     assert miss == pytest.approx(figure_for(result, "rows that are shuffled in"), rel=0.4)
     assert result.metrics["mae"] > 5 * miss
     later = xlnn.load(result).predict(fresh.assign(Year=2025))
-    assert (later["High"] - later["Low"]).mean() > 5 * (answers["High"] - answers["Low"]).mean()
+    assert (later["High"] - later["Low"]).min() > 5 * (answers["High"] - answers["Low"]).mean()

@@ -32,6 +32,7 @@ _ROWS_FOR_A_COLUMN, _MOST_SIZE_COLUMNS = 4, 200
 _MISS_FLOOR = 0.25  # of the mean miss, added before taking logs
 _LOG_GAIN = 1.4  # since that flattens the differences between rows
 _ROWS_FOR_LEANING = 100  # with so many, a range leans half as far to one side as its misses do
+_ROWS_A_PERIOD = 3
 _LEAST_UNIT = 0.01  # typical misses; an exact model may have no miss at all
 # Of the model of the misses' sizes.
 _SIZE_FLAGS, _SIZE_ROWS_A_FLAG = 12, 10
@@ -117,6 +118,10 @@ def _typical_misses(
     count, last = len(rows), x.shape[1] - 1
     usual = float(misses.mean() + 1e-14 * np.abs(data.y).max()) + 1e-300
     everyone, groups = np.arange(count), data.validation.take(rows).groups
+    if groups is None and (time := data.validation.take(rows).time) is not None:
+        periods, period = np.unique(time, return_inverse=True)
+        # Rows of one period miss alike, so they tell as much as one row.
+        groups = period if 1 < len(periods) <= count / _ROWS_A_PERIOD else None
     tests = Plan((Split(everyone[:0], everyone),), "", everyone, np.ones(count, bool))
     if groups is not None:  # a new group's miss cannot be told from those of its own rows
         _, first, number = np.unique(groups, return_index=True, return_inverse=True)
