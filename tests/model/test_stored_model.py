@@ -154,8 +154,13 @@ def test_it_holds_no_training_rows(path):
         (rb'"answers":\[]', b'"answers":["no"]'),
         (b'"below":[^,]*', b'"below":1' + b"0" * 30),
         (b'"kind":"auto"', b'"kind":' + b"[" * 100_000),
+        (rb'\["r2",', b'["auc",'),
+        (rb'"histograms":\[', b'"histograms":[null,'),
     ],
-    ids=["class", "objects", "misplaced", "positive", "outputs", "answers", "huge", "nesting"],
+    ids=[
+        *("class", "objects", "misplaced", "positive", "outputs", "answers", "huge", "nesting"),
+        *("metrics", "histograms"),
+    ],
 )
 def test_a_true_checksum_does_not_make_a_false_model_pass(path, old, new):
     book = openpyxl.load_workbook(path)

@@ -141,9 +141,10 @@ def _bare_promise(head: Head) -> Promise | None:
     """For a model of format 1, which stored its figure and nothing else."""
     metrics = head.metrics
     if (accuracy := metrics.get("accuracy")) is not None:
-        mean, spread = 1 - accuracy, (accuracy * (1 - accuracy)) ** 0.5
+        mean, spread = 1 - accuracy, max(accuracy * (1 - accuracy), 0) ** 0.5
     elif (miss := metrics.get("mae")) is not None:
-        mean, spread = miss, max((metrics.get("rmse") or 0) ** 2 - miss**2, 0) ** 0.5
+        rmse = metrics.get("rmse") or 0
+        mean, spread = miss, max((rmse - miss) * (rmse + miss), 0) ** 0.5
     else:
         return None
     return Promise(_ASSUMED_ROWS, (Estimate(mean, spread / _ASSUMED_ROWS**0.5),), np.zeros(1), 0)

@@ -78,6 +78,8 @@ def _try_out(model: Model) -> None:
     types = [*dict(model.types).values(), *(item.type for item in (*model.inputs, *model.sources))]
     if any(len(kind.answers) not in (0, 2) for kind in types):
         raise ValueError("a yes/no column needs two answers")
+    if model.reference and len(model.reference.histograms) != len(model.inputs):
+        raise ValueError("histograms of other inputs")
     with np.errstate(all="ignore"):
         for head in model.heads:
             _try_out_head(model, head)
@@ -92,6 +94,11 @@ def _try_out_head(model: Model, head: Head) -> None:
         prediction.columns(model.qualified)
         if prediction.outputs.shape != (len(rows), len(head.target.output_names)):
             raise ValueError("wrong number of outputs")
+        if prediction.ends is not None and prediction.ends.shape != (len(rows), 2):
+            raise ValueError("wrong number of ranges")
+    measures = head.target.measure(np.zeros(0), prediction.outputs[:0])
+    if head.measured and head.metrics.keys() != measures.keys():
+        raise ValueError("the metrics of another kind of target")
     first, average = model.ranked(head)[:1], head.average
     if average is not None:
         shapes = average.other.shape, average.shares.shape, average.offsets.shape[:-1]
