@@ -16,6 +16,7 @@ _TOLERATED = 0.1  # an error that is higher by this share is no news
 _BROKEN = 2.33  # standard errors: an unchanged world reaches this once in 100 samples
 # An error that is higher by this share, and by so many standard errors, needs more rows to judge.
 _DOUBTFUL, _DOUBTFUL_ERRORS = 0.3, 1.645
+_FEWEST_IF_DOUBTFUL = 100
 _FEWEST_TO_HOLD, _FEWEST_TO_BREAK = 20, 5
 _BEYOND_LUCK = 2.05  # Student's t for 95%, at the number of batches
 
@@ -61,7 +62,7 @@ def holds(promised: Promise, card: Scorecard) -> bool | None:
         if excess > _TOLERATED * estimate.mean + _BROKEN * error:
             return False
         is_doubtful |= excess > max(_DOUBTFUL * estimate.mean, _DOUBTFUL_ERRORS * error)
-    return True if rows >= _FEWEST_TO_HOLD and not is_doubtful else None
+    return True if rows >= (_FEWEST_IF_DOUBTFUL if is_doubtful else _FEWEST_TO_HOLD) else None
 
 
 def differs(first: Promise, second: Promise) -> bool:

@@ -73,7 +73,7 @@ def test_a_column_that_gives_the_target_away_is_kept_and_named_with_the_error_wi
 
 def test_a_typing_mistake_heads_the_rows_that_look_most_wrong():
     frame = flats()
-    frame.loc[40, "Rent"] *= 10
+    frame.loc[40, "Rent"] += 300  # too little to be left out as wild
     book = workbook(V2=frame)
 
     xlnn.fit(book)
