@@ -52,7 +52,7 @@ class Candidate:
             len(self.texts) == 1 and len(self.texts[0].split()) > 2 and self.body.words.all().item()
         )
 
-    @property
+    @cached_property
     def keys(self) -> set[str]:
         """The `name_key` of each header."""
         return {name_key(text) for text in self.texts if text}
