@@ -134,17 +134,10 @@ def _unreadable(table: Table, features: Sequence[str]) -> list[str]:
 def _roles(table: Table, settings: Settings, task: Task, answers: dict[str, Floats]) -> Roles:
     validation, group = given_validation(settings, table)
     every = np.ones(len(table.rows), bool)
-    # Identifiers teach nothing, and would be kept in the model word for word.
     features = tuple(
         column.name
         for column in table.columns
-        if column.name != group
-        and (
-            column.type.kind != "text"
-            or any(
-                describes_rows(column, column.filled & ~np.isnan(y), y) for y in answers.values()
-            )
-        )
+        if column.name != group and not _is_identifier(column, answers)
     )
     if not features:
         raise DataError("X holds only identifiers or the group. Add another column.")
@@ -154,6 +147,13 @@ def _roles(table: Table, settings: Settings, task: Task, answers: dict[str, Floa
         TargetRole(name, task, ~np.isnan(y), np.isnan(y)) for name, y in answers.items()
     )
     return Roles(targets, features, {}, validation, findings=texts.findings, texts=texts.by_words)
+
+
+def _is_identifier(column: Column, answers: dict[str, Floats]) -> bool:
+    """Identifiers teach nothing, and would be kept in the model word for word."""
+    return column.type.kind == "text" and not any(
+        describes_rows(column, column.filled & ~np.isnan(y), y) for y in answers.values()
+    )
 
 
 class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]

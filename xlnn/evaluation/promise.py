@@ -50,19 +50,20 @@ def _batches(validation: Validation, rows: int) -> Indices:
 def holds(promised: Promise, card: Scorecard) -> bool | None:
     """Whether these rows' errors keep the promise; None if they are too few to tell."""
     rows, rounding = len(card.y), 1e-6 * card.target.scale
+    if rows < _FEWEST_TO_BREAK:
+        return None
     errors = card.target.row_errors(card.y, card.outputs)
-    is_doubtful = False
+    needed = _FEWEST_TO_HOLD
     for estimate, row in zip(promised.estimates, errors, strict=False):
-        if rows < _FEWEST_TO_BREAK:
-            break
         # A few rows may all be lucky in their spread, and heavy tails hide in the promised one.
         sampling = max(estimate.error * (promised.rows / rows) ** 0.5, standard_error(row, None))
         error = float(np.hypot(estimate.error, sampling))
         excess = float(row.mean()) - estimate.mean - rounding
         if excess > _TOLERATED * estimate.mean + _BROKEN * error:
             return False
-        is_doubtful |= excess > max(_DOUBTFUL * estimate.mean, _DOUBTFUL_ERRORS * error)
-    return True if rows >= (_FEWEST_IF_DOUBTFUL if is_doubtful else _FEWEST_TO_HOLD) else None
+        if excess > max(_DOUBTFUL * estimate.mean, _DOUBTFUL_ERRORS * error):
+            needed = _FEWEST_IF_DOUBTFUL
+    return True if rows >= needed else None
 
 
 def differs(first: Promise, second: Promise) -> bool:

@@ -69,6 +69,7 @@ def test_an_unchanged_world_is_seldom_called_broken_or_shifted(rents, delays, si
         assert sum(result.holds is False for result in results) <= 2
         assert sum("unlike" in " ".join(result.warnings) for result in results) <= 2
         assert sum(result.holds is (size > 8 or None) for result in results) >= 36
+        assert size > 8 or not any(result.holds for result in results)
 
 
 def test_a_much_higher_error_on_few_rows_is_not_said_to_hold(rents):
